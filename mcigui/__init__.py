@@ -1,0 +1,33 @@
+"""Score baseline and follow-up T1 scans with a 3D network, and see why.
+
+The operations below are what the window and the command line call. Each is imported on first
+use, so that `import mcigui` loads neither TensorFlow nor Qt.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from mcigui.errors import Cancelled, InputError
+
+_HOMES = {
+    "build_starter": "training.starter",
+    "clear_cache": "preprocess.cache",
+    "preprocess_files": "preprocess.export",
+    "read_scan": "scans.read",
+    "save_result": "scoring.export",
+    "score": "scoring.pair",
+    "score_example": "scoring.example",
+    "warm_up": "scoring.pair",
+}
+
+__all__ = ["Cancelled", "InputError", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'mcigui' has no attribute '{name}'")
+    return getattr(import_module(f"mcigui.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,10 @@
+"""Where the files that ship with the program are."""
+
+from pathlib import Path
+
+# A wheel carries both folders inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
+
+RESOURCES = _ROOT / "resources"
+STARTER = _ROOT / "models" / "starter"

@@ -1,0 +1,72 @@
+"""The `mcigui` command. Without a command's name, it opens the window."""
+
+import os
+import sys
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from mcigui.cli import scoring, training
+from mcigui.cli.console import say
+from mcigui.errors import InputError
+
+app = typer.Typer(
+    help="Score baseline and follow-up T1 scans. `mcigui [BASELINE [FOLLOWUP]]` opens the window.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(scoring.commands)
+app.add_typer(training.commands)
+
+
+@app.command()
+def window(
+    baseline: Annotated[Path | None, typer.Argument(readable=False)] = None,
+    followup: Annotated[Path | None, typer.Argument(readable=False)] = None,
+) -> None:
+    """Open the window, and score the pair if one is given."""
+    if sys.platform == "linux" and not {"DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
+        raise InputError("There is no display for the window; `mcigui score` works without one.")
+    from mcigui.gui.app import run
+
+    raise typer.Exit(run(baseline, followup))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        say(f"mcigui {version('mcigui')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _opens_window(arguments: list[str]) -> bool:
+    """A bare word that is no file is taken for a command, so that a slip gets a usage error."""
+    if not arguments:
+        return True
+    first, names = arguments[0], getattr(typer.main.get_command(app), "commands", ())
+    return (
+        first not in names
+        and not first.startswith("-")
+        and (Path(first).exists() or Path(first).stem != first)
+    )
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    try:
+        app(["window", *arguments] if _opens_window(arguments) else arguments, prog_name="mcigui")
+    except InputError as error:
+        say(str(error), error=True)
+        sys.exit(1)

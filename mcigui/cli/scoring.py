@@ -1,0 +1,91 @@
+"""The commands that take scans: score, example, preprocess and cache."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import mcigui
+from mcigui.cli.console import progress_bar, say
+from mcigui.options import DEFAULT_BACKEND, Backend
+
+if TYPE_CHECKING:
+    from mcigui.scoring.result import Result
+
+commands = typer.Typer()
+
+Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.", show_default=False)]
+ModelFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="A model's folder.", show_default="the starter")
+]
+
+
+@commands.command()
+def score(
+    baseline: Annotated[
+        Path, Argument(help="A T1 scan: a file or a DICOM folder.", readable=False)
+    ],
+    out: Out,
+    followup: Annotated[Path | None, Argument(help="The later scan.", readable=False)] = None,
+    months: Annotated[
+        float | None, Option(help="The interval.", show_default="from the scans' dates")
+    ] = None,
+    model: ModelFolder = None,
+    subject: Annotated[str | None, Option(help="The name for the result.")] = None,
+) -> None:
+    """Score a baseline and a follow-up scan, and write their heatmaps."""
+    with progress_bar() as progress:
+        result = mcigui.score(
+            baseline, followup, out, months=months, model=model, subject=subject, progress=progress
+        )
+    _report(result, out)
+
+
+@commands.command()
+def example(out: Out, model: ModelFolder = None) -> None:
+    """Make a simulated pair from the template, and score it."""
+    with progress_bar() as progress:
+        result = mcigui.score_example(out, model=model, progress=progress)
+    _report(result, out)
+
+
+@commands.command()
+def preprocess(
+    scans: Annotated[list[Path], Argument(help="T1 files or DICOM folders.", readable=False)],
+    out: Out,
+    backend: Annotated[Backend, Option(help="What registers to the template.")] = DEFAULT_BACKEND,
+) -> None:
+    """Correct, strip, register and check scans, without scoring them."""
+    with progress_bar() as progress:
+        outcomes = mcigui.preprocess_files(scans, out, backend, progress=progress)
+    for outcome in outcomes:
+        say(f"{outcome.status:8}{outcome.folder}")
+        for reason in outcome.reasons:
+            say(f"{'':8}{reason}", error=True)
+    if any(outcome.status == "failed" for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+@commands.command()
+def cache(clear: Annotated[bool, Option("--clear", help="Delete its content.")] = False) -> None:
+    """Show or clear the cache of preprocessed scans."""
+    from mcigui.preprocess import cache
+
+    if clear:
+        say(f"Freed {cache.clear_cache() / 1e6:.0f} MB.")
+    say(f"{cache.folder()}: {cache.size_bytes() / 1e6:.0f} MB of {cache.cap_bytes() / 1e9:g} GB")
+
+
+def _report(result: "Result", out: Path) -> None:
+    if result.score is None:
+        for reason in result.reasons:
+            say(reason, error=True)
+        raise typer.Exit(1)
+    say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
+    say(result.card.meaning)
+    for note in result.notes:
+        say(f"Note: {note}")
+    for reason in result.reasons:
+        say(f"Warning: {reason}", error=True)
+    say(f"Written to {out}")

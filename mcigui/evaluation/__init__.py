@@ -1,0 +1,1 @@
+"""Metrics and intervals, for every kind of model."""

@@ -1,0 +1,33 @@
+"""Write files so that a crash or a full disk never leaves half of one."""
+
+import json
+import uuid
+from pathlib import Path
+
+from mcigui.errors import InputError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace `path` with `content` in one step, making its folder if need be."""
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.write_bytes(content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} could not be written: {error.strerror}.") from error
+
+
+def write_json(path: Path, content: object) -> None:
+    write_atomically(path, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def make_folder(path: Path) -> None:
+    """Make an output folder before the work starts, so that a bad one is refused at once."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be used as an output folder: {error.strerror}.") from error

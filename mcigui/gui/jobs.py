@@ -1,0 +1,103 @@
+"""Run the worker's jobs from a background thread, and report to the window by signals."""
+
+import threading
+import traceback
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from mcigui.errors import Cancelled, InputError
+from mcigui.worker import Worker, WorkerError
+
+
+@dataclass(eq=False)
+class Job:
+    """A call of `mcigui.<operation>`. Every handler runs on the window's thread but `prepare`."""
+
+    operation: str
+    arguments: Mapping[str, Any]
+    on_done: Callable[[Any], None]
+    on_error: Callable[[str], None] = lambda message: None
+    prepare: Callable[[Any], Any] = lambda value: value
+    """Turns the result into what the window shows, in the background."""
+    streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
+    """The operation's callbacks besides `progress`."""
+    cancel: threading.Event = field(default_factory=threading.Event)
+
+
+class Jobs(QObject):
+    """One job at a time. Starting another cancels the one that runs."""
+
+    busy_changed = Signal(bool)
+    progressed = Signal(str, float)
+    device_found = Signal(str)
+    _posted = Signal(object)
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.worker = Worker()
+        self._thread = ThreadPoolExecutor(1, "jobs")
+        self.current: Job | None = None
+        self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
+
+    def warm_up(self) -> None:
+        """Load TensorFlow and the starter while the user chooses files."""
+
+        def warm() -> None:
+            device = self.worker.run("warm_up", {}, {}, threading.Event())
+            self._posted.emit(partial(self.device_found.emit, device))
+
+        self._thread.submit(warm)  # a failure here shows itself in the first real job
+
+    def start(self, job: Job) -> None:
+        self.cancel()
+        self.current = job
+        self.busy_changed.emit(True)
+        self.progressed.emit("Starting", 0.0)
+        self._thread.submit(self._run, job)
+
+    def cancel(self) -> None:
+        """The window is free at once; the worker stops at its next stage."""
+        if job := self.current:
+            job.cancel.set()
+            self._end(job.on_error, "Cancelled.")
+
+    def close(self) -> None:
+        if self.current:
+            self.current.cancel.set()
+        self.current = None
+        self.worker.close()
+        self._thread.shutdown(cancel_futures=True)
+
+    def _run(self, job: Job) -> None:
+        def post(handler: Callable[..., None], *values: Any) -> None:
+            self._posted.emit(lambda: handler(*values) if job is self.current else None)
+
+        if job.cancel.is_set():
+            return
+        handlers = {"progress": self.progressed.emit, **job.streams}
+        callbacks = {name: partial(post, handler) for name, handler in handlers.items()}
+        try:
+            value = job.prepare(
+                self.worker.run(job.operation, job.arguments, callbacks, job.cancel)
+            )
+        except Cancelled:
+            pass
+        except (InputError, WorkerError) as error:
+            post(self._end, job.on_error, f"{error}\n{getattr(error, 'details', '')}".strip())
+        except Exception:  # the window must never be left waiting
+            post(self._end, job.on_error, f"A fault in mcigui.\n{traceback.format_exc()}")
+        else:
+            post(self._end, job.on_done, value)
+
+    def _end(self, handler: Callable[[Any], None], value: Any) -> None:
+        self.current = None
+        self.busy_changed.emit(False)
+        handler(value)
+
+    def _call(self, function: Callable[[], None]) -> None:
+        function()

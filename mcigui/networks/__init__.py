@@ -1,0 +1,1 @@
+"""Blocks, heads, model folders, inference and Grad-CAM."""

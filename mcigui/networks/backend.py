@@ -1,0 +1,67 @@
+"""Keras, imported quietly and set up once. Every TensorFlow-only call is in this module."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+
+
+@contextmanager
+def _without_native_logs() -> Iterator[None]:
+    """TensorFlow's libraries print notices as they load, before they read any log setting."""
+    saved = os.dup(2)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+with _without_native_logs():
+    import keras
+    import tensorflow as tf
+
+__all__ = ["compiled", "device_name", "gradients", "keras", "training_scope"]
+
+
+def device_name() -> str:
+    """What TensorFlow will compute on."""
+    gpus = tf.config.list_physical_devices("GPU")
+    if not gpus:
+        return "CPU"
+    return f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', '?')})"
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` as a graph, which fuses its operations and frees each tensor early."""
+    return tf.function(function, autograph=False)
+
+
+def gradients(function: Callable[..., Any], inputs: list[Any]) -> tuple[Any, list[Any]]:
+    """The value of `function(inputs)`, and its gradient with respect to each input."""
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(inputs)
+        value = function(inputs)
+    return value, tape.gradient(value, inputs)
+
+
+@contextmanager
+def training_scope() -> Iterator[int]:
+    """Build and compile in here to train on every GPU in mixed precision. Yields how many."""
+    on_gpu = bool(tf.config.list_logical_devices("GPU"))
+    devices = tf.config.list_logical_devices("GPU" if on_gpu else "CPU")
+    several = len(devices) > 1
+    strategy = tf.distribute.MirroredStrategy(devices) if several else tf.distribute.get_strategy()
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("mixed_float16" if on_gpu else "float32")
+    try:
+        with strategy.scope():
+            yield len(devices)
+    finally:
+        keras.config.set_dtype_policy(policy)

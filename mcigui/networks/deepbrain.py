@@ -1,0 +1,49 @@
+"""DeepBrain's U-Net (Itzcovich 2018, MIT), rebuilt in Keras around its published weights."""
+
+from collections.abc import Callable
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from mcigui.bundled import RESOURCES
+from mcigui.networks.backend import compiled, keras
+from mcigui.scans.volume import Array
+
+
+def brain_logits(image: Array) -> Array:
+    """Positive where there is brain. `image` runs from 0 to 1, with sides that divide by 8."""
+    return np.asarray(_network()(image[None, ..., None]))[0, ..., 0]
+
+
+@cache
+def _network() -> Callable[..., Any]:
+    with np.load(RESOURCES / "deepbrain" / "weights.npz") as archive:
+        weights = dict(archive)
+
+    def named(kind: str, number: int) -> str:
+        return f"{kind}_{number}" if number else kind
+
+    def forward(x: Any) -> Any:
+        numbers = count()
+
+        def convolve(x: Any) -> Any:
+            name = named("conv3d", next(numbers))
+            return (
+                keras.ops.conv(x, weights[f"{name}.kernel"], padding="same")
+                + weights[f"{name}.bias"]
+            )
+
+        skips = []
+        for _ in range(3):
+            x = keras.ops.relu(convolve(keras.ops.relu(convolve(x))))
+            skips.append(x)
+            x = keras.ops.max_pool(x, 2)
+        for level in range(3):
+            kernel = weights[f"{named('conv3d_transpose', level)}.kernel"]
+            x = keras.ops.conv_transpose(x, kernel, 2, "same")
+            x = keras.ops.relu(convolve(keras.ops.concatenate([x, skips.pop()], axis=-1)))
+        return convolve(x)
+
+    return compiled(forward)

@@ -1,0 +1,97 @@
+"""Assemble blocks, a merge and a head into a network that outputs one logit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcigui.networks.backend import keras
+from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
+from mcigui.networks.card import Architecture
+from mcigui.preprocess.template import GRID
+from mcigui.scans.volume import Array, Grid
+
+layers = keras.layers
+Weights = dict[str, Array]
+
+HIDDEN_UNITS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One block's activations for each visit, and where their voxels lie."""
+
+    tensors: list[Any]
+    grid: Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A flat Keras model, always built from its architecture so that its stages stay in reach."""
+
+    model: Any
+    stages: list[Stage]
+
+    def weights(self) -> Weights:
+        return {variable.path: variable.numpy() for variable in self.model.weights}
+
+    def set_weights(self, weights: Weights) -> None:
+        for variable in self.model.weights:
+            variable.assign(weights[variable.path])
+
+
+def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None) -> Network:
+    """A network with fresh weights. `l2` replaces the paper's penalty."""
+    kind = architecture.blocks
+    widths = [max(round(width * architecture.width), 2) for width in WIDTHS[kind]]
+
+    def branch(name: str) -> list[Block]:
+        penalty = L2[kind] if l2 is None else l2
+        return [
+            BUILDERS[kind](Parts(f"{name}_block{n}", penalty), width, n == 1, n == len(widths))
+            for n, width in enumerate(widths, 1)
+        ]
+
+    visits = architecture.inputs
+    twin = architecture.visits == "twin"
+    branches = [branch(visit) for visit in visits] if twin else [branch("scan")] * len(visits)
+    inputs = [keras.Input((*grid.shape, 1), name=visit) for visit in visits]
+    flowing = tuple(inputs)
+    stages = []
+    for blocks in zip(*branches, strict=True):
+        activations, flowing = zip(
+            *(b(x) for b, x in zip(blocks, flowing, strict=True)), strict=True
+        )
+        grid = _reduced(grid, activations[0], pooled=False)
+        stages.append(Stage(list(activations), grid))
+        grid = _reduced(grid, flowing[0], pooled=True)
+    return Network(keras.Model(inputs, _head(architecture, flowing)), stages)
+
+
+def _head(architecture: Architecture, outputs: Any) -> Any:
+    gather = {
+        "max": layers.GlobalMaxPooling3D,
+        "average": layers.GlobalAveragePooling3D,
+        "dense": layers.Flatten,
+    }[architecture.head]
+    features = [gather()(output) for output in outputs]
+    if architecture.visits == "siamese_subtract":
+        x = layers.Subtract()(features[::-1])
+    else:
+        x = layers.Concatenate()(features) if len(features) > 1 else features[0]
+    if architecture.head == "dense":
+        units = max(round(HIDDEN_UNITS * architecture.width), 8)
+        x = layers.Dropout(DROPOUT)(layers.Dense(units, activation="relu", name="head_hidden")(x))
+    # The sigmoid is applied outside, so that the loss and Grad-CAM both see the logit.
+    return layers.Dense(1, name="head_logit", dtype="float32")(x)
+
+
+def _reduced(grid: Grid, tensor: Any, pooled: bool) -> Grid:
+    """The grid of `tensor`, which is either `grid` or a halving of it."""
+    shape = tuple(tensor.shape[1:4])
+    if shape == grid.shape:
+        return grid
+    halving = np.diag([2.0, 2, 2, 1])
+    # A pool lies between two voxels. A stride pads an even side only at its far end.
+    halving[:3, 3] = 0.5 if pooled else 1 - np.array(grid.shape) % 2
+    return Grid(shape, grid.affine @ halving)

@@ -1,0 +1,31 @@
+"""Do one job for many items, on all cores."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+MOST_THREADS = 8
+
+
+def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+    """The outputs in order, with only a few jobs ahead of the reader, so memory stays flat.
+
+    Threads suffice: ITK, SciPy and TensorFlow all release the interpreter while they work.
+    """
+    threads = min(os.cpu_count() or 1, MOST_THREADS)
+    pending: deque[Future[Output]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for item in items:
+            pending.append(pool.submit(job, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Bias field, brain mask, registration, quality checks and their cache."""

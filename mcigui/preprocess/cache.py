@@ -1,0 +1,105 @@
+"""Preprocessed scans, kept in the user's cache folder under a hash of voxels and settings."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from dataclasses import asdict
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from isal import igzip
+from platformdirs import user_cache_path
+
+from mcigui.errors import InputError
+from mcigui.files import write_atomically
+from mcigui.findings import Finding
+from mcigui.preprocess.preprocessed import VERSION, Preprocessed
+from mcigui.scans.volume import Volume
+
+DEFAULT_CAP_GB = 10.0
+SUFFIX = ".npz.gz"
+
+
+def folder() -> Path:
+    return Path(os.environ.get("MCIGUI_CACHE_DIR") or user_cache_path("mcigui")) / "preprocessed"
+
+
+def cap_bytes() -> int:
+    text = os.environ.get("MCIGUI_CACHE_GB") or DEFAULT_CAP_GB
+    try:
+        return int(float(text) * 1e9)
+    except (ValueError, OverflowError):
+        raise InputError(f"MCIGUI_CACHE_GB must be a number of gigabytes, not '{text}'.") from None
+
+
+def key_for(head: Volume, *settings: object) -> str:
+    digest = hashlib.sha256(repr((VERSION, head.data.shape, settings)).encode())
+    digest.update(head.affine.tobytes())
+    digest.update(head.data.data)
+    return digest.hexdigest()
+
+
+def fetch(key: str) -> Preprocessed | None:
+    """The entry, or `None` if it is absent or damaged."""
+    path = folder() / (key + SUFFIX)
+    try:
+        arrays = np.load(BytesIO(igzip.decompress(path.read_bytes())))
+        notes = json.loads(str(arrays["notes"]))
+        mni, mask = (
+            Volume(arrays[name], arrays[f"{name}_affine"]) if name in arrays else None
+            for name in ("mni", "mask")
+        )
+        findings = tuple(Finding(**finding) for finding in notes["findings"])
+        entry = Preprocessed(findings, arrays["transform"], mni, mask, notes["measures"])
+    except Exception:  # whatever is wrong with an entry, it can be computed again
+        return None
+    with suppress(OSError):
+        os.utime(path)
+    return entry
+
+
+def store(key: str, entry: Preprocessed) -> None:
+    """Keep the entry if the folder allows, and drop the least recently used ones past the cap."""
+    if (cap := cap_bytes()) <= 0:
+        return
+    notes = {"findings": [asdict(f) for f in entry.findings], "measures": entry.measures}
+    arrays = {"notes": np.array(json.dumps(notes)), "transform": entry.transform}
+    for name, volume in (("mni", entry.mni), ("mask", entry.mask)):
+        if volume is not None:
+            arrays |= {name: volume.data, f"{name}_affine": volume.affine}
+    np.savez(buffer := BytesIO(), allow_pickle=False, **arrays)
+    with suppress(InputError, OSError):
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically(folder() / (key + SUFFIX), igzip.compress(buffer.getvalue(), 1))
+        _trim(cap)
+
+
+def size_bytes() -> int:
+    return sum(size for _, size, _ in _entries())
+
+
+def clear_cache() -> int:
+    """Delete every entry, and return the bytes freed."""
+    before = size_bytes()
+    _trim(-1)
+    return before - size_bytes()
+
+
+def _trim(cap: int) -> None:
+    total = 0
+    for _, size, path in sorted(_entries(), reverse=True):
+        total += size
+        if total > cap:
+            path.unlink(missing_ok=True)
+
+
+def _entries() -> list[tuple[int, int, Path]]:
+    entries = []
+    for pattern in ("*" + SUFFIX, ".*.partial"):
+        for path in folder().glob(pattern):
+            with suppress(FileNotFoundError):  # another process may be trimming too
+                status = path.stat()
+                entries.append((status.st_mtime_ns, status.st_size, path))
+    return entries

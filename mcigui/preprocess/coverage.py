@@ -1,0 +1,97 @@
+"""Which parts of the brain a scan holds, and whether enough of it is there to score."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy import ndimage
+
+from mcigui.findings import Finding
+from mcigui.preprocess import template
+from mcigui.preprocess.mask import fill_holes
+from mcigui.scans.volume import Array, Volume
+
+EMPTY_BELOW = 0.12  # of the brain's intensity
+CUT_SHARE = 0.03
+CLIPPED_SHARE = 0.01
+LEAST_BRAIN_SHARE = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Coverage:
+    """The template's voxels that lie in the scan's field of view, and those that hold signal.
+
+    A scan that was cropped and then resampled keeps its size, with nothing where the rest was.
+    """
+
+    in_view: Array
+    filled: Array
+
+    @property
+    def usable(self) -> Array:
+        """Dark skull, or a stripped brain's edge, is no cut: only deep voxels need signal."""
+        return self.in_view & (self.filled | (template.depth_mm() < 8))
+
+
+def find_coverage(head: Volume, pose: Array) -> Coverage:
+    """Dark fluid counts as filled, since it has signal on every side."""
+    grid = template.GRID.moved(pose)
+    in_view = head.grid.covers(grid)
+    aligned = head.resampled(grid).data
+    level = np.percentile(aligned[template.mask()], 75)
+    signal = (aligned > EMPTY_BELOW * level).view(np.uint8)
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(signal, 5), 5)
+    return Coverage(in_view, in_view & fill_holes(closed > 0))
+
+
+def check_coverage(coverage: Coverage, stripped: bool = False) -> list[Finding]:
+    """Fail a scan that lacks what Alzheimer's disease changes first; warn of other losses."""
+
+    def missing(region: Array, present: Array = coverage.filled) -> float:
+        return 1 - np.count_nonzero(present & region) / np.count_nonzero(region)
+
+    vital = {"the ventricles": template.region(*template.VENTRICLES)} | {
+        f"the {side} medial temporal lobe": _inner(
+            template.region(*template.MEDIAL_TEMPORAL, side=side)
+        )
+        for side in template.SIDES
+    }
+    if cut := [name for name, region in vital.items() if missing(region) > CUT_SHARE]:
+        message = f"its field of view cuts into {' and '.join(cut)}."
+        return [Finding("failed", "field_of_view", message)]
+    if (share := 1 - missing(_inner(template.mask()))) < LEAST_BRAIN_SHARE:
+        message = f"its field of view holds only {share:.0%} of the brain."
+        return [Finding("failed", "field_of_view", message)]
+
+    usable = coverage.usable
+    clipped = [
+        name
+        for name, region in _outer_parts(stripped).items()
+        if missing(region, usable) > CLIPPED_SHARE
+    ]
+    if clipped:
+        message = f"its field of view clips {' and '.join(clipped)}."
+        return [Finding("warning", "clipped", message)]
+    return []
+
+
+def _inner(region: Array) -> Array:
+    """Without the rim, where one person's brain falls short of the template's."""
+    return region & (template.depth_mm() > 4)
+
+
+@cache
+def _outer_parts(stripped: bool) -> dict[str, Array]:
+    x, y, z = template.coordinates_mm()
+    brain = template.depth_mm() > 2
+    # A slab that ends within a few mm of the brain has most likely shaved it. A stripped brain
+    # is often cropped that closely on purpose.
+    near = brain if stripped else template.surround(6)
+    return {
+        "the vertex": near & (z > 70),
+        "the cerebellum": near & (z < -50) & (y < -44) & (np.abs(x) > 14),
+        "the front of the brain": brain & (y > 54),
+        "the back of the brain": brain & (y < -88),
+        "the left side of the brain": brain & (x < -56),
+        "the right side of the brain": brain & (x > 56),
+    }

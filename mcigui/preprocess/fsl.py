@@ -1,0 +1,54 @@
+"""Registration by FSL's FLIRT (Jenkinson 2012), as in the paper, driven through fslpy."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from mcigui.errors import InputError
+from mcigui.preprocess import template
+from mcigui.scans.nifti import write_volume
+from mcigui.scans.volume import Array, Volume
+
+
+def require_flirt() -> None:
+    """Say what is missing, unless fslpy will find `flirt`."""
+    folder = os.environ.get("FSLDIR")
+    if not folder:
+        cause = "FSLDIR is not set"
+    elif not Path(folder, "bin", "flirt").is_file():
+        cause = f"there is no {Path(folder, 'bin', 'flirt')}"
+    else:
+        return
+    raise InputError(
+        f"The fsl backend needs FSL's flirt, but {cause}: install FSL and set FSLDIR to its "
+        "folder, or use the simpleitk backend."
+    )
+
+
+def register_with_flirt(brain: Volume, pose: Array) -> Array:
+    """The transform from the template's millimetres to those of a stripped scan."""
+    from fsl.data.image import Image
+    from fsl.transform.flirt import fromFlirt
+    from fsl.utils.platform import platform
+    from fsl.wrappers import flirt
+
+    platform.fsldir = os.environ["FSLDIR"]  # fslpy reads it only when first imported
+    # FLIRT ignores a header's rotation and searches 90 degrees each way from the voxel axes.
+    # Naming those after the anatomy that was found keeps even a wrong header within its reach.
+    upright = Volume(brain.data, np.linalg.inv(pose) @ brain.affine).canonical()
+    with TemporaryDirectory() as folder:
+        source, reference, matrix = (
+            Path(folder, name) for name in ("brain.nii.gz", "template.nii.gz", "brain.mat")
+        )
+        write_volume(source, Volume(upright.data, pose @ upright.affine), standard_space=False)
+        write_volume(reference, template.brain(), standard_space=True)
+        try:
+            flirt(str(source), str(reference), omat=str(matrix), dof=9, log={"tee": False})
+            to_template = np.loadtxt(matrix)
+        except (RuntimeError, OSError, ValueError) as error:
+            raise InputError(f"FSL's flirt failed: {error}") from error
+        # FLIRT's matrix is between scaled voxels, with x reversed where the affine is right-handed.
+        world = fromFlirt(to_template, Image(source), Image(reference), "world", "world")
+    return np.linalg.inv(world)

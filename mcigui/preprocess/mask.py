@@ -1,0 +1,84 @@
+"""Tell brain from the rest of the head."""
+
+from functools import cache
+
+import numpy as np
+import SimpleITK as sitk
+from scipy import ndimage
+
+from mcigui.preprocess import template
+from mcigui.scans.volume import Array, Grid, Volume
+
+# DeepBrain is thrown by bias fields, bright voxels and odd fields of view, so it only ever sees a
+# corrected, upright head of one size, brightness and contrast. The values were chosen against
+# deepbet's masks.
+VIEW_GRID = Grid.around(template.BRAIN_CENTRE_MM - (0, 0, 4), (88, 104, 88), 2.2)
+TISSUE_LEVEL = 0.4
+VIEWS = (((2, 1, 0), (1,)), ((1, 2, 0), (0, 1, 2)))  # axis order and flips
+DARK_TO_BRIGHT = 0.47  # the brain's 10th percentile over its 90th, in a usual MPRAGE
+# What is added to the logit at each depth below the template's surface, in mm: a nudge near the
+# surface, where people differ, and a verdict far from it.
+PRIOR = ((-18, -8, 2, 14), (-30, 0.2, 1.2, 26))
+
+
+def find_brain(head: Volume, pose: Array) -> Volume:
+    """The brain's share of each voxel of a bias-corrected head, from 0 to 1."""
+    from mcigui.networks.deepbrain import brain_logits  # a cached scan needs no TensorFlow
+
+    grid, depth = VIEW_GRID.moved(pose), _depth_mm()
+    view = head.resampled(grid, extend=True).data
+    inside = view[(depth > 4) & (view > 0) & head.grid.covers(grid)]
+    dark, middle, bright = np.percentile(inside, [10, 50, 90])
+    gamma = np.clip(np.log(DARK_TO_BRIGHT) / min(np.log(dark / bright), -1e-3), 1, 2.5)
+    view = np.minimum((view / np.float32(middle)) ** np.float32(gamma) * TISSUE_LEVEL, 1)
+    logits = np.zeros_like(view)
+    for order, flips in VIEWS:
+        turned = brain_logits(np.flip(view, flips).transpose(order))
+        logits += np.flip(turned.transpose(np.argsort(order)), flips) / len(VIEWS)
+    logits = ndimage.gaussian_filter(logits, 1, truncate=2) + _prior()
+
+    solid = fill_holes(_largest_part(logits > 0))
+    # Logits are kept where they can be, since they place the edge to a fraction of a voxel.
+    logits = np.where(solid == (logits > 0), logits, np.where(solid, 4, -4))
+    share = np.clip(0.5 + logits / 8, 0, 1).astype(np.float32)
+    return Volume(share, grid.affine).resampled(head.grid)
+
+
+def is_stripped(head: Volume, pose: Array) -> bool:
+    """Whether the place of the scalp, over the top half of the head, is empty."""
+    grid = template.GRID.moved(pose)
+    scalp = _scalp() & head.grid.covers(grid)
+    return bool(scalp.any() and np.mean(head.resampled(grid).data[scalp] > 0) < 0.3)
+
+
+def fill_holes(mask: Array) -> Array:
+    """Add every enclosed cavity to a mask."""
+    parts = _parts(np.pad(~mask, 1, constant_values=True))
+    return (parts != parts[0, 0, 0])[1:-1, 1:-1, 1:-1]
+
+
+def _largest_part(mask: Array) -> Array:
+    parts = _parts(mask)
+    return parts == np.bincount(parts[mask], minlength=2)[1:].argmax() + 1
+
+
+def _parts(mask: Array) -> Array:
+    image = sitk.GetImageFromArray(mask.view(np.uint8))
+    return sitk.GetArrayFromImage(sitk.ConnectedComponent(image))
+
+
+@cache
+def _depth_mm() -> Array:
+    depth = Volume(template.depth_mm(), template.GRID.affine)
+    return depth.resampled(VIEW_GRID, extend=True).data
+
+
+@cache
+def _prior() -> Array:
+    return np.interp(_depth_mm(), *PRIOR).astype(np.float32)
+
+
+@cache
+def _scalp() -> Array:
+    z = template.coordinates_mm()[2]
+    return template.surround(18) & ~template.surround(10) & (z > 18)

@@ -1,0 +1,153 @@
+"""From a scan to the networks' input: locate, correct, strip, register, normalise, check."""
+
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from mcigui.errors import InputError
+from mcigui.findings import status_of
+from mcigui.options import DEFAULT_BACKEND, Backend
+from mcigui.preprocess import cache, checks, template
+from mcigui.preprocess.bias import correct_bias
+from mcigui.preprocess.coverage import check_coverage, find_coverage
+from mcigui.preprocess.fsl import register_with_flirt, require_flirt
+from mcigui.preprocess.locate import Locator
+from mcigui.preprocess.mask import fill_holes, find_brain, is_stripped
+from mcigui.preprocess.preprocessed import Preprocessed
+from mcigui.preprocess.register import Target, register
+from mcigui.progress import Progress, silent
+from mcigui.scans.scan import Scan
+from mcigui.scans.volume import Array, Grid, Volume, apply, correlation, dice
+
+WORKING_MM = 2.2
+LEAST_TO_ALIGN = 0.4  # of the brain; with less there is nothing to mask or register
+BRIGHTEST_PERCENTILE = 99.9
+ALIGNED_WITHIN_MM = 4.0  # the MNI templates differ from each other by up to 3 mm
+
+
+def require_backend(backend: Backend) -> None:
+    """Refuse a backend that cannot run here, before any work is done."""
+    if backend not in get_args(Backend):
+        raise InputError(f"The backend must be simpleitk or fsl, not '{backend}'.")
+    if backend == "fsl":
+        require_flirt()
+
+
+def preprocess_scan(
+    scan: Scan,
+    backend: Backend = DEFAULT_BACKEND,
+    progress: Progress = silent,
+    *,
+    cached: bool = True,
+) -> Preprocessed:
+    """Preprocess and check a scan. One that fails its checks is returned too, with the reasons."""
+    require_backend(backend)
+    findings = (*scan.findings, *checks.check_grid(scan.volume.grid))
+    if status_of(findings) == "failed":
+        return Preprocessed(findings, _centred(scan.volume.grid))
+
+    head = working_volume(scan.volume)
+    maybe_aligned = scan.claims_standard_space or _on_standard_lattice(scan.volume.canonical().grid)
+    key = cache.key_for(head, backend, maybe_aligned)
+    if not (result := cache.fetch(key) if cached else None):
+        result = _compute(head, backend, maybe_aligned, progress)
+        if cached:
+            cache.store(key, result)
+    return replace(result, findings=findings + result.findings, cache_key=key)
+
+
+def working_volume(volume: Volume) -> Volume:
+    """The scan at about 2 mm, in one axis order, with its background at zero."""
+    head = volume.canonical().binned(WORKING_MM)
+    floor = np.percentile(head.data[::2, ::2, ::2], 1).astype(np.float32)
+    return head.with_data(np.maximum(head.data - floor, 0))
+
+
+def _compute(
+    head: Volume, backend: Backend, maybe_aligned: bool, progress: Progress
+) -> Preprocessed:
+    progress("finding the brain", 0.0)
+    locator = Locator(head)
+    located = locator.find()
+    pose, measures = located.transform, {"head_match": located.correlation}
+    if located.correlation < checks.LEAST_MATCH:
+        if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_MATCH:
+            return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
+        return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)
+    coverage = find_coverage(head, pose)
+    if coverage.filled[template.mask()].mean() < LEAST_TO_ALIGN:
+        return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
+
+    progress("correcting the bias field", 0.2)
+    corrected = correct_bias(head, pose)
+    coverage = find_coverage(corrected, pose)
+    stripped = is_stripped(head, pose)
+    findings = check_coverage(coverage, stripped)
+
+    progress("removing the skull", 0.45)
+    if stripped:
+        findings.append(checks.ALREADY_STRIPPED)
+        mask = head.with_data(fill_holes(head.data > 0).astype(np.float32))
+    else:
+        mask = find_brain(corrected, pose)
+    brain = head.with_data(corrected.data * (mask.data > 0.5))
+
+    progress("registering to the template", 0.8)
+    # Where the scan was cut, its edge would pull the template in.
+    usable = coverage.usable
+    transform = (
+        register_with_flirt(brain, pose) if backend == "fsl" else _refine(brain, pose, usable)
+    )
+    if maybe_aligned and min(_moves_by_mm(pose), _moves_by_mm(transform)) < ALIGNED_WITHIN_MM:
+        findings.append(checks.ALREADY_ALIGNED)
+        transform = np.eye(4)
+
+    grid = template.GRID.moved(transform)
+    mni = _normalised(brain.resampled(grid).data)
+    seen = usable & head.grid.covers(grid)
+    measures |= {
+        "template_correlation": correlation(mni[seen], template.brain().data[seen]),
+        "template_dice": dice(mask.resampled(grid).data[seen] > 0.5, template.mask()[seen]),
+        "white_to_grey": checks.white_to_grey(mni),
+        "mask_ml": float(np.count_nonzero(mask.data > 0.5) * head.grid.voxel_ml),
+    }
+    # Only the first cause is given: a cut or a wrong contrast spoils the later measures too.
+    if status_of(findings) != "failed":
+        findings += checks.check_contrast(measures["white_to_grey"]) or checks.check_registration(
+            transform, measures["template_correlation"], measures["template_dice"]
+        )
+    in_255ths = mask.with_data(np.rint(mask.data * 255).astype(np.uint8))
+    volume = Volume(mni, template.GRID.affine)
+    return Preprocessed(tuple(findings), transform, volume, in_255ths, measures)
+
+
+def _refine(brain: Volume, pose: Array, usable: Array) -> Array:
+    target = Target.sample(template.brain(), template.surround(12) & usable, 2)
+    return register(target, brain.smoothed(1.5), pose).transform
+
+
+def _normalised(aligned: Array) -> Array:
+    """Min/max, after capping the few brightest voxels so that one vessel cannot set the scale."""
+    brain = aligned[aligned > 0]
+    ceiling = np.percentile(brain, BRIGHTEST_PERCENTILE) if brain.size else 1
+    return np.clip(aligned / np.float32(ceiling), 0, 1)
+
+
+def _on_standard_lattice(grid: Grid) -> bool:
+    """Upright cubes with one centred on the origin, which no scanner gives but by chance."""
+    linear, origin = grid.affine[:3, :3], np.linalg.inv(grid.affine)[:3, 3]
+    cubes = np.allclose(linear, np.eye(3) * linear[0, 0], atol=1e-4)
+    return bool(cubes and np.allclose(origin, np.rint(origin), atol=1e-3))
+
+
+def _moves_by_mm(transform: Array) -> float:
+    points = Target.sample(template.brain(), template.mask(), 6).points_mm
+    return float(np.linalg.norm(apply(transform, points) - points, axis=1).mean())
+
+
+def _centred(grid: Grid) -> Array:
+    """A stand-in pose, so that even a scan without a brain gets its picture."""
+    pose = np.eye(4)
+    pose[:3, 3] = grid.centre_mm - template.BRAIN_CENTRE_MM
+    return pose

@@ -1,0 +1,51 @@
+"""What preprocessing makes of one scan."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mcigui.findings import Finding, Status, status_of
+from mcigui.preprocess.mask import fill_holes
+from mcigui.scans.volume import Array, Volume
+
+VERSION = 1
+"""Raise this with any change to the volumes or findings. It keys the cache and is in each card."""
+
+
+@dataclass(frozen=True, eq=False)
+class Preprocessed:
+    """A scan on the template's grid, with the checks' findings.
+
+    `transform` takes the template's millimetres to the scan's. `mni` runs from 0 to 1, and `mask`
+    holds the brain's share of each voxel in 255ths, at about 2 mm in the scan's own space. Both
+    are `None` where no brain was found.
+    """
+
+    findings: tuple[Finding, ...]
+    transform: Array
+    mni: Volume | None = None
+    mask: Volume | None = None
+    measures: dict[str, float] = field(default_factory=dict)
+    cache_key: str = ""
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.findings)
+
+    def volume(self) -> Volume:
+        """`mni`, for callers that have seen the checks pass."""
+        if self.mni is None:
+            raise ValueError("No brain was found in this scan.")
+        return self.mni
+
+    def mask_for(self, scan: Volume) -> Volume:
+        """The mask at the full resolution of the scan that it was made from."""
+        if self.mask is None:
+            raise ValueError("No brain was found in this scan.")
+        # NIfTI arrays have their first axis fastest, and ITK fills its last axis fastest.
+        flipped = Volume(scan.data.T, scan.affine[:, [2, 1, 0, 3]])
+        if any(finding.code == "already_stripped" for finding in self.findings):
+            inside = fill_holes(flipped.data > flipped.data.min())
+        else:
+            inside = self.mask.resampled(flipped.grid, extend=True).data > 127.5
+        return scan.with_data(inside.T.view(np.uint8))

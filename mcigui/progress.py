@@ -1,0 +1,15 @@
+"""How long work reports its stages."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float], None]
+"""Called with the stage that begins and the fraction done. It may raise `Cancelled`."""
+
+
+def silent(stage: str, fraction: float) -> None:
+    """Report nothing."""
+
+
+def span(progress: Progress, start: float, stop: float, prefix: str = "") -> Progress:
+    """Report one part of a job as the stretch from `start` to `stop` of the whole."""
+    return lambda stage, fraction: progress(prefix + stage, start + fraction * (stop - start))

@@ -1,0 +1,138 @@
+"""Stack a DICOM series (classic or enhanced, compressed or not) into one scan."""
+
+import re
+import warnings
+from contextlib import suppress
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pydicom
+import SimpleITK as sitk
+from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
+from pydicom.valuerep import DT
+
+from mcigui.scans.dicom_series import Series, Slice, find_series
+from mcigui.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
+from mcigui.scans.volume import Array, Grid, Volume
+
+LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
+SAME_POSITION_MM = 0.01
+
+
+def read_dicom(path: Path) -> Scan:
+    """Read the T1 series in a folder, or the series that a file belongs to."""
+    with warnings.catch_warnings():
+        # pydicom quotes malformed values in its warnings, and a value may be a patient's name.
+        warnings.simplefilter("ignore")
+        series = find_series(path)
+        first = series[0]
+        if (modality := first.header.get("Modality", "MR")) != "MR":
+            raise Unreadable(f"it is a {modality} series, not a T1-weighted MRI")
+        if first.header.get("SamplesPerPixel", 1) != 1:
+            raise Unreadable("it holds colour images, not one intensity a voxel")
+        check_size((first.header.Columns, first.header.Rows, len(series)))
+        return Scan(_name(path, first), _stack(series), _acquired(first), _protocol(first))
+
+
+def _name(path: Path, first: Slice) -> str:
+    """The file's or folder's name, unless the archive named it after the patient."""
+    details = f"{first.get('PatientName') or ''} {first.get('PatientBirthDate') or ''}"
+    words = [word for word in re.findall(r"[^\W_]+", details.casefold()) if len(word) > 2]
+    return "dicom" if any(word in path.name.casefold() for word in words) else path.name
+
+
+def _stack(series: Series) -> Volume:
+    first = series[0]
+    along_row, along_column = first.orientation.reshape(2, 3)
+    positions = np.array([item.position for item in series])
+    heights = positions @ np.cross(along_row, along_column)
+    order = np.argsort(heights, kind="stable")
+    # Each slice's place in the stack. Slices that share a position share a place.
+    places = np.empty(len(series), int)
+    places[order] = np.concatenate([[0], np.cumsum(np.diff(heights[order]) > SAME_POSITION_MM)])
+    shape = (int(first.header.Columns), int(first.header.Rows), int(places.max()) + 1)
+    check_size(shape)
+
+    step = (positions[order[-1]] - positions[order[0]]) / (shape[2] - 1)
+    expected = positions[order[0]] + places[:, None] * step
+    if np.abs(positions - expected).max() > 0.2 * np.linalg.norm(step):
+        raise Unreadable("its slices are unevenly spaced, so some files are missing or damaged")
+    between_rows, between_columns = first.get("PixelSpacing", "PixelMeasuresSequence")
+    affine = np.eye(4)
+    affine[:3] = np.column_stack(
+        [along_row * between_columns, along_column * between_rows, step, positions[order[0]]]
+    )
+    affine = LPS_TO_RAS @ affine
+    check_geometry(Grid(shape, affine))
+
+    data = np.empty(shape[::-1], np.float32)
+    filled = np.zeros(shape[2], bool)
+    for path, items in groupby(zip(series, places, strict=True), lambda pair: pair[0].path):
+        frames = _stored_pixels(path).reshape(-1, *data.shape[1:])
+        for item, place in items:
+            pixels = _rescaled(frames[item.frame], item)
+            if filled[place] and not np.array_equal(data[place], pixels):
+                raise Unreadable(
+                    "it has different images at one position, so it is a time series or has "
+                    "several echoes, and is not one T1 scan"
+                )
+            data[place], filled[place] = pixels, True
+    return Volume(data.T, affine)
+
+
+def _stored_pixels(path: Path) -> Array:
+    dataset = pydicom.dcmread(path)
+    if not dataset.file_meta.TransferSyntaxUID.is_compressed:
+        return dataset.pixel_array
+    # ITK has the JPEG codecs that pydicom lacks, but gives every frame the first one's rescaling.
+    # It is handed the pixels alone, which also keeps the patient's details off the disk.
+    bare = dataset.group_dataset(0x0028)
+    for keyword in ("RescaleSlope", "RescaleIntercept", "FrameIncrementPointer"):
+        bare.pop(keyword, None)
+    bare["PixelData"] = dataset["PixelData"]
+    bare.SOPClassUID = MultiFrameGrayscaleWordSecondaryCaptureImageStorage
+    bare.SOPInstanceUID = generate_uid()
+    bare.file_meta = pydicom.FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
+    with TemporaryDirectory() as folder:
+        bare.save_as(file := Path(folder, "pixels.dcm"), enforce_file_format=True)
+        return sitk.GetArrayFromImage(sitk.ReadImage(file, imageIO="GDCMImageIO"))
+
+
+def _rescaled(pixels: Array, item: Slice) -> Array:
+    slope = item.get("RescaleSlope", "PixelValueTransformationSequence") or 1
+    intercept = item.get("RescaleIntercept", "PixelValueTransformationSequence") or 0
+    return pixels.astype(np.float32) * np.float32(slope) + np.float32(intercept)
+
+
+def _acquired(first: Slice) -> datetime | None:
+    def text(keyword: str) -> str:
+        return str(first.get(keyword) or "")
+
+    stamps = [text("AcquisitionDateTime")] + [
+        text(f"{event}Date") + text(f"{event}Time").replace(":", "")
+        for event in ("Acquisition", "Series", "Study")
+        if text(f"{event}Date")
+    ]
+    for stamp in stamps:
+        with suppress(ValueError):
+            if len(stamp) >= len("YYYYMMDD"):
+                return datetime.fromisoformat(DT(stamp).isoformat()).replace(tzinfo=None)
+    return None
+
+
+def _protocol(first: Slice) -> Protocol:
+    def number(keyword: str, macro: str = "MRTimingAndRelatedParametersSequence") -> float | None:
+        value = first.get(keyword, macro)
+        return float(value) if value else None
+
+    return Protocol(
+        scanner=first.get("ManufacturerModelName") or None,
+        field_strength_t=number("MagneticFieldStrength"),
+        repetition_ms=number("RepetitionTime"),
+        echo_ms=number("EffectiveEchoTime", "MREchoSequence") or number("EchoTime"),
+        flip_degrees=number("FlipAngle"),
+    )

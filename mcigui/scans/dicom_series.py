@@ -1,0 +1,152 @@
+"""Sort the files of a DICOM folder into series, from their headers, and pick the T1."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom.errors import InvalidDicomError
+
+from mcigui.scans.scan import Unreadable, check_size
+from mcigui.scans.volume import Array
+
+MAX_FILES = 50_000
+MIN_SLICES = 16
+T1_NAME = re.compile(r"t1(?!\d)|mp[\W_]?2?rage|spgr|bravo|tfl3d|(?<![a-z])tfe", re.IGNORECASE)
+OTHER_NAME = re.compile(
+    r"t2|(?<![a-z])pd|dwi|dti|diff|bold|fmri|swi|asl|tof|localiz|localis|scout|survey|calib|map",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Slice:
+    """One frame of one file. Classic files have a single frame."""
+
+    path: Path
+    header: pydicom.Dataset
+    frame: int
+
+    def get(self, keyword: str, macro: str = "") -> Any:
+        """An attribute, from this frame's or the shared functional group `macro`, or the file."""
+        for groups, index in (("PerFrame", self.frame), ("Shared", 0)):
+            sequence = self.header.get(f"{groups}FunctionalGroupsSequence")
+            items = sequence[index].get(macro) if sequence and macro else None
+            if items and (value := items[0].get(keyword)) is not None:
+                return value
+        return self.header.get(keyword)
+
+    @property
+    def position(self) -> Array:
+        return np.array(self.get("ImagePositionPatient", "PlanePositionSequence") or (), float)
+
+    @property
+    def orientation(self) -> Array:
+        cosines = self.get("ImageOrientationPatient", "PlaneOrientationSequence")
+        return np.array(cosines or (), float)
+
+    @property
+    def image_type(self) -> set[str]:
+        return set(np.atleast_1d(self.get("FrameType", "MRImageFrameTypeSequence") or ())) | set(
+            np.atleast_1d(self.header.get("ImageType") or ())
+        )
+
+
+Series = list[Slice]
+
+
+def find_series(path: Path) -> Series:
+    """The T1 series in a folder, or the series that one file of a folder belongs to."""
+    if path.is_dir():
+        return _choose(_group(_files(path.rglob("*"))))
+    if not (own := _slices(path)):
+        raise Unreadable("it is not a NIfTI, Analyze, MGZ or DICOM image")
+    if len(own) > 1:
+        return _choose(_group([path]))
+    uid = own[0].header.get("SeriesInstanceUID")
+    found = _group(_files(path.parent.iterdir()))
+    return _choose([s for s in found if s[0].header.get("SeriesInstanceUID") == uid])
+
+
+def _files(entries: Any) -> list[Path]:
+    paths = list(islice(entries, MAX_FILES + 1))
+    if len(paths) > MAX_FILES:
+        raise Unreadable(f"it holds more than {MAX_FILES:,} files; give the folder of one visit")
+    return sorted(path for path in paths if path.is_file())
+
+
+def _slices(path: Path) -> Series:
+    try:
+        header = pydicom.dcmread(path, stop_before_pixels=True)
+    except InvalidDicomError:
+        return []
+    if "Rows" not in header:
+        return []
+    frames = int(header.get("NumberOfFrames") or 1)
+    if frames > 1:
+        check_size((max(header.Columns, 2), max(header.Rows, 2), frames))
+    return [Slice(path, header, frame) for frame in range(frames)]
+
+
+def _group(paths: list[Path]) -> list[Series]:
+    """Series of parallel slices. Copies of a file count once; phase images are left out."""
+    groups: dict[Any, list[tuple[Array, dict[Any, Slice]]]] = defaultdict(list)
+    for path in paths:
+        for item in _slices(path):
+            header, orientation = item.header, item.orientation
+            if orientation.size != 6 or item.position.size != 3:
+                continue
+            if item.image_type & {"P", "PHASE", "REAL", "IMAGINARY", "LOCALIZER"}:
+                continue
+            stacks = groups[header.get("SeriesInstanceUID"), header.Rows, header.Columns]
+            stack = next((s for o, s in stacks if np.abs(o - orientation).max() < 0.01), None)
+            if stack is None:
+                stacks.append((orientation, stack := {}))
+            stack[header.get("SOPInstanceUID"), item.frame, *item.position] = item
+    return [list(stack.values()) for stacks in groups.values() for _, stack in stacks]
+
+
+def _choose(found: list[Series]) -> Series:
+    if not found:
+        raise Unreadable("it holds no DICOM images with a position in space")
+    if len({str(s[0].header.get("PatientID")) for s in found}) > 1:
+        raise Unreadable("it holds series of more than one patient; give the folder of one visit")
+    stacks = [s for s in found if len(s) >= MIN_SLICES]
+    if not stacks:
+        most = max(map(len, found))
+        raise Unreadable(f"its largest series has {most} slice(s), too few for a 3D scan")
+    if len(stacks) == 1:
+        return stacks[0]
+    t1 = [s for s in stacks if _is_t1(s[0])]
+    t1 = [s for s in t1 if "DERIVED" not in s[0].image_type] or t1
+    if len(t1) == 1:
+        return t1[0]
+    problem = f"{len(t1)} of its series look like a T1" if t1 else "no series in it looks like a T1"
+    choices = "; ".join(_label(s) for s in t1 or stacks)
+    raise Unreadable(f"{problem}, so give one file of the series to use: {choices}")
+
+
+def _is_t1(first: Slice) -> bool:
+    keywords = ("SeriesDescription", "ProtocolName", "SequenceName")
+    name = " ".join(str(first.header.get(keyword, "")) for keyword in keywords)
+    if first.header.get("Modality") != "MR" or OTHER_NAME.search(name):
+        return False
+    if T1_NAME.search(name) or first.get("AcquisitionContrast", "MRImageFrameTypeSequence") == "T1":
+        return True
+    # Unnamed: a short echo, after an inversion or with a short repetition time.
+    echo = first.get("EffectiveEchoTime", "MREchoSequence") or first.get("EchoTime")
+    repetition = first.get("RepetitionTime", "MRTimingAndRelatedParametersSequence")
+    prepared = 0 < (first.get("InversionTime") or 0) < 1500
+    return bool(echo and echo < 20 and (prepared or (repetition and repetition < 800)))
+
+
+def _label(series: Series) -> str:
+    header = series[0].header
+    return (
+        f"series {header.get('SeriesNumber', '?')} '{header.get('SeriesDescription', '')}' "
+        f"({len(series)} slices, {series[0].path.parent.name}/{series[0].path.name})"
+    )

@@ -1,0 +1,1 @@
+"""From a pair of files to a result."""

@@ -1,0 +1,1 @@
+"""Cohorts, splits, fitting and simulated atrophy."""
