@@ -22,8 +22,9 @@ def correct_bias(head: Volume, pose: Array) -> Volume:
     samples = np.where(inside, samples, 1)
     log_field = _trend(samples, inside)
     flatter = samples / np.exp(log_field)
-    # Fluid and skull are mostly noise, which the logarithm would magnify.
-    tissue = inside & (flatter > 0.5 * np.median(flatter[inside]))
+    # Fluid is mostly noise, and a bright vessel would coarsen N4's histogram.
+    typical = np.median(flatter[inside])
+    tissue = inside & (flatter > typical / 2) & (flatter < typical * 2)
 
     n4 = sitk.N4BiasFieldCorrectionImageFilter()
     n4.SetMaximumNumberOfIterations(ITERATIONS)

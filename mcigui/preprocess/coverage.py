@@ -26,6 +26,7 @@ class Coverage:
 
     in_view: Array
     filled: Array
+    stripped: bool
 
     @property
     def usable(self) -> Array:
@@ -33,18 +34,20 @@ class Coverage:
         return self.in_view & (self.filled | (template.depth_mm() < 8))
 
 
-def find_coverage(head: Volume, pose: Array) -> Coverage:
+def find_coverage(head: Volume, pose: Array, stripped: bool) -> Coverage:
     """Dark fluid counts as filled, since it has signal on every side."""
     grid = template.GRID.moved(pose)
     in_view = head.grid.covers(grid)
     aligned = head.resampled(grid).data
+    if not stripped:  # a broad stretch of exact zeros is padding
+        in_view &= ndimage.minimum_filter(ndimage.maximum_filter(aligned > 0, 7), 7)
     level = np.percentile(aligned[template.mask()], 75)
     signal = (aligned > EMPTY_BELOW * level).view(np.uint8)
     closed = ndimage.minimum_filter(ndimage.maximum_filter(signal, 5), 5)
-    return Coverage(in_view, in_view & fill_holes(closed > 0))
+    return Coverage(in_view, in_view & fill_holes(closed > 0), stripped)
 
 
-def check_coverage(coverage: Coverage, stripped: bool = False) -> list[Finding]:
+def check_coverage(coverage: Coverage) -> list[Finding]:
     """Fail a scan that lacks what Alzheimer's disease changes first; warn of other losses."""
 
     def missing(region: Array, present: Array = coverage.filled) -> float:
@@ -66,7 +69,7 @@ def check_coverage(coverage: Coverage, stripped: bool = False) -> list[Finding]:
     usable = coverage.usable
     clipped = [
         name
-        for name, region in _outer_parts(stripped).items()
+        for name, region in _outer_parts(coverage.stripped).items()
         if missing(region, usable) > CLIPPED_SHARE
     ]
     if clipped:

@@ -40,8 +40,8 @@ SWEEPS = (
     Sweep(1.0, 60, 22, if_below=1.0),
     Sweep(0.9, 60, 22, if_below=0.65),
     Sweep(1.12, 60, 22, if_below=0.65),
-    Sweep(1.0, 180, 28, if_below=0.5),
-    Sweep(0.9, 180, 28, if_below=0.5),
+    Sweep(1.0, 180, 28, if_below=0.55),
+    Sweep(0.9, 180, 28, if_below=0.55),
 )
 
 

@@ -72,18 +72,18 @@ def _compute(
     located = locator.find()
     pose, measures = located.transform, {"head_match": located.correlation}
     if located.correlation < checks.LEAST_MATCH:
-        if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_MATCH:
+        if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_T2_MATCH:
             return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
         return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)
-    coverage = find_coverage(head, pose)
+    stripped = is_stripped(head, pose)
+    coverage = find_coverage(head, pose, stripped)
     if coverage.filled[template.mask()].mean() < LEAST_TO_ALIGN:
         return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
 
     progress("correcting the bias field", 0.2)
     corrected = correct_bias(head, pose)
-    coverage = find_coverage(corrected, pose)
-    stripped = is_stripped(head, pose)
-    findings = check_coverage(coverage, stripped)
+    coverage = find_coverage(corrected, pose, stripped)
+    findings = check_coverage(coverage)
 
     progress("removing the skull", 0.45)
     if stripped:
@@ -124,7 +124,7 @@ def _compute(
 
 def _refine(brain: Volume, pose: Array, usable: Array) -> Array:
     target = Target.sample(template.brain(), template.surround(12) & usable, 2)
-    return register(target, brain.smoothed(1.5), pose).transform
+    return register(target, brain.with_data(_normalised(brain.data)).smoothed(1.5), pose).transform
 
 
 def _normalised(aligned: Array) -> Array:

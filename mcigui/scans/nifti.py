@@ -4,7 +4,7 @@ import logging
 import math
 import re
 from contextlib import ExitStack
-from io import BytesIO, IOBase
+from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -78,9 +78,9 @@ def write_volume(path: Path, volume: Volume, *, standard_space: bool) -> None:
     write_atomically(path, igzip.compress(image.to_bytes(), compresslevel=1, mtime=0))
 
 
-def _open(path: Path) -> IOBase:
+def _open(path: Path) -> BufferedIOBase:
     compressed = path.suffix.lower() in (".gz", ".mgz")
-    file: IOBase = igzip.open(path) if compressed else path.open("rb")
+    file: BufferedIOBase = igzip.open(path) if compressed else path.open("rb")
     return file
 
 
@@ -100,7 +100,7 @@ def _parts(path: Path) -> dict[str, Path]:
     return parts
 
 
-def _kind(path: Path, files: dict[str, IOBase]) -> Any:
+def _kind(path: Path, files: dict[str, BufferedIOBase]) -> Any:
     if re.search(r"\.mg[hz](\.gz)?$", path.name, re.IGNORECASE):
         return nib.MGHImage
     paired = "header" in files

@@ -1,0 +1,46 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+os.environ["QT_API"] = "pyside6"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_folders(tmp_path_factory):
+    """Tests never touch the user's cache or settings."""
+    os.environ["MCIGUI_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+    os.environ.pop("MCIGUI_CACHE_GB", None)
+
+
+@pytest.fixture(scope="session")
+def data():
+    from tests.helpers import DATA
+
+    if not DATA.is_dir():
+        pytest.skip("the real scans are not in ../shared/data")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def head():
+    """A whole head made from the template, for tests that need no real scan."""
+    from mcigui.scoring.example import example_head
+
+    return example_head()
+
+
+@pytest.fixture(scope="session")
+def pair(tmp_path_factory, own_folders):
+    """The example's two files."""
+    from mcigui.scoring.example import write_example
+
+    return write_example(tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(scope="session")
+def ms_pair(data):
+    return [data / f"pairs/ms_patient01/study{n}_T1W.nii.gz" for n in (1, 2)]

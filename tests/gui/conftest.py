@@ -1,0 +1,29 @@
+import multiprocessing
+import threading
+
+import pytest
+from PySide6.QtCore import QSettings
+
+
+@pytest.fixture
+def window(qtbot, tmp_path):
+    """The real window. It must leave no process or thread behind."""
+    from mcigui.gui.window import MainWindow
+
+    window = MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
+    qtbot.addWidget(window)
+    with qtbot.waitExposed(window):
+        window.show()
+    yield window
+    window.close()
+    assert not multiprocessing.active_children()
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("jobs")]
+
+
+@pytest.fixture
+def finish(window, qtbot):
+    def wait():
+        qtbot.waitUntil(lambda: window.jobs.current is None, timeout=300_000)
+        return window.scoring.result
+
+    return wait

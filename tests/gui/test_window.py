@@ -1,0 +1,111 @@
+import json
+import os
+import signal
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from tests.helpers import run_cli
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def drop(widget, paths):
+    mime = QMimeData()
+    mime.setUrls([QUrl.fromLocalFile(str(path)) for path in paths])
+    action, keys = Qt.DropAction.CopyAction, Qt.KeyboardModifier.NoModifier
+    widget.dropEvent(QDropEvent(QPointF(600, 300), action, mime, LEFT, keys))
+
+
+def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_path, monkeypatch):
+    stages = []
+    window.jobs.progressed.connect(lambda stage, _: stages.append(stage))
+    window.commands["Open Example"].trigger()
+    assert window.cancel.isVisible()
+    result, panel, viewer = finish(), window.scoring.panel, window.scoring.viewer
+    assert len(set(stages)) > 4
+    assert (panel.score.text(), panel.kind.text()) == (f"{result.score:.2f}", "atrophy_pattern")
+    assert "not validated on patients" in panel.meaning.text()
+    assert "Simulated" in panel.reasons.text()
+    assert {"brain", "heat"} <= viewer.brain.actors.keys()
+    assert viewer.brain.screenshot(return_img=True).std() > 10
+
+    # A click in one visit's axial plane moves the other visit's sagittal one.
+    slices = viewer.slices
+    point = slices.mapFromScene(slices.planes["baseline", 2].mapViewToScene(QPointF(60, 70)))
+    qtbot.mouseClick(slices.viewport(), LEFT, pos=point)
+    assert viewer.position.text() == "MNI 30, 14, -16 mm"
+    shown = slices.planes["followup", 0].anatomy.image
+    assert (shown == result.visits["followup"].mni.data[60]).all()
+
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+    window.commands["Save Result…"].trigger()
+    finish()
+    assert json.loads((tmp_path / "out/result.json").read_text())["score"] == result.score
+
+
+def test_the_window_and_the_command_give_one_score(window, finish, ms_pair, tmp_path, monkeypatch):
+    answers = iter(ms_pair)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(next(answers)), ""))
+    window.commands["Open Pair…"].trigger()
+    result = finish()
+    run_cli(
+        "score", *ms_pair, "--out", tmp_path, env=os.environ | {"MCIGUI_CACHE_DIR": str(tmp_path)}
+    )
+    assert result.score == json.loads((tmp_path / "result.json").read_text())["score"]
+    assert "thick" in window.scoring.panel.reasons.text()
+
+
+def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
+    window, finish, qtbot, pair, tmp_path
+):
+    tab = window.scoring
+    drop(tab, reversed(pair))
+    assert tab.form.fields["baseline"].path == pair[0]
+    qtbot.mouseClick(window.cancel, LEFT)
+    assert (finish(), tab.panel.reasons.text()) == (None, "Cancelled.")
+
+    with qtbot.waitSignal(
+        window.jobs.progressed, check_params_cb=lambda s, _: "reading" in s, timeout=60_000
+    ):
+        qtbot.mouseClick(tab.form.score, LEFT)
+    os.kill(window.jobs.worker.pid, signal.SIGKILL)
+    assert finish() is None
+    assert "stopped unexpectedly" in tab.panel.reasons.text()
+
+    qtbot.mouseClick(tab.form.score, LEFT)
+    assert finish().score is not None
+
+    # A new baseline takes the old score and follow-up away with it.
+    (bad := tmp_path / "<b>notes.nii").write_text("not a scan")
+    drop(tab, [bad])
+    assert (tab.result, tab.form.fields["followup"].path) == (None, None)
+    assert not tab.panel.score.isVisible()
+    drop(tab, [pair[1]])
+    assert finish().score is None
+    assert "<b>notes.nii" in tab.panel.reasons.text()
+    assert tab.panel.reasons.textFormat() == Qt.TextFormat.PlainText
+
+    drop(tab, [pair[0], pair[0]])
+    assert "same scan" in finish().reasons[0]
+    assert tab.alignment.isVisible()
+    assert not tab.viewer.isVisible()
+
+
+@pytest.mark.parametrize("installed", [False, True])
+def test_the_fsl_preference(window, finish, tmp_path, monkeypatch, pair, installed):
+    monkeypatch.setenv("FSLDIR", str(tmp_path))
+    if installed:
+        (tmp_path / "bin").mkdir()
+        (tmp_path / "bin/flirt").write_text("#!/bin/sh\nexit 1\n")
+        (tmp_path / "bin/flirt").chmod(0o755)
+    window.commands["FSL FLIRT"].trigger()
+    assert window.commands["FSL FLIRT"].isChecked() == installed
+    if installed:
+        monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: ([str(pair[0])], ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
+        window.commands["Preprocess Scans…"].trigger()
+        finish()
+    assert ("flirt failed" if installed else "install FSL") in window.findChild(QMessageBox).text()

@@ -1,0 +1,50 @@
+"""What several test modules share."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nibabel as nib
+import numpy as np
+
+from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.scans.scan import Scan
+from mcigui.scans.volume import apply
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
+
+
+def save(path, volume):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    nib.save(nib.Nifti1Image(volume.data, volume.affine), path)
+    return path
+
+
+def prepared(volume, **options):
+    return preprocess_scan(Scan("scan", volume), **options)
+
+
+def codes(result, level=None):
+    return {finding.code for finding in result.findings if level in (None, finding.level)}
+
+
+def positions(volume):
+    """Every voxel's x, y and z in mm, on the last axis."""
+    return apply(volume.affine, np.moveaxis(np.indices(volume.data.shape), 0, -1))
+
+
+def with_ball(volume, centre_mm, radius_mm, value):
+    inside = np.linalg.norm(positions(volume) - centre_mm, axis=-1) < radius_mm
+    return volume.with_data(np.where(inside, value, volume.data).astype(np.float32))
+
+
+def same_scan(first, second, **tolerance):
+    first, second = first.canonical(), second.canonical()
+    np.testing.assert_allclose(first.affine, second.affine, atol=2e-3)
+    np.testing.assert_allclose(first.data, second.data, **tolerance)
+
+
+def run_cli(*arguments, **options):
+    command = [sys.executable, "-m", "mcigui", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, **options)
