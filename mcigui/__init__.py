@@ -7,20 +7,25 @@ use, so that `import mcigui` loads neither TensorFlow nor Qt.
 from importlib import import_module
 from typing import Any
 
-from mcigui.errors import Cancelled, InputError
+from mcigui.errors import Cancelled, InputError, LeakageError
 
 _HOMES = {
+    "build_cohorts": "cohorts.build",
     "build_starter": "training.starter",
+    "calibrate": "evaluation.calibrate",
     "clear_cache": "preprocess.cache",
+    "evaluate": "evaluation.evaluate",
     "preprocess_files": "preprocess.export",
     "read_scan": "scans.read",
     "save_result": "scoring.export",
     "score": "scoring.pair",
     "score_example": "scoring.example",
+    "study": "training.study",
+    "train": "training.train",
     "warm_up": "scoring.pair",
 }
 
-__all__ = ["Cancelled", "InputError", *_HOMES]
+__all__ = ["Cancelled", "InputError", "LeakageError", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,7 @@
 """Errors that a user can act on. Their text is shown as it is, without a traceback."""
 
+from collections.abc import Sequence
+
 
 class InputError(Exception):
     """A file, folder or setting was refused. The message is one sentence that names the cause."""
@@ -7,3 +9,14 @@ class InputError(Exception):
 
 class Cancelled(Exception):
     """Raised from a progress callback to stop the work at the next stage."""
+
+
+class LeakageError(InputError):
+    """A model would be evaluated on people whom it was trained, tuned or calibrated on."""
+
+
+def refuse_if_any(problems: Sequence[str]) -> None:
+    """List every problem at once, so that they can all be mended before the next run."""
+    if problems:
+        heading = [f"{len(problems)} problems:"] * (len(problems) > 1)
+        raise InputError("\n".join([*heading, *problems]))

@@ -1,5 +1,6 @@
 """The choices that users make. Nothing heavy is imported, so `mcigui --help` stays quick."""
 
+from dataclasses import dataclass
 from typing import Literal
 
 Backend = Literal["simpleitk", "fsl"]
@@ -13,3 +14,23 @@ Optimiser = Literal["adam", "sgd"]
 Visit = Literal["baseline", "followup"]
 VISITS: tuple[Visit, ...] = ("baseline", "followup")
 VISIT_WORDS: dict[Visit, str] = {"baseline": "Baseline", "followup": "Follow-up"}
+
+Preset = Literal["quick", "paper"]
+Trains = Literal["all", "last_block", "head"]
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What `train` and `study` take by keyword. `None` leaves the choice to the preset."""
+
+    preset: Preset | None = None
+    head: Head | None = None
+    width: float | None = None
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    rate: float | None = None
+    optimiser: Optimiser = "adam"
+    folds: int = 4
+    seed: int = 0
+    backend: Backend | None = None

@@ -44,3 +44,17 @@ def pair(tmp_path_factory, own_folders):
 @pytest.fixture(scope="session")
 def ms_pair(data):
     return [data / f"pairs/ms_patient01/study{n}_T1W.nii.gz" for n in (1, 2)]
+
+
+@pytest.fixture(scope="session")
+def cohorts(tmp_path_factory, head, own_folders):
+    """The folder that `mcigui cohort` writes from an invented download, with 3 people a label."""
+    from tests.adni import write_download
+    from tests.helpers import run_cli
+
+    root = tmp_path_factory.mktemp("adni")
+    done = run_cli(
+        "cohort", root, "--table", write_download(root, head, 3), "--out", root / "cohorts"
+    )
+    assert done.returncode == 0, done.stderr
+    return root / "cohorts"

@@ -83,7 +83,7 @@ def _report(result: "Result", out: Path) -> None:
             say(reason, error=True)
         raise typer.Exit(1)
     say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
-    say(result.card.meaning)
+    say(" ".join([result.card.meaning, *result.details]))
     for note in result.notes:
         say(f"Note: {note}")
     for reason in result.reasons:

@@ -1,7 +1,7 @@
-"""The commands that make models."""
+"""The commands that make and test models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -9,11 +9,126 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out
+from mcigui.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
 
 if TYPE_CHECKING:
     from mcigui.training.schedule import Epoch
 
 commands = typer.Typer()
+
+Cohort = Annotated[Path, Argument(help="A table of subject, baseline, followup, months and label.")]
+Positive = Annotated[str, Option(metavar="LABEL", help="The class that scores high, such as AD.")]
+Negative = Annotated[str, Option(metavar="LABEL", help="The class that scores low, such as CN.")]
+Model = Annotated[Path, Option(metavar="DIR", help="A model's folder.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what the folder holds.")]
+PresetOption = Annotated[Preset | None, Option(show_default="paper on a GPU, else quick")]
+HeadOption = Annotated[Head | None, Option(help="What follows the blocks.", show_default="max")]
+Width = Annotated[float | None, Option(help="Of each block; 1 is the paper's.")]
+Epochs = Annotated[int | None, Option(help="At most, for each fold.")]
+Patience = Annotated[int | None, Option(help="Epochs without a lower validation loss.")]
+Rate = Annotated[float | None, Option(help="The first learning rate.")]
+OptimiserOption = Annotated[Optimiser, Option(help="sgd has Nesterov momentum.")]
+BackendOption = Annotated[Backend | None, Option(help="What registers.", show_default="simpleitk")]
+
+
+@commands.command()
+def cohort(
+    folder: Annotated[Path, Argument(help="An ADNI download or a BIDS folder.")],
+    out: Out,
+    table: Annotated[Path | None, Option(help="For ADNI: ADNIMERGE or DXSUM.")] = None,
+    horizon: Annotated[int, Option(help="Years from baseline: 2, 3 or 5.")] = 3,
+    column: Annotated[
+        list[str] | None, Option(metavar="ROLE=HEADING", help="Such as diagnosis=DX_NEW.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the paper's AD/CN and sMCI/pMCI cohorts."""
+    columns = dict(_halves(text, "=", "--column") for text in column or ())
+    made = mcigui.build_cohorts(
+        folder, out, table, horizon_years=horizon, columns=columns, overwrite=overwrite
+    )
+    say(f"{made}\nWritten to {out}")
+
+
+@commands.command()
+def train(
+    cohort: Cohort,
+    positive: Positive,
+    negative: Negative,
+    out: Out,
+    preset: PresetOption = None,
+    blocks: Annotated[Blocks | None, Option(show_default="sequential")] = None,
+    visits: Annotated[Visits | None, Option(show_default="twin, or baseline if alone")] = None,
+    head: HeadOption = None,
+    width: Width = None,
+    start_from: Annotated[str | None, Option(metavar="DIR|starter", help="Its weights.")] = None,
+    fine_tune: Annotated[Trains | None, Option(help="What to train of that model.")] = None,
+    epochs: Epochs = None,
+    patience: Patience = None,
+    batch_size: int | None = None,
+    rate: Rate = None,
+    optimiser: OptimiserOption = "adam",
+    folds: int = 4,
+    test_share: Annotated[float | None, Option(show_default="0.3; 0.25 in transfer")] = None,
+    seed: int = 0,
+    backend: BackendOption = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Cross-validate and test a network. Run it again to resume."""
+    say(f"{_run('train', locals())}\nWritten to {out}")
+
+
+@commands.command()
+def study(
+    cohorts: Annotated[Path, Argument(help="The folder that `mcigui cohort` wrote.")],
+    out: Out,
+    preset: PresetOption = None,
+    networks: Annotated[
+        list[str] | None,
+        Option("--network", metavar="BLOCKS/VISITS", help="Only these, such as sequential/twin."),
+    ] = None,
+    head: HeadOption = None,
+    width: Width = None,
+    epochs: Epochs = None,
+    patience: Patience = None,
+    batch_size: int | None = None,
+    rate: Rate = None,
+    optimiser: OptimiserOption = "adam",
+    folds: int = 4,
+    seed: int = 0,
+    backend: BackendOption = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run the paper's grid and write its Tables 2 and 3. Run it again to resume."""
+    arguments = locals() | {"networks": [_halves(n, "/", "--network") for n in networks or ()]}
+    say(f"{_run('study', arguments)}\nWritten to {out}")
+
+
+@commands.command()
+def evaluate(
+    cohort: Cohort, model: Model, positive: Positive, negative: Negative, out: Out
+) -> None:
+    """Test a model on people whom it has not learnt from."""
+    with progress_bar() as progress:
+        report = mcigui.evaluate(cohort, model, positive, negative, out, progress=progress)
+    say(f"{report}\nWritten to {out}")
+
+
+@commands.command()
+def calibrate(
+    cohort: Cohort,
+    model: Model,
+    positive: Positive,
+    negative: Negative,
+    horizon: Annotated[float, Option(help="Years from baseline at which the labels hold.")],
+    out: Out,
+) -> None:
+    """Copy a model, with its score calibrated to a probability of conversion."""
+    with progress_bar() as progress:
+        card, refused = mcigui.calibrate(
+            cohort, model, positive, negative, out, horizon_years=horizon, progress=progress
+        )
+    say("\n".join([card.meaning, *(f"Left out: {p}" for p in refused), f"Written to {out}"]))
 
 
 @commands.command()
@@ -29,19 +144,27 @@ def build_starter(
     epochs: Annotated[int | None, Option(min=1)] = None,
 ) -> None:
     """Train the starter model on simulated atrophy. Run it again to resume."""
-    given = {"credit": credit, "licence": licence, "repeats": repeats, "epochs": epochs}
-    options = {name: value for name, value in given.items() if value is not None}
-    with progress_bar() as progress:
-        card = mcigui.build_starter(
-            healthy, out, work, progress=progress, on_epoch=_print_epoch, **options
-        )
-    for name, value in card.metrics.items():
+    for name, value in _run("build_starter", locals()).metrics.items():
         say(f"{name}: {value}")
 
 
-def _print_epoch(history: "list[Epoch]") -> None:
+def _run(operation: str, arguments: dict[str, Any]) -> Any:
+    """Call the function that has the command's name and parameters, and print its epochs."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    with progress_bar() as progress:
+        return getattr(mcigui, operation)(**given, progress=progress, on_epoch=_print_epoch)
+
+
+def _print_epoch(name: str, history: "list[Epoch]") -> None:
     last = history[-1]
     say(
-        f"epoch {last.number}: loss {last.loss:.3f}; validation loss {last.validation_loss:.3f}, "
-        f"AUC {last.validation_auc:.3f} ({last.seconds:.0f} s)"
+        f"{name}, epoch {last.number}: loss {last.loss:.3f}; validation loss "
+        f"{last.validation_loss:.3f}, AUC {last.validation_auc:.3f} ({last.seconds:.0f} s)"
     )
+
+
+def _halves(text: str, separator: str, option: str) -> tuple[str, str]:
+    first, found, second = text.partition(separator)
+    if not found:
+        raise typer.BadParameter(f"'{text}' has no '{separator}'.", param_hint=option)
+    return first, second

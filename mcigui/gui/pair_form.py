@@ -1,34 +1,18 @@
 """Which scans, interval and model to score."""
 
-import html
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QLabel, QLineEdit, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QLabel, QWidget
 
-from mcigui.gui.widgets import button
+from mcigui.gui.widgets import PathField, button
 from mcigui.options import VISIT_WORDS, VISITS, Visit
 
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
 )
-
-
-class PathField(QLineEdit):
-    """Shows a path's last part, with the whole of it as the tooltip."""
-
-    def __init__(self, placeholder: str) -> None:
-        super().__init__(readOnly=True, placeholderText=placeholder)
-        self.setAcceptDrops(False)
-        self.path: Path | None = None
-
-    def set_path(self, path: Path | None) -> None:
-        self.path = path
-        self.setText(path.absolute().name if path else "")
-        self.setCursorPosition(0)
-        self.setToolTip(f"<qt>{html.escape(str(path))}</qt>" if path else "")
 
 
 class PairForm(QWidget):

@@ -59,7 +59,7 @@ class ResultPanel(QScrollArea):
             result.subject,
             f"{result.score:.2f}",
             result.score_kind,
-            result.card.meaning,
+            " ".join([result.card.meaning, *result.details]),
             badge,
             "\n\n".join(lines),
         )

@@ -13,12 +13,10 @@ from mcigui.gui.pair_form import PairForm
 from mcigui.gui.result_panel import ResultPanel
 from mcigui.gui.scene import Scene, build_scene
 from mcigui.gui.viewer import Viewer
-from mcigui.gui.widgets import button, paragraph
+from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.options import VISITS
 from mcigui.scans.order import in_visit_order
 from mcigui.scoring.result import Result
-
-SIDE_WIDTH = 310
 
 
 class ScoreTab(QWidget):

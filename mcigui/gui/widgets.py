@@ -1,10 +1,29 @@
 """Small widgets that several panels share."""
 
+import html
 from collections.abc import Callable
+from pathlib import Path
 
 import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
+
+SIDE_WIDTH = 320
+
+
+class PathField(QLineEdit):
+    """Shows a path's last part, with the whole of it as the tooltip."""
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(readOnly=True, placeholderText=placeholder)
+        self.setAcceptDrops(False)
+        self.path: Path | None = None
+
+    def set_path(self, path: Path | None) -> None:
+        self.path = path
+        self.setText(path.absolute().name if path else "")
+        self.setCursorPosition(0)
+        self.setToolTip(f"<qt>{html.escape(str(path))}</qt>" if path else "")
 
 
 def paragraph(text: str = "", points: int = 0) -> QLabel:

@@ -8,13 +8,14 @@ from typing import Any, get_args
 import qtawesome
 from PySide6.QtCore import QSettings
 from PySide6.QtGui import QAction, QActionGroup, QCloseEvent
-from PySide6.QtWidgets import QFileDialog, QLabel, QMainWindow, QMenu, QProgressBar
+from PySide6.QtWidgets import QFileDialog, QLabel, QMainWindow, QMenu, QProgressBar, QTabWidget
 
 from mcigui.errors import InputError
 from mcigui.findings import Outcome
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.score_tab import ScoreTab
+from mcigui.gui.training_tab import TrainingTab
 from mcigui.gui.widgets import button, confirm, paragraph, tell
 from mcigui.options import DEFAULT_BACKEND, Backend
 from mcigui.preprocess.fsl import require_flirt
@@ -31,7 +32,12 @@ class MainWindow(QMainWindow):
         self.jobs = Jobs(self)
         self.scoring = ScoreTab(self.jobs)
         self.commands: dict[str, QAction] = {}
-        self.setCentralWidget(self.scoring)
+        self.training = TrainingTab(lambda: self.backend)
+        self.training.model_chosen.connect(self._use_model)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.addTab(self.scoring, "Score")
+        self.tabs.addTab(self.training, "Training")
+        self.setCentralWidget(self.tabs)
         self.setWindowIcon(qtawesome.icon("mdi6.brain", color="#d9480f"))
         self.resize(1320, 720)
         self._build_menus()
@@ -44,7 +50,12 @@ class MainWindow(QMainWindow):
         return "fsl" if self._settings.value("backend") == "fsl" else DEFAULT_BACKEND
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        question = "Stop training and quit? It can be resumed from its last epoch."
+        if self.training.jobs.current and not confirm(self, question):
+            event.ignore()
+            return
         self.jobs.close()
+        self.training.jobs.close()
         self.scoring.viewer.release()
         super().closeEvent(event)
 
@@ -99,6 +110,8 @@ class MainWindow(QMainWindow):
 
     def _show_busy(self, busy: bool) -> None:
         self.bar.setVisible(busy)
+        if busy:
+            self.tabs.setCurrentWidget(self.scoring)
         self.cancel.setVisible(busy)
         self.stage.setText(DISCLAIMER)
         for name in ("Preprocess Scans…", "Clear the Cache"):
@@ -111,6 +124,10 @@ class MainWindow(QMainWindow):
     def _result_changed(self, result: Result | None) -> None:
         self.setWindowTitle(f"{result.subject} - mcigui" if result else "mcigui")
         self.commands["Save Result…"].setEnabled(result is not None)
+
+    def _use_model(self, folder: Path) -> None:
+        self.scoring.form.set_model(folder)
+        self.tabs.setCurrentWidget(self.scoring)
 
     def _save(self) -> None:
         result = self.scoring.result

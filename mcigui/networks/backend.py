@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
@@ -38,6 +40,13 @@ def device_name() -> str:
     return f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', '?')})"
 
 
+@cache
+def has_bfloat16() -> bool:
+    """Whether the CPU multiplies bfloat16 natively. Emulated, it is slower than float32."""
+    info = Path("/proc/cpuinfo")
+    return info.exists() and bool({"avx512_bf16", "amx_bf16"} & set(info.read_text().split()))
+
+
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """`function` as a graph, which fuses its operations and frees each tensor early."""
     return tf.function(function, autograph=False)
@@ -59,7 +68,9 @@ def training_scope() -> Iterator[int]:
     several = len(devices) > 1
     strategy = tf.distribute.MirroredStrategy(devices) if several else tf.distribute.get_strategy()
     policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("mixed_float16" if on_gpu else "float32")
+    keras.config.set_dtype_policy(
+        "mixed_float16" if on_gpu else "mixed_bfloat16" if has_bfloat16() else "float32"
+    )
     try:
         with strategy.scope():
             yield len(devices)

@@ -41,14 +41,12 @@ class Parts:
         )
 
     def norm(self, name: str) -> Any:
-        # Cohorts are small, so the running statistics must settle within a few dozen batches.
-        return layers.BatchNormalization(momentum=0.9, name=f"{self.prefix}_{name}")
+        return layers.BatchNormalization(name=f"{self.prefix}_{name}")
 
 
-def sequential(parts: Parts, width: int, first: bool, last: bool) -> Block:
+def sequential(parts: Parts, width: int, first: bool) -> Block:
     """VGG: convolve, then pool. Normalising after the pooling costs an eighth as much."""
-    conv = parts.conv("conv", width, activation="relu")
-    norm = layers.Identity() if last else parts.norm("norm")
+    conv, norm = parts.conv("conv", width, activation="relu"), parts.norm("norm")
 
     def block(x: Any) -> tuple[Any, Any]:
         x = conv(x)
@@ -57,7 +55,7 @@ def sequential(parts: Parts, width: int, first: bool, last: bool) -> Block:
     return block
 
 
-def wide_residual(parts: Parts, width: int, first: bool, last: bool) -> Block:
+def wide_residual(parts: Parts, width: int, first: bool) -> Block:
     """Two convolutions with dropout between them (Zagoruyko and Komodakis 2016)."""
     down, conv = parts.conv("down", width, stride=2), parts.conv("conv", width)
     norms = parts.norm("norm1"), parts.norm("norm2")
@@ -71,7 +69,7 @@ def wide_residual(parts: Parts, width: int, first: bool, last: bool) -> Block:
     return block
 
 
-def bottleneck(parts: Parts, width: int, first: bool, last: bool) -> Block:
+def bottleneck(parts: Parts, width: int, first: bool) -> Block:
     """Pre-activation, with two narrow layers and 1 x 1 x 1 reduction (He et al. 2016)."""
     narrow, stride = max(width // 4, 2), 1 if first else 2
     down, conv = parts.conv("down", narrow, 1, stride), parts.conv("conv", narrow)

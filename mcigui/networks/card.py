@@ -2,9 +2,9 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mcigui.errors import InputError
 from mcigui.options import VISITS, Backend, Blocks, Head, Visit, Visits
@@ -38,6 +38,28 @@ class Preprocessing(Record):
     version: int
 
 
+class Classes(Record):
+    positive: str
+    negative: str
+
+
+class People(Record):
+    """Salted hashes of the identifiers and scans of people whom a model has learnt from."""
+
+    salt: str
+    hashes: list[str]
+
+
+class Calibration(Record):
+    """A straight line from the networks' mean logit to the log odds of conversion."""
+
+    slope: float
+    intercept: float
+    horizon_years: float
+    conversion_rate: float
+    people: int
+
+
 class Card(Record):
     format_version: int = FORMAT_VERSION
     name: str
@@ -48,6 +70,8 @@ class Card(Record):
     preprocessing: Preprocessing
     interval_months: float | None = None
     threshold: float | None = None
+    classes: Classes | None = None
+    calibration: Calibration | None = None
     training_data: str
     licence: str = ""
     tested_on: list[str] = []
@@ -55,10 +79,39 @@ class Card(Record):
     metrics: dict[str, Any] = {}
     settings: dict[str, Any] = {}
     software: dict[str, str] = {}
+    people: list[People] = []
+
+    @model_validator(mode="after")
+    def _kind_is_backed(self) -> Self:
+        if (self.score_kind == "atrophy_pattern") != (self.classes is None):
+            raise ValueError("a probability needs classes, and an atrophy_pattern has none")
+        if (self.score_kind == "conversion_probability") != (self.calibration is not None):
+            raise ValueError("a conversion_probability, and nothing else, has a calibration")
+        return self
+
+    def label(self, score: float) -> str | None:
+        """The class at the model's threshold. The starter never gives one."""
+        if self.classes is None or self.threshold is None:
+            return None
+        return self.classes.positive if score >= self.threshold else self.classes.negative
 
     @property
     def meaning(self) -> str:
         """What to show beside every score of this model."""
+        if fit := self.calibration:
+            return (
+                "For someone who still has MCI at the follow-up scan, the probability of "
+                f"Alzheimer's disease within {fit.horizon_years:g} years of baseline, where "
+                f"{fit.conversion_rate:.0%} convert, as in the {fit.people} people that it was "
+                "calibrated on."
+            )
+        if self.classes:
+            return (
+                f"The probability of {self.classes.positive} against {self.classes.negative}, "
+                "among people like those the model was trained on. For any other group, such as "
+                "MCI under a model of AD against CN, it is a zero-shot prediction and not a "
+                "calibrated risk."
+            )
         return (
             "How AD-like the pattern of atrophy is, from 0 to 1, by a model trained on simulated "
             "atrophy. It is not validated on patients, and does not say who will develop dementia."

@@ -1,18 +1,19 @@
 """A model folder: a card, and weights as plain arrays that cannot run code when loaded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from functools import cached_property, lru_cache
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit
 
 from mcigui.errors import InputError
-from mcigui.files import write_atomically
+from mcigui.files import replacing, write_atomically
 from mcigui.networks.card import CARD_FILE, Card, read_card
 from mcigui.networks.gradcam import GradCam, heatmap
 from mcigui.networks.network import Network, Weights, build
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Array, Volume
 
 
 class Model:
@@ -20,6 +21,15 @@ class Model:
 
     def __init__(self, card: Card, networks: Sequence[Network]) -> None:
         self.card, self.networks = card, networks
+
+    def logits(self, visits: Sequence[Volume]) -> list[float]:
+        """Each network's logit."""
+        return [network.logit(visits) for network in self.networks]
+
+    def scores(self, logits: Array) -> Array:
+        """Logits as scores from 0 to 1, calibrated if the model is."""
+        line = self.card.calibration
+        return expit(logits * line.slope + line.intercept if line else logits)
 
     def explain(self, visits: Sequence[Volume]) -> tuple[list[float], list[Volume]]:
         """Each network's logit, and for each visit the Grad-CAM of their mean."""
@@ -34,13 +44,29 @@ class Model:
         return [GradCam(network) for network in self.networks]
 
 
-def save_model(folder: Path, card: Card, members: Sequence[Weights]) -> None:
+def weight_files(folder: Path, members: int) -> list[Path]:
+    return [folder / f"weights_{number + 1}.npz" for number in range(members)]
+
+
+def save_model(folder: Path, card: Card, members: Iterable[Weights]) -> None:
     """The card goes last, so that a folder with a card is whole."""
-    (folder / CARD_FILE).unlink(missing_ok=True)
-    for number, weights in enumerate(members, 1):
-        write_weights(folder / f"weights_{number}.npz", weights)
-    card = card.model_copy(update={"members": len(members)})
+    paths = weight_files(folder, card.members)
+    with ExitStack() as written:  # a full disk leaves an earlier model as it was
+        for path, weights in zip(paths, members, strict=True):
+            file = written.enter_context(replacing(path))
+            np.savez(file, allow_pickle=False, **weights)
+            file.flush()
+        (folder / CARD_FILE).unlink(missing_ok=True)
     write_atomically(folder / CARD_FILE, card.model_dump_json(indent=2).encode() + b"\n")
+    for stale in set(folder.glob("weights_*.npz")) - set(paths):
+        stale.unlink()
+
+
+def refuse_existing_model(folder: Path, overwrite: bool = False) -> None:
+    if (folder / CARD_FILE).exists() and not overwrite:
+        raise InputError(
+            f"{folder}: it already holds a model, which is kept; choose another folder."
+        )
 
 
 def load_model(folder: Path) -> Model:
@@ -51,8 +77,8 @@ def load_model(folder: Path) -> Model:
 
 
 def write_weights(path: Path, weights: Weights) -> None:
-    np.savez(buffer := BytesIO(), allow_pickle=False, **weights)
-    write_atomically(path, buffer.getvalue())
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, **weights)
 
 
 def read_weights(path: Path) -> Weights:
@@ -63,18 +89,25 @@ def read_weights(path: Path) -> Weights:
         raise InputError(f"{path}: the model's weights are missing or damaged.") from error
 
 
-@lru_cache(maxsize=1)
-def _load(folder: Path, card_json: str, stamps: object) -> Model:
-    card = Card.model_validate_json(card_json)
+def assemble(card: Card, members: Iterable[Weights]) -> Model:
+    """Raises `ValueError` for weights that do not belong to the card's architecture."""
     networks = []
-    for number in range(1, card.members + 1):
-        weights = read_weights(path := folder / f"weights_{number}.npz")
+    for weights in members:
         network = build(card.architecture)
         expected = {variable.path: tuple(variable.shape) for variable in network.model.weights}
         if expected != {name: array.shape for name, array in weights.items()}:
-            raise InputError(f"{path}: the weights do not fit the architecture on the card.")
+            raise ValueError("its weights do not fit the architecture on its card")
         if not all(np.isfinite(array).all() for array in weights.values()):
-            raise InputError(f"{path}: some of the weights are not numbers.")
+            raise ValueError("some of its weights are not numbers")
         network.set_weights(weights)
         networks.append(network)
     return Model(card, networks)
+
+
+@lru_cache(maxsize=1)
+def _load(folder: Path, card_json: str, stamps: object) -> Model:
+    card = Card.model_validate_json(card_json)
+    try:
+        return assemble(card, (read_weights(path) for path in weight_files(folder, card.members)))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{folder}: {error}.") from error

@@ -1,5 +1,6 @@
 """Assemble blocks, a merge and a head into a network that outputs one logit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from mcigui.networks.backend import keras
 from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.networks.card import Architecture
 from mcigui.preprocess.template import GRID
-from mcigui.scans.volume import Array, Grid
+from mcigui.scans.volume import Array, Grid, Volume
 
 layers = keras.layers
 Weights = dict[str, Array]
@@ -32,6 +33,9 @@ class Network:
     model: Any
     stages: list[Stage]
 
+    def logit(self, visits: Sequence[Volume]) -> float:
+        return np.asarray(self.model([visit.data[None, ..., None] for visit in visits])).item()
+
     def weights(self) -> Weights:
         return {variable.path: variable.numpy() for variable in self.model.weights}
 
@@ -48,7 +52,7 @@ def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None
     def branch(name: str) -> list[Block]:
         penalty = L2[kind] if l2 is None else l2
         return [
-            BUILDERS[kind](Parts(f"{name}_block{n}", penalty), width, n == 1, n == len(widths))
+            BUILDERS[kind](Parts(f"{name}_block{n}", penalty), width, n == 1)
             for n, width in enumerate(widths, 1)
         ]
 
@@ -79,6 +83,8 @@ def _head(architecture: Architecture, outputs: Any) -> Any:
         x = layers.Subtract()(features[::-1])
     else:
         x = layers.Concatenate()(features) if len(features) > 1 else features[0]
+    # Adam moves every weight by a like step, so unscaled the logit would swing with the width.
+    x = layers.Rescaling(min(3 / x.shape[-1] ** 0.5, 1))(x)
     if architecture.head == "dense":
         units = max(round(HIDDEN_UNITS * architecture.width), 8)
         x = layers.Dropout(DROPOUT)(layers.Dense(units, activation="relu", name="head_hidden")(x))

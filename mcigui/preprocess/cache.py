@@ -3,23 +3,23 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from isal import igzip
 from platformdirs import user_cache_path
 
 from mcigui.errors import InputError
-from mcigui.files import write_atomically
+from mcigui.files import replacing
 from mcigui.findings import Finding
 from mcigui.preprocess.preprocessed import VERSION, Preprocessed
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Array, Volume
 
 DEFAULT_CAP_GB = 10.0
-SUFFIX = ".npz.gz"
+SUFFIX = ".npz"
 
 
 def folder() -> Path:
@@ -45,12 +45,9 @@ def fetch(key: str) -> Preprocessed | None:
     """The entry, or `None` if it is absent or damaged."""
     path = folder() / (key + SUFFIX)
     try:
-        arrays = np.load(BytesIO(igzip.decompress(path.read_bytes())))
+        arrays = np.load(BytesIO(path.read_bytes()))
         notes = json.loads(str(arrays["notes"]))
-        mni, mask = (
-            Volume(arrays[name], arrays[f"{name}_affine"]) if name in arrays else None
-            for name in ("mni", "mask")
-        )
+        mni, mask = (_unpack(arrays, name) if name in arrays else None for name in ("mni", "mask"))
         findings = tuple(Finding(**finding) for finding in notes["findings"])
         entry = Preprocessed(findings, arrays["transform"], mni, mask, notes["measures"])
     except Exception:  # whatever is wrong with an entry, it can be computed again
@@ -68,11 +65,11 @@ def store(key: str, entry: Preprocessed) -> None:
     arrays = {"notes": np.array(json.dumps(notes)), "transform": entry.transform}
     for name, volume in (("mni", entry.mni), ("mask", entry.mask)):
         if volume is not None:
-            arrays |= {name: volume.data, f"{name}_affine": volume.affine}
-    np.savez(buffer := BytesIO(), allow_pickle=False, **arrays)
+            arrays |= _pack(volume, name)
     with suppress(InputError, OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_atomically(folder() / (key + SUFFIX), igzip.compress(buffer.getvalue(), 1))
+        with replacing(folder() / (key + SUFFIX)) as file:
+            np.savez(file, allow_pickle=False, **arrays)
         _trim(cap)
 
 
@@ -85,6 +82,24 @@ def clear_cache() -> int:
     before = size_bytes()
     _trim(-1)
     return before - size_bytes()
+
+
+def _pack(volume: Volume, name: str) -> dict[str, Array]:
+    """The voxels that are not zero: as small as gzip makes a brain, and far quicker to read."""
+    filled = volume.data != 0
+    return {
+        name: volume.data[filled],
+        f"{name}_filled": np.packbits(filled),
+        f"{name}_shape": np.array(filled.shape),
+        f"{name}_affine": volume.affine,
+    }
+
+
+def _unpack(arrays: Mapping[str, Array], name: str) -> Volume:
+    values = arrays[name]
+    data = np.zeros(arrays[f"{name}_shape"], values.dtype)
+    data.ravel()[np.unpackbits(arrays[f"{name}_filled"], count=data.size).view(bool)] = values
+    return Volume(data, arrays[f"{name}_affine"])
 
 
 def _trim(cap: int) -> None:

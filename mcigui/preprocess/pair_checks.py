@@ -14,8 +14,8 @@ from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.preprocess.register import Target, register
 from mcigui.scans.scan import Scan, format_mm
 from mcigui.scans.volume import Volume, correlation
+from mcigui.units import DAYS_PER_MONTH
 
-DAYS_PER_MONTH = 365.25 / 12
 LEAST_LIKENESS = 0.62
 SAME_SCAN_LIKENESS = 0.9998
 SAME_VOXELS_WITHIN = 0.012

@@ -1,6 +1,5 @@
 """Sort the files of a DICOM folder into series, from their headers, and pick the T1."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import islice
@@ -12,15 +11,11 @@ import pydicom
 from pydicom.errors import InvalidDicomError
 
 from mcigui.scans.scan import Unreadable, check_size
+from mcigui.scans.series_names import OTHER_NAME, T1_NAME
 from mcigui.scans.volume import Array
 
 MAX_FILES = 50_000
 MIN_SLICES = 16
-T1_NAME = re.compile(r"t1(?!\d)|mp[\W_]?2?rage|spgr|bravo|tfl3d|(?<![a-z])tfe", re.IGNORECASE)
-OTHER_NAME = re.compile(
-    r"t2|(?<![a-z])pd|dwi|dti|diff|bold|fmri|swi|asl|tof|localiz|localis|scout|survey|calib|map",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ def describe(path: Path) -> tuple[datetime | None, Protocol]:
     )
     # The tables come first: BIDS shifts their dates to de-identify, alike for all of a person's.
     acquired = _from_bids_tables(path) or _moment(sidecar.get("AcquisitionDateTime"))
-    return acquired or _from_adni_folder(path), protocol
+    return acquired or adni_moment(path.parent.parent.name), protocol
 
 
 def _sidecar(path: Path) -> dict[str, Any]:
@@ -62,8 +62,9 @@ def _from_bids_tables(path: Path) -> datetime | None:
     return None
 
 
-def _from_adni_folder(path: Path) -> datetime | None:
-    if match := ADNI_FOLDER.match(path.parent.parent.name):
+def adni_moment(folder: str) -> datetime | None:
+    """The scan's date is in a folder's name. The stamp in the file's name is a later one."""
+    if match := ADNI_FOLDER.match(folder):
         with suppress(ValueError):
             return datetime.strptime(match[0], "%Y-%m-%d_%H_%M_%S")
     return None

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from mcigui.bundled import STARTER
 from mcigui.errors import InputError
@@ -126,7 +125,8 @@ def _explain(result: Result, folder: Path, aligned: dict[Visit, Preprocessed]) -
     from mcigui.networks.model import load_model
 
     seen = _visits_seen(result.card, list(aligned))
-    logits, maps = load_model(folder).explain([aligned[visit].volume() for visit in seen])
+    model = load_model(folder)
+    logits, maps = model.explain([aligned[visit].volume() for visit in seen])
     heatmaps = dict(zip(seen, maps, strict=True))
     visits = {
         visit: replace(part, mni=aligned[visit].mni, heatmap=heatmaps.get(visit))
@@ -145,7 +145,8 @@ def _explain(result: Result, folder: Path, aligned: dict[Visit, Preprocessed]) -
         result,
         findings=(*result.findings, *empty),
         visits=visits,
-        score=float(expit(np.mean(logits))),
+        score=float(model.scores(np.array(np.mean(logits)))),
+        spread=float(model.scores(np.array(logits)).std(ddof=1)) if len(logits) > 1 else None,
         device=device_name(),
     )
 

@@ -34,6 +34,8 @@ class Result:
     sources: tuple[Path, ...] = field(default=(), repr=False)
     """The input files, so that saving can avoid them. They are never written out."""
     score: float | None = None
+    spread: float | None = None
+    """The standard deviation of the score between the networks of an ensemble."""
     interval_months: float | None = None
     likeness: float | None = None
     device: str | None = None
@@ -56,6 +58,22 @@ class Result:
     def score_kind(self) -> ScoreKind:
         return self.card.score_kind
 
+    @property
+    def label(self) -> str | None:
+        return None if self.score is None else self.card.label(self.score)
+
+    @property
+    def details(self) -> list[str]:
+        """What a trained model adds to its score, in words."""
+        lines = []
+        if self.label:
+            lines.append(
+                f"Label at the model's threshold of {self.card.threshold:.2f}: {self.label}."
+            )
+        if self.spread is not None:
+            lines.append(f"SD between its {self.card.members} networks: {self.spread:.2f}.")
+        return lines
+
     def summary(self) -> dict[str, object]:
         """The content of result.json."""
         return {
@@ -66,6 +84,8 @@ class Result:
             "score": self.score,
             "score_kind": self.score_kind,
             "score_meaning": self.card.meaning,
+            "score_spread": self.spread,
+            "label": self.label,
             "interval_months": self.interval_months,
             "simulated": self.simulated,
             "findings": [asdict(finding) for finding in self.findings],
@@ -73,7 +93,9 @@ class Result:
             "visits": {
                 visit: {"scan": part.name, **part.measures} for visit, part in self.visits.items()
             },
-            "model": self.card.model_dump(include={"name", "architecture", "preprocessing"}),
+            "model": self.card.model_dump(
+                include={"name", "architecture", "preprocessing", "threshold", "calibration"}
+            ),
             "device": self.device,
             "mcigui_version": version("mcigui"),
             "disclaimer": DISCLAIMER,

@@ -24,7 +24,7 @@ from mcigui.scans.volume import Array, Volume
 from mcigui.training.samples import Sample, augment, labels_of
 from mcigui.training.schedule import Epoch, Schedule
 
-PREDICT_BATCH = 4
+SETTLING_BATCHES = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,64 +35,100 @@ class Fitted:
     history: list[Epoch]
 
 
-def fit(
-    architecture: Architecture,
-    training: Sequence[Sample],
-    validation: Sequence[Sample],
-    schedule: Schedule,
-    folder: Path,
-    *,
-    seed: int = 0,
-    start: Weights | None = None,
-    progress: Progress = silent,
-    on_epoch: Callable[[list[Epoch]], None] = lambda history: None,
-) -> Fitted:
-    """Train, or go on from the checkpoint in `folder`."""
-    keras.utils.set_random_seed(seed)
-    with training_scope() as devices:
-        network = build(architecture, l2=schedule.l2)
-        if start:
-            network.set_weights(start)
-        _compile(network, schedule)
-    model, visits = network.model, architecture.inputs
-    state = [*model.variables, *model.optimizer.variables]
-    checkpoint = folder / "checkpoint.npz"
-    best, history = _restore(checkpoint, state)
+class Trainer:
+    """Compiled once, and then reset for each fold."""
 
-    def report(batch: int, logs: Any) -> None:
-        stage = f"epoch {len(history) + 1} of {schedule.epochs}"
-        progress(stage, (len(history) + batch / len(batches)) / schedule.epochs)
+    def __init__(self, architecture: Architecture, schedule: Schedule) -> None:
+        self._architecture, self._schedule = architecture, schedule
+        with training_scope() as self._devices:
+            self.network = build(architecture, l2=schedule.l2)
+            _compile(self.network, schedule)
+        self._model = self.network.model
+        self._fresh_optimiser = [variable.numpy() for variable in self._model.optimizer.variables]
 
-    while not _finished(history, schedule):
-        began, epoch = time.perf_counter(), len(history)
-        batches = Batches(training, visits, max(schedule.batch_size, devices), (seed, epoch))
-        model.optimizer.learning_rate = schedule.rate(epoch)
+    def fit(
+        self,
+        training: Sequence[Sample],
+        validation: Sequence[Sample],
+        checkpoint: Path,
+        *,
+        seed: int = 0,
+        start: Weights | None = None,
+        progress: Progress = silent,
+        on_epoch: Callable[[list[Epoch]], None] = lambda history: None,
+    ) -> Fitted:
+        """Train, or go on from `checkpoint`. `start` may hold some of the weights or all."""
+        state = [*self._model.variables, *self._model.optimizer.variables]
+        if checkpoint.exists():
+            best, history = _restore(checkpoint, state)
+            on_epoch(history)
+        else:
+            best, history = {}, []
+            self._reset(seed, start or {})
+        while not _finished(history, self._schedule):
+            history.append(self._epoch(len(history), training, validation, seed, progress))
+            if best_epoch(history) is history[-1]:
+                best = self.network.weights()
+            _save(checkpoint, [] if _finished(history, self._schedule) else state, best, history)
+            on_epoch(history)
+        return Fitted(best, history)
+
+    def _reset(self, seed: int, start: Weights) -> None:
+        keras.utils.set_random_seed(seed)
+        fresh = build(self._architecture)
+        fresh.set_weights(fresh.weights() | start)
+        # Variables and not weights, so that dropout's random state starts afresh too.
+        values = [variable.numpy() for variable in fresh.model.variables] + self._fresh_optimiser
+        variables = [*self._model.variables, *self._model.optimizer.variables]
+        for variable, value in zip(variables, values, strict=True):
+            variable.assign(value)
+
+    def _settle_statistics(self, batches: "Batches") -> None:
+        """Measure the normalising layers' statistics afresh for the weights as they now are.
+
+        Running averages lag behind the weights, and on a small cohort by enough to shift every
+        score to one side of the threshold.
+        """
+        kind = keras.layers.BatchNormalization
+        norms = [
+            layer for layer in self._model.layers if isinstance(layer, kind) and layer.trainable
+        ]
+        for n in range(min(len(batches), SETTLING_BATCHES) if norms else 0):
+            for norm in norms:
+                norm.momentum = n / (n + 1)
+            self._model(batches[n][0], training=True)
+
+    def _epoch(
+        self,
+        done: int,
+        training: Sequence[Sample],
+        validation: Sequence[Sample],
+        seed: int,
+        progress: Progress,
+    ) -> Epoch:
+        began, schedule, visits = time.perf_counter(), self._schedule, self._architecture.inputs
+        batches = Batches(training, visits, max(schedule.batch_size, self._devices), (seed, done))
+
+        def report(batch: int, logs: Any) -> None:
+            stage = f"epoch {done + 1} of {schedule.epochs}"
+            progress(stage, (done + batch / len(batches)) / schedule.epochs)
+
+        self._model.optimizer.learning_rate = schedule.rate(done)
         callback = keras.callbacks.LambdaCallback(on_train_batch_begin=report)
-        logs = model.fit(batches, shuffle=False, verbose=0, callbacks=[callback]).history
-        logits, positive = predict(network, validation, visits), labels_of(validation)
+        logs = self._model.fit(batches, shuffle=False, verbose=0, callbacks=[callback]).history
+        self._settle_statistics(batches)
+        logits = self._model.predict(Batches(validation, visits, schedule.batch_size), verbose=0)
+        logits, positive = logits[:, 0].astype(float), labels_of(validation)
         if not np.isfinite(logits).all():
-            raise InputError(f"Training diverged in epoch {epoch + 1}; lower the learning rate.")
-        history.append(
-            Epoch(
-                epoch + 1,
-                logs["cross_entropy"][0],
-                log_loss(positive, logits),
-                balanced_accuracy(positive, expit(logits)),
-                auc(positive, logits),
-                time.perf_counter() - began,
-            )
+            raise InputError(f"Training diverged in epoch {done + 1}; lower the learning rate.")
+        return Epoch(
+            done + 1,
+            logs["cross_entropy"][0],
+            log_loss(positive, logits),
+            balanced_accuracy(positive, expit(logits)),
+            auc(positive, logits),
+            time.perf_counter() - began,
         )
-        if best_epoch(history) is history[-1]:
-            best = network.weights()
-        _save(checkpoint, state, best, history)
-        on_epoch(history)
-    return Fitted(best, history)
-
-
-def predict(network: Network, samples: Sequence[Sample], visits: Sequence[Visit]) -> Array:
-    """Each sample's logit."""
-    batches = Batches(samples, visits, PREDICT_BATCH)
-    return network.model.predict(batches, verbose=0)[:, 0].astype(float)
 
 
 def best_epoch(history: Sequence[Epoch]) -> Epoch:
@@ -113,7 +149,11 @@ class Batches(keras.utils.PyDataset):
         self._samples, self._visits, self._seed = samples, visits, seed
         order = np.arange(len(samples))
         if seed:
-            np.random.default_rng(seed).shuffle(order)
+            # Each class is dealt out evenly, so that every batch's statistics are the cohort's.
+            rng, positive, place = np.random.default_rng(seed), labels_of(samples), order * 0.0
+            for group in (positive, ~positive):
+                place[group] = (rng.permutation(group.sum()) + 0.5) / max(group.sum(), 1)
+            order = np.argsort(place)
         # Of even size, since a last batch of one would upset the batch statistics.
         self._batches = np.array_split(order, math.ceil(len(order) / size))
 
@@ -168,10 +208,9 @@ def _save(path: Path, state: list[Any], best: Weights, history: list[Epoch]) -> 
 
 
 def _restore(path: Path, state: list[Any]) -> tuple[Weights, list[Epoch]]:
-    if not path.exists():
-        return {}, []
     arrays = read_weights(path)
-    for n, variable in enumerate(state):
-        variable.assign(arrays[f"state/{n}"])
+    if "state/0" in arrays:  # a finished fold keeps only its best weights and its curves
+        for n, variable in enumerate(state):
+            variable.assign(arrays[f"state/{n}"])
     best = {name[len("best/") :]: a for name, a in arrays.items() if name.startswith("best/")}
     return best, [Epoch(**epoch) for epoch in json.loads(str(arrays["history"]))]

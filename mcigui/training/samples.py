@@ -21,6 +21,7 @@ class StoredScan:
     path: Path
     backend: Backend
     cache_key: str
+    fingerprint: str
 
     def load(self) -> Volume:
         """From the cache, or afresh if it has been dropped from there."""
@@ -33,6 +34,9 @@ class Sample:
     subject: str
     positive: bool
     scans: Mapping[Visit, StoredScan]
+    months: float | None = None
+    line: int = 0
+    """In the cohort file. Model folders name people by this alone."""
 
     def load(self, visits: Sequence[Visit]) -> list[Volume]:
         return [self.scans[visit].load() for visit in visits]
@@ -43,10 +47,16 @@ def labels_of(samples: Sequence[Sample]) -> Array:
 
 
 def augment(visits: Sequence[Volume], rng: np.random.Generator) -> list[Volume]:
-    """One rotation about each axis and perhaps a left-right flip, the same for every visit."""
+    """Perhaps a left-right flip and perhaps a small rotation, the same for every visit.
+
+    Rotating blurs. If every training scan were rotated, sharp ones would shift the score.
+    """
+    if rng.random() < 0.5:  # the grid is symmetric about the midline
+        visits = [visit.with_data(visit.data[::-1]) for visit in visits]
+    if rng.random() < 0.5:
+        return list(visits)
     angles = rng.uniform(-ROTATION_DEGREES, ROTATION_DEGREES, 3)
     motion = np.eye(4)
     motion[:3, :3] = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
-    motion[:3, 0] *= rng.choice([-1, 1])
     motion[:3, 3] = template.BRAIN_CENTRE_MM - motion[:3, :3] @ template.BRAIN_CENTRE_MM
     return [visit.with_data(visit.resampled(visit.grid.moved(motion)).data) for visit in visits]

@@ -1,9 +1,9 @@
 """How one network is trained."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
-from mcigui.options import Optimiser
+from mcigui.options import Optimiser, Trains
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Schedule:
     optimiser: Optimiser = "adam"
     l2: float | None = None
     """In place of the paper's penalty for the architecture."""
-    trains: Literal["all", "last_block", "head"] = "all"
+    trains: Trains = "all"
 
     def rate(self, epoch: int) -> float:
         """The paper's exponential schedule, with `epoch` counted from zero."""
@@ -35,3 +35,11 @@ class Epoch:
     validation_balanced_accuracy: float
     validation_auc: float
     seconds: float
+
+
+OnEpoch = Callable[[str, list[Epoch]], None]
+"""Called after each epoch with the name of the network in training and its curves so far."""
+
+
+def no_curves(name: str, history: list[Epoch]) -> None:
+    """Report nothing."""

@@ -1,12 +1,13 @@
 """Turn a folder of healthy scans into a cohort of simulated pairs, normal and AD-like."""
 
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from mcigui.cohorts.cohort_file import Member
 from mcigui.errors import InputError
+from mcigui.options import VISITS
 from mcigui.parallel import each
 from mcigui.preprocess.pipeline import preprocess_scan, working_volume
 from mcigui.progress import Progress, silent
@@ -18,17 +19,9 @@ from mcigui.training.atrophy import Anatomy
 COURSES = {"normal": simulate.NORMAL, "ad": simulate.ALZHEIMERS}
 
 
-@dataclass(frozen=True)
-class SimulatedPair:
-    person: str
-    course: str
-    baseline: Path
-    followup: Path
-
-
 def simulate_cohort(
     healthy: Path, out: Path, repeats: int, seed: int, progress: Progress = silent
-) -> list[SimulatedPair]:
+) -> list[Member]:
     """Write `repeats` pairs of each course for each scan, as raw scans. Finished ones are kept.
 
     Everyone is in both classes, so nothing about a person predicts the class.
@@ -43,7 +36,7 @@ def simulate_cohort(
     return pairs
 
 
-def _person(path: Path, out: Path, repeats: int, seed: int) -> list[SimulatedPair]:
+def _person(path: Path, out: Path, repeats: int, seed: int) -> list[Member]:
     person, scan = stem(path), read_scan(path)
     aligned = preprocess_scan(scan)
     if aligned.status == "failed":
@@ -55,7 +48,7 @@ def _person(path: Path, out: Path, repeats: int, seed: int) -> list[SimulatedPai
         for number, (name, course) in enumerate(COURSES.items()):
             folder = out / person / f"{name}_{seed}_{repeat}"
             files = folder / "baseline.nii.gz", folder / "followup.nii.gz"
-            pairs.append(SimulatedPair(person, name, *files))
+            pairs.append(Member(person, name == "ad", dict(zip(VISITS, files, strict=True)), 12))
             if all(file.exists() for file in files):
                 continue
             rng = np.random.default_rng([seed, zlib.crc32(person.encode()), repeat, number])

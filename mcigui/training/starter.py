@@ -1,6 +1,6 @@
 """Rebuild the starter model from a folder of healthy scans."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,19 +9,18 @@ from scipy.special import expit
 
 from mcigui.errors import InputError
 from mcigui.evaluation.metrics import auc, balanced_accuracy
-from mcigui.networks.card import CARD_FILE, Architecture, Card, Preprocessing, software_versions
-from mcigui.networks.model import save_model
+from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
+from mcigui.networks.model import refuse_existing_model, save_model
 from mcigui.networks.network import build
 from mcigui.options import DEFAULT_BACKEND, VISITS
-from mcigui.parallel import each
-from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent, span
-from mcigui.scans.read import read_scan
-from mcigui.training.fit import best_epoch, fit, predict
-from mcigui.training.samples import Sample, StoredScan, labels_of
-from mcigui.training.schedule import Epoch, Schedule
-from mcigui.training.simulated_cohort import SimulatedPair, simulate_cohort
+from mcigui.scans.read import PathLike
+from mcigui.training.fit import Trainer, best_epoch
+from mcigui.training.prepare import prepare
+from mcigui.training.samples import Sample, labels_of
+from mcigui.training.schedule import OnEpoch, Schedule, no_curves
+from mcigui.training.simulated_cohort import simulate_cohort
 
 ARCHITECTURE = Architecture(blocks="sequential", visits="twin", width=1 / 8)
 EPOCHS = 20
@@ -33,9 +32,9 @@ IXI_CREDIT = "the IXI data set (https://brain-development.org/ixi-dataset/), CC 
 
 
 def build_starter(
-    healthy: Path,
-    out: Path,
-    work: Path,
+    healthy: PathLike,
+    out: PathLike,
+    work: PathLike,
     *,
     credit: str = IXI_CREDIT,
     licence: str = "CC BY-SA 3.0",
@@ -43,32 +42,29 @@ def build_starter(
     epochs: int = EPOCHS,
     seed: int = 0,
     progress: Progress = silent,
-    on_epoch: Callable[[list[Epoch]], None] = lambda history: None,
+    on_epoch: OnEpoch = no_curves,
 ) -> Card:
     """Simulate, preprocess, train and test. Run again with the same `work` folder to resume."""
-    if (out / CARD_FILE).exists():
-        raise InputError(f"{out}: it already holds a model; delete it or choose another folder.")
-    pairs = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.25))
-    samples = []
-    for done, sample in enumerate(each(_sample, pairs), 1):
-        progress(f"preprocessing {done} of {len(pairs)} pairs", 0.25 + 0.25 * done / len(pairs))
-        samples += sample
+    healthy, out, work = Path(healthy), Path(out), Path(work)
+    refuse_existing_model(out)
+    members = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.25))
+    samples, refused = prepare(members, DEFAULT_BACKEND, span(progress, 0.25, 0.5))
     test, validation, training = _split_by_person(samples, seed)
 
     schedule = Schedule(epochs, epochs, 8, rate_start=1e-3, rate_end=5e-5, l2=1e-4)
-    fitted = fit(
-        ARCHITECTURE,
+    trainer = Trainer(ARCHITECTURE, schedule)
+    fitted = trainer.fit(
         training,
         validation,
-        schedule,
-        work / f"fit_{seed}_{repeats}_{epochs}_{len(samples)}",
+        work / f"fit_{seed}_{repeats}_{epochs}_{len(samples)}" / "checkpoint.npz",
         seed=seed,
         progress=span(progress, 0.5, 1),
-        on_epoch=on_epoch,
+        on_epoch=lambda history: on_epoch("starter", history),
     )
     network = build(ARCHITECTURE)
     network.set_weights(fitted.weights)
-    scores, positive = expit(predict(network, test, VISITS)), labels_of(test)
+    logits = [network.logit(sample.load(VISITS)) for sample in test]
+    scores, positive = expit(logits), labels_of(test)
 
     def count(part: Sequence[Sample]) -> str:
         return f"{len(part)} pairs from {len({sample.subject for sample in part})} people"
@@ -94,7 +90,7 @@ def build_starter(
         metrics={
             "simulated_test_auc": round(auc(positive, scores), 3),
             "simulated_test_balanced_accuracy": round(balanced_accuracy(positive, scores), 3),
-            "simulated_pairs_refused": len(pairs) - len(samples),
+            "simulated_pairs_refused": len(refused),
         },
         settings=asdict(schedule)
         | {"seed": seed, "repeats": repeats, "best_epoch": best_epoch(fitted.history).number},
@@ -102,17 +98,6 @@ def build_starter(
     )
     save_model(out, card, [fitted.weights])
     return card
-
-
-def _sample(pair: SimulatedPair) -> list[Sample]:
-    """The pair as a sample, or nothing if either scan fails its checks."""
-    scans = {}
-    for visit, path in zip(VISITS, (pair.baseline, pair.followup), strict=True):
-        aligned = preprocess_scan(read_scan(path))
-        if aligned.status == "failed":
-            return []
-        scans[visit] = StoredScan(path, DEFAULT_BACKEND, aligned.cache_key)
-    return [Sample(pair.person, pair.course == "ad", scans)]
 
 
 def _split_by_person(samples: Sequence[Sample], seed: int) -> list[list[Sample]]:

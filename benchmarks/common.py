@@ -1,0 +1,53 @@
+"""What the benchmarks share. Run each from the project's root, as `python -m benchmarks.NAME`."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("MCIGUI_DATA", ROOT.parent / "shared" / "data"))
+PEER = ROOT / ".venv-peer"
+
+
+def peer_python() -> Path:
+    """The peer's own environment, made on first use."""
+    python = PEER / "bin" / "python"
+    if not python.exists():
+        venv.create(PEER, with_pip=True)
+    pins = ROOT / "benchmarks" / "peer-requirements.txt"
+    subprocess.run(
+        [python, "-m", "pip", "install", "-q", "-r", pins], check=True, capture_output=True
+    )
+    return python
+
+
+def in_own_process(
+    module: str, *arguments: object, python: Path | str = sys.executable, **env: str
+):
+    """Run a benchmark module and return the JSON on its last line."""
+    command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    printed = subprocess.check_output(command, cwd=ROOT, env=os.environ | env, text=True)
+    return json.loads(printed.splitlines()[-1])
+
+
+def peak_mb() -> int:
+    """This process's own peak. getrusage would include its parent's, from before the exec."""
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) // 1024
+
+
+def ixi_ages() -> dict[Path, float]:
+    with (DATA / "ixi" / "participants.csv").open() as file:
+        return {
+            DATA / f"ixi/t1/{r['subject']}.nii.gz": float(r["age"]) for r in csv.DictReader(file)
+        }
+
+
+def show(headings, rows) -> None:
+    from mcigui.tables import aligned_text
+
+    print(aligned_text(headings, [list(map(str, row)) for row in rows]), end="\n\n", flush=True)

@@ -1,0 +1,76 @@
+"""People from an ADNI image folder with ADNIMERGE or DXSUM."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+
+from mcigui.cohorts.records import DIAGNOSIS_ROLES, Timeline
+from mcigui.cohorts.rules import Imaging, Person
+from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.series_names import OTHER_NAME, T1_NAME
+from mcigui.scans.sidecars import adni_moment
+from mcigui.tables import Columns, Row, read_dates, read_table
+
+PTID = re.compile(r"\d{3}_S_(\d{4,5})", re.IGNORECASE)
+PROCESSED_T1 = re.compile(r"mpr(?![a-z])", re.IGNORECASE)  # ADNI's name for a corrected MPRAGE
+NOT_A_HEAD = re.compile(r"mask|hippo|seg|label|parc|flair|spatially", re.IGNORECASE)
+
+
+def subject_folders(root: Path) -> list[Path]:
+    """`root` is the ADNI folder itself or the one that it was unpacked into."""
+    found = (path for pattern in ("*", "*/*") for path in root.glob(pattern))
+    return sorted(path for path in found if PTID.fullmatch(path.name) and path.is_dir())
+
+
+def read_adni(folders: list[Path], table: Path, columns: Columns) -> list[Person]:
+    """Everyone who has a folder of images. The table's other people were not downloaded."""
+    rows = read_table(table, columns, [["subject", "rid"], DIAGNOSIS_ROLES, ["date"]])
+    visits: dict[int | None, list[tuple[Row, date | None]]] = defaultdict(list)
+    for row, day in zip(rows, read_dates(rows, "date"), strict=True):
+        visits[_rid(row)].append((row, day))
+    # A download that came in several archives has one person in several folders.
+    homes: dict[int, list[Path]] = defaultdict(list)
+    for folder in folders:
+        homes[int(folder.name[6:])].append(folder)
+
+    people = []
+    for rid, own in homes.items():
+        subject = own[0].name
+        if rid not in visits:
+            people.append(Person(subject, problem="not in the table"))
+        elif (timeline := Timeline.of(visits[rid])).start is None:
+            people.append(Person(subject, problem="no date for the baseline visit"))
+        else:
+            scans = [scan for folder in own for scan in _scans(folder, timeline)]
+            people.append(timeline.person(subject, scans))
+    return people
+
+
+def _rid(row: Row) -> int | None:
+    if match := PTID.fullmatch(row["subject"]):
+        return int(match[1])
+    number = (
+        row.number("rid") if row["rid"] or not row["subject"].isdecimal() else row.number("subject")
+    )
+    return None if number is None else int(number)
+
+
+def _scans(folder: Path, timeline: Timeline) -> Iterator[Imaging]:
+    for image in folder.glob("*/*/*/"):
+        series, moment = image.parent.parent.name, adni_moment(image.parent.name)
+        is_t1 = T1_NAME.search(series) or PROCESSED_T1.match(series)
+        if not (moment and is_t1) or OTHER_NAME.search(series) or NOT_A_HEAD.search(series):
+            continue
+        if not (files := sorted(f for f in image.iterdir() if not f.name.startswith("."))):
+            continue
+        path = next((file for file in files if EXTENSION.search(file.name)), image)
+        name = series.casefold()
+        # The paper chose N3-corrected images. After that: not the repeat, and the most corrected.
+        preference = (
+            "n3" in name,
+            not re.search(r"repeat|-r(?![a-z])|scaled_2", name),
+            sum(step in name for step in ("gradwarp", "b1", "scaled")),
+        )
+        yield Imaging(timeline.since_baseline(moment.date()) or 0, path, preference, series)

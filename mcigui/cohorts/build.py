@@ -1,0 +1,116 @@
+"""Write the paper's two cohorts from a folder of images and its diagnoses."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+
+from mcigui.cohorts import adni, bids
+from mcigui.cohorts.cohort_file import HEADINGS
+from mcigui.cohorts.records import mapped_columns
+from mcigui.cohorts.rules import Label, LeftOut, Person, Placed, place
+from mcigui.errors import InputError
+from mcigui.files import make_folder, write_json
+from mcigui.scans.read import PathLike
+from mcigui.tables import Columns, aligned_text, write_table
+
+FORMAT_VERSION = 1
+AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
+HORIZONS = (2, 3, 5)
+NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    folder: Path
+    placed: list[Placed]
+    left_out: dict[str, str]
+
+    def __str__(self) -> str:
+        """The demographics table, and who was left out and why."""
+        rows = []
+        for label in get_args(Label):
+            group = [p for p in self.placed if p.label == label]
+            sexes = [p.person.sex for p in group if p.person.sex]
+            rows.append(
+                [
+                    label,
+                    str(len(group)),
+                    _mean_and_sd(p.person.age for p in group),
+                    f"{sexes.count('F') / len(sexes):.0%}" if sexes else "",
+                    _mean_and_sd(p.person.mmse for p in group),
+                    _mean_and_sd(p.followup.months - p.baseline.months for p in group),
+                ]
+            )
+        headings = ("group", "people", "age (SD)", "female", "MMSE (SD)", "months apart (SD)")
+        by_reason = defaultdict(list)
+        for subject, reason in self.left_out.items():
+            by_reason[reason].append(subject)
+        lines = [aligned_text(headings, rows), "", f"Left out: {len(self.left_out)}"]
+        for reason, names in by_reason.items():
+            more = " and others in left_out.csv" if len(names) > NAMES_SHOWN else ""
+            lines.append(f"  {reason} ({len(names)}): {', '.join(names[:NAMES_SHOWN])}{more}")
+        return "\n".join(lines)
+
+
+def build_cohorts(
+    folder: PathLike,
+    out: PathLike,
+    table: PathLike | None = None,
+    *,
+    horizon_years: int = 3,
+    columns: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> Cohorts:
+    """Write ad_cn.csv, mci.csv and left_out.csv. Only an ADNI `folder` needs a `table`."""
+    if horizon_years not in HORIZONS:
+        raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
+    out = Path(out)
+    if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
+        raise InputError(f"{out}: it already holds cohorts; choose another folder, or overwrite.")
+    placed, left_out = [], {}
+    for person in _people(Path(folder).absolute(), table, mapped_columns(columns or {})):
+        try:
+            placed.append(place(person, horizon_years))
+        except LeftOut as reason:
+            left_out[person.subject] = str(reason)
+
+    make_folder(out)
+    for name, labels in ((AD_CN_FILE, ("AD", "CN")), (MCI_FILE, ("pMCI", "sMCI"))):
+        rows = [_row(p) for p in placed if p.label in labels]
+        write_table(out / name, (*HEADINGS, "age", "sex", "mmse"), rows)
+    write_table(out / "left_out.csv", ("subject", "reason"), left_out.items())
+    write_json(
+        out / SETTINGS_FILE, {"format_version": FORMAT_VERSION, "horizon_years": horizon_years}
+    )
+    return Cohorts(out, placed, left_out)
+
+
+def _people(folder: Path, table: PathLike | None, columns: Columns) -> list[Person]:
+    if found := bids.subject_folders(folder):
+        if table:
+            raise InputError("A BIDS folder's diagnoses are read from its sessions tables alone.")
+        return bids.read_bids(found, columns)
+    if not (found := adni.subject_folders(folder)):
+        raise InputError(
+            f"{folder}: it has no folders named as in ADNI (002_S_0001) or BIDS (sub-01)."
+        )
+    if not table:
+        raise InputError("An ADNI folder needs its ADNIMERGE or DXSUM table.")
+    return adni.read_adni(found, Path(table), columns)
+
+
+def _row(placed: Placed) -> list[object]:
+    person, first, second = placed.person, placed.baseline, placed.followup
+    months = round(float(second.months - first.months), 1)
+    scans = str(first.path), str(second.path)
+    return [person.subject, *scans, months, placed.label, person.age, person.sex, person.mmse]
+
+
+def _mean_and_sd(values: Iterable[float | None]) -> str:
+    known = [value for value in values if value is not None]
+    if len(known) < 2:
+        return "".join(f"{value:.1f}" for value in known)
+    return f"{statistics.mean(known):.1f} ({statistics.stdev(known):.1f})"

@@ -1,0 +1,100 @@
+"""Turn a model's score into a probability of conversion, on people with MCI and known outcomes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from mcigui.errors import InputError
+from mcigui.evaluation.evaluate import logits_of, new_people
+from mcigui.evaluation.leakage import record, refuse_known
+from mcigui.networks.card import Calibration, Card, Classes, read_card
+from mcigui.networks.model import Model, load_model, refuse_existing_model, save_model
+from mcigui.progress import Progress, silent, span
+from mcigui.scans.read import PathLike
+from mcigui.scans.volume import Array
+from mcigui.training.reports import Refused
+from mcigui.training.samples import Sample, labels_of
+
+LEAST_PER_CLASS = 2
+
+
+class NotCalibrated(InputError):
+    """The model's scores do not rise with conversion, so no probability can be made of them."""
+
+
+def calibrate(
+    cohort: PathLike,
+    model: PathLike,
+    positive: str,
+    negative: str,
+    out: PathLike,
+    *,
+    horizon_years: float,
+    progress: Progress = silent,
+) -> tuple[Card, list[Refused]]:
+    """Write a copy of `model` whose score is a `conversion_probability`."""
+    card = read_card(Path(model))
+    refuse_existing_model(Path(out))
+    if card.score_kind == "atrophy_pattern":
+        raise InputError("The starter has seen no patient, so train or fine-tune a model first.")
+    if not 0 < horizon_years <= 20:
+        raise InputError(f"The horizon must be from 0 to 20 years, not {horizon_years:g}.")
+    part = span(progress, 0, 0.7)
+    samples, refused = new_people(Path(cohort), card, positive, negative, LEAST_PER_CLASS, part)
+    classes = Classes(positive=positive, negative=negative)
+    part = span(progress, 0.7, 1)
+    return save_calibrated(
+        load_model(Path(model)), samples, classes, horizon_years, Path(out), part
+    ), refused
+
+
+def save_calibrated(
+    model: Model,
+    samples: Sequence[Sample],
+    classes: Classes,
+    horizon_years: float,
+    out: Path,
+    progress: Progress = silent,
+) -> Card:
+    refuse_known(model.card.people, samples)
+    positive = labels_of(samples)
+    slope, intercept = platt(logits_of(model, samples, progress).mean(axis=0), positive)
+    if slope <= 0:
+        raise NotCalibrated(
+            f"The model does not score {classes.positive} above {classes.negative}."
+        )
+    rate = float(positive.mean())
+    changes = {
+        "name": f"{model.card.name}, calibrated on MCI",
+        "score_kind": "conversion_probability",
+        "classes": classes,
+        "calibration": Calibration(
+            slope=slope,
+            intercept=intercept,
+            horizon_years=horizon_years,
+            conversion_rate=rate,
+            people=len(samples),
+        ),
+        "threshold": rate,  # for a calibrated score, this maximises balanced accuracy
+        "people": [*model.card.people, record(samples)],
+        "metrics": {},
+        "tested_on": [],
+    }
+    card = model.card.model_copy(update=changes)
+    save_model(out, card, (network.weights() for network in model.networks))
+    return card
+
+
+def platt(logits: Array, positive: Array) -> tuple[float, float]:
+    """Slope and intercept, with Platt's softened targets so that a clean split stays finite."""
+    counts = positive.sum(), (~positive).sum()
+    target = np.where(positive, (counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2))
+    centre, scale = logits.mean(), logits.std() or 1
+    x = np.tile((logits - centre) / scale, 2)[:, None]
+    line = LogisticRegression(C=1e6).fit(
+        x, np.repeat([1, 0], len(logits)), np.r_[target, 1 - target]
+    )
+    slope = line.coef_.item() / scale
+    return float(slope), float(line.intercept_.item() - slope * centre)

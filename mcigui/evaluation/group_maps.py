@@ -1,0 +1,34 @@
+"""Each class's mean heatmap."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mcigui.files import write_atomically
+from mcigui.networks.card import Classes
+from mcigui.networks.model import Model
+from mcigui.preprocess import template
+from mcigui.progress import Progress
+from mcigui.report.figures import group_heatmaps
+from mcigui.scans.nifti import write_volume
+from mcigui.scans.volume import Volume
+from mcigui.training.samples import Sample
+
+
+def write_group_maps(
+    out: Path, model: Model, samples: Sequence[Sample], classes: Classes, progress: Progress
+) -> None:
+    """A NIfTI file for each class and visit, and one picture of them all."""
+    visits, means = model.card.architecture.inputs, {}
+    for label, positive in ((classes.positive, True), (classes.negative, False)):
+        group = [sample for sample in samples if sample.positive == positive]
+        totals = np.zeros((len(visits), *template.GRID.shape), np.float32)
+        for sample in group:
+            progress(f"heatmaps of {label}", 1)
+            totals += [heatmap.data for heatmap in model.explain(sample.load(visits))[1]]
+        for visit, total in zip(visits, totals, strict=True):
+            mean = Volume(total / len(group), template.GRID.affine)
+            write_volume(out / f"{label}_{visit}_gradcam.nii.gz", mean, standard_space=True)
+            means[f"{label}, {visit} (n = {len(group)})"] = mean
+    write_atomically(out / "heatmaps.png", group_heatmaps(means, template.brain()))

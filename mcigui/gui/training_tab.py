@@ -1,0 +1,139 @@
+"""Build cohorts, train with live curves, stop, resume, and hand the model over for scoring."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QHBoxLayout,
+    QInputDialog,
+    QPlainTextEdit,
+    QProgressBar,
+    QSplitter,
+    QVBoxLayout,
+    QWidget,
+)
+
+from mcigui.cohorts import bids
+from mcigui.cohorts.build import AD_CN_FILE, HORIZONS, Cohorts
+from mcigui.gui.curves import Curves
+from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
+from mcigui.gui.widgets import SIDE_WIDTH, button, confirm, paragraph
+from mcigui.networks.card import CARD_FILE
+from mcigui.options import Backend
+from mcigui.training.reports import Report, Study, can_resume
+
+
+class TrainingTab(QWidget):
+    """It has a worker of its own, so that pairs can be scored while it trains."""
+
+    model_chosen = Signal(object)
+
+    def __init__(self, backend: Callable[[], Backend], parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._backend = backend
+        self._model: Path | None = None
+        self.jobs = Jobs(self)
+        self.form, self.curves, self.stage = TrainingForm(), Curves(), paragraph()
+        self.bar = QProgressBar(maximum=1000, textVisible=False)
+        self.log = QPlainTextEdit(readOnly=True, placeholderText="Results appear here.")
+        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.log.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.build = button(
+            "Build cohorts from ADNI or BIDS…", "account-group", self._build_cohorts
+        )
+        self.start = button("Start", "play", self._start)
+        self.stop = button("Stop", "stop", self.jobs.cancel, "Finished epochs are kept")
+        self.use = button("Use for scoring", "brain", lambda: self.model_chosen.emit(self._model))
+
+        side = QWidget()
+        side.setFixedWidth(SIDE_WIDTH)
+        column = QVBoxLayout(side)
+        column.addWidget(self.build)
+        column.addWidget(self.form)
+        column.addLayout(row := QHBoxLayout())
+        row.addWidget(self.start)
+        row.addWidget(self.stop)
+        for widget in (self.use, self.bar, self.stage):
+            column.addWidget(widget)
+        column.addStretch()
+        views = QSplitter(Qt.Orientation.Vertical)
+        views.addWidget(self.curves)
+        views.addWidget(self.log)
+        views.setSizes([1300, 1000])
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(side)
+        layout.addWidget(views, 1)
+
+        self.form.changed.connect(self._update)
+        self.form.refused.connect(self.log.setPlainText)
+        self.jobs.busy_changed.connect(self._update)
+        self.jobs.progressed.connect(self._show_progress)
+        self._update()
+
+    def _start(self) -> None:
+        if not (request := self.form.request()):
+            return
+        operation, arguments = request
+        if (arguments["out"] / CARD_FILE).exists():
+            if not confirm(self, "This folder already holds a model. Replace it?"):
+                return
+            arguments["overwrite"] = True
+        if not arguments.get("start_from"):  # a model that is fine-tuned keeps its own
+            arguments["backend"] = self._backend()
+        self._model = None
+        self.curves.reset()
+        self._run(operation, arguments, self._show_report)
+
+    def _show_report(self, report: Report | Study) -> None:
+        self._model = report.conversion_model if isinstance(report, Study) else report.folder
+        self.log.setPlainText(f"{report}\nWritten to {report.folder}")
+        self._update()
+
+    def _build_cohorts(self) -> None:
+        if not (folder := QFileDialog.getExistingDirectory(self, "The ADNI or BIDS folder")):
+            return
+        table = None
+        if not bids.subject_folders(Path(folder)):
+            table = QFileDialog.getOpenFileName(self, "ADNIMERGE or DXSUM", folder, TABLE_FILTER)[0]
+            if not table:
+                return
+        question, years = "Years from baseline to the final diagnosis", [str(n) for n in HORIZONS]
+        horizon, chosen = QInputDialog.getItem(self, "Horizon", question, years, 1, False)
+        if chosen and (out := QFileDialog.getExistingDirectory(self, "Where to write the cohorts")):
+            arguments = {
+                "folder": folder,
+                "table": table,
+                "out": out,
+                "horizon_years": int(horizon),
+            }
+            self._run("build_cohorts", arguments, self._show_cohorts)
+
+    def _show_cohorts(self, cohorts: Cohorts) -> None:
+        self.form.set_cohort(cohorts.folder / AD_CN_FILE)
+        self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
+
+    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
+        self.log.clear()
+        streams = {"on_epoch": self.curves.show_fold}
+        self.jobs.start(Job(operation, arguments, done, self.log.setPlainText, streams=streams))
+
+    def _show_progress(self, stage: str, fraction: float) -> None:
+        self.stage.setText(stage)
+        self.bar.setValue(round(1000 * fraction))
+
+    def _update(self) -> None:
+        busy, out = self.jobs.current is not None, self.form.out.path
+        self.start.setText("Resume" if out and can_resume(out) else "Start")
+        self.start.setEnabled(not busy and self.form.request() is not None)
+        self.use.setEnabled(self._model is not None)
+        self.stop.setEnabled(busy)
+        for idle_only in (self.form, self.build):
+            idle_only.setEnabled(not busy)
+        for busy_only in (self.bar, self.stage):
+            busy_only.setVisible(busy)

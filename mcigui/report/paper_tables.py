@@ -1,0 +1,82 @@
+"""Tables 2 and 3 of Ocasio and Duong (2021), filled with a study's own figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcigui.evaluation.performance import ENSEMBLE_COLUMNS, FOLD_COLUMNS, Performance
+from mcigui.tables import aligned_text, write_table
+
+# Mean test balanced accuracy, as far as the paper's text gives it. It does not say which visit its
+# single-timepoint figures for Table 2 are for, so they stand beside both.
+PAPER = {
+    **{
+        (blocks, visit, ""): f"{figure} (visit not stated)"
+        for blocks, figure in (
+            ("sequential", "0.860"),
+            ("wide_residual", "0.840"),
+            ("bottleneck", "0.727"),
+        )
+        for visit in ("baseline", "followup")
+    },
+    **{
+        (b, "siamese_subtract", ""): "under 0.65"
+        for b in ("sequential", "wide_residual", "bottleneck")
+    },
+    ("sequential", "twin", ""): "0.876",
+    ("wide_residual", "twin", ""): "0.887",
+    ("bottleneck", "twin", ""): "0.800",
+    ("sequential", "twin", "zero-shot"): "0.795",
+    ("sequential", "followup", "zero-shot"): "0.774",
+}
+NOTE = (
+    "BA is balanced accuracy at 0.5. Brackets hold the SD over the folds or, for their ensemble, "
+    "a 95% BCa bootstrap interval. The last column is the paper's own result on its ADNI "
+    "cohort (Ocasio and Duong 2021), not this study's, and is blank where its text gives none."
+)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One row. `transfer` is empty in Table 2."""
+
+    model: str
+    visits: str
+    transfer: str
+    performance: Performance
+
+
+def write_paper_table(path: Path, entries: Sequence[Entry]) -> str:
+    """Write the CSV, with a number in each cell, and return the table as Markdown."""
+    named = 3 if any(entry.transfer for entry in entries) else 2
+    names = ("model", "visits", "transfer")[:named]
+    keys = [(entry.model, entry.visits, entry.transfer) for entry in entries]
+    numbers = [_numbers(entry.performance) for entry in entries]
+    write_table(
+        path,
+        (*names, *numbers[0], "paper_test_balanced_accuracy"),
+        [
+            (*key[:named], *own.values(), PAPER.get(key))
+            for key, own in zip(keys, numbers, strict=True)
+        ],
+    )
+    return aligned_text(
+        (*names, *FOLD_COLUMNS, *ENSEMBLE_COLUMNS, "the paper's test BA"),
+        [
+            (*key[:named], *entry.performance.cells(), PAPER.get(key, ""))
+            for key, entry in zip(keys, entries, strict=True)
+        ],
+    )
+
+
+def _numbers(performance: Performance) -> dict[str, float | None]:
+    numbers = {}
+    for name, figure in performance.as_dict().items():
+        if not isinstance(figure, dict):
+            numbers[name] = figure
+        elif "sd" in figure:
+            numbers |= {name: figure["mean"], f"{name}_sd": figure["sd"]}
+        else:
+            low, high = figure["interval"] or (None, None)
+            numbers |= {name: figure["value"], f"{name}_low": low, f"{name}_high": high}
+    return numbers

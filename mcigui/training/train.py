@@ -1,0 +1,98 @@
+"""Train a model on a cohort file."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcigui.bundled import STARTER
+from mcigui.cohorts.cohort_file import has_followups, read_cohort
+from mcigui.errors import InputError
+from mcigui.files import make_folder
+from mcigui.networks.card import Architecture, Card, Classes
+from mcigui.networks.model import load_model, refuse_existing_model
+from mcigui.options import DEFAULT_BACKEND, Blocks, TrainingOptions, Trains, Visits
+from mcigui.progress import Progress, silent, span
+from mcigui.scans.read import PathLike
+from mcigui.tables import write_table
+from mcigui.training import presets, splits
+from mcigui.training.cross_validate import Run, cross_validate
+from mcigui.training.prepare import prepare
+from mcigui.training.reports import Report
+from mcigui.training.schedule import OnEpoch, no_curves
+
+
+def train(
+    cohort: PathLike,
+    positive: str,
+    negative: str,
+    out: PathLike,
+    *,
+    blocks: Blocks | None = None,
+    visits: Visits | None = None,
+    start_from: PathLike | None = None,
+    fine_tune: Trains | None = None,
+    test_share: float | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    on_epoch: OnEpoch = no_curves,
+    **options: Any,
+) -> Report:
+    """Cross-validate, test, and save the folds as one model. Call it again to resume.
+
+    `start_from` is a model's folder or "starter". `options` are those of `TrainingOptions`.
+    """
+    cohort, out, chosen = Path(cohort), Path(out), presets.resolve(options)
+    refuse_existing_model(out, overwrite)
+    if fine_tune and not start_from:
+        raise InputError("Fine-tuning needs a model to start from.")
+    parent = (
+        load_model(STARTER if start_from == "starter" else Path(start_from)) if start_from else None
+    )
+    transfer = parent is not None and parent.card.score_kind != "atrophy_pattern"
+    trains = fine_tune or ("head" if transfer else "all")
+    if test_share is None:
+        test_share = splits.PREDICTION_TEST_SHARE if transfer else splits.DIAGNOSIS_TEST_SHARE
+
+    usual: Visits = parent.card.architecture.visits if parent else "twin"
+    visits = visits or (usual if has_followups(cohort) else "baseline")
+    architecture = presets.architecture_for(chosen, blocks or "sequential", visits)
+    backend = chosen.backend or DEFAULT_BACKEND
+    if parent:
+        architecture = _following(parent.card, chosen, blocks, visits)
+        backend = parent.card.preprocessing.backend
+
+    least = splits.least_per_class(chosen.folds, test_share)
+    members = read_cohort(cohort, positive, negative, architecture.inputs, least)
+    make_folder(out)
+    samples, refused = prepare(members, backend, span(progress, 0, 0.2))
+    classes = Classes(positive=positive, negative=negative)
+    split = splits.split(samples, classes, chosen.folds, test_share, chosen.seed, refused)
+    volumes = len(split.folds[0].training) * len(architecture.inputs)
+    schedule = presets.schedule_for(chosen, volumes, trains)
+    report = cross_validate(
+        Run(architecture, schedule, split, backend, chosen.seed, parent),
+        out,
+        overwrite=overwrite,
+        progress=span(progress, 0.2, 1),
+        on_epoch=on_epoch,
+    )
+    rows = [(p.member.line, f.code) for p in refused for f in p.findings if f.level == "failed"]
+    write_table(out / "left_out_lines.csv", ("cohort_line", "failed_check"), rows)
+    return replace(report, refused=refused)
+
+
+def _following(
+    parent: Card, options: TrainingOptions, blocks: Blocks | None, visits: Visits
+) -> Architecture:
+    """The parent's architecture, unless the user asked for something that it is not."""
+    has = parent.architecture.model_dump() | {"backend": parent.preprocessing.backend}
+    asked = {
+        "blocks": blocks,
+        "head": options.head,
+        "width": options.width,
+        "backend": options.backend,
+    }
+    for name, value in asked.items():
+        if value not in (None, has[name]):
+            raise InputError(f"The model to start from has {name} {has[name]}, not {value}.")
+    return parent.architecture.model_copy(update={"visits": visits})

@@ -1,0 +1,3 @@
+"""Conversions that must be the same everywhere."""
+
+DAYS_PER_MONTH = 365.25 / 12
