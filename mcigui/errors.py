@@ -11,6 +11,10 @@ class Cancelled(Exception):
     """Raised from a progress callback to stop the work at the next stage."""
 
 
+class WouldOverwrite(InputError):
+    """The output folder holds earlier work, which only `overwrite` may replace."""
+
+
 class LeakageError(InputError):
     """A model would be evaluated on people whom it was trained, tuned or calibrated on."""
 

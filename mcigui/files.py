@@ -2,8 +2,8 @@
 
 import json
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,7 +32,21 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_json(path: Path, content: object) -> None:
-    write_atomically(path, json.dumps(content, indent=2, allow_nan=False).encode() + b"\n")
+    write_atomically(path, encode_json(content))
+
+
+def encode_json(content: object) -> bytes:
+    return json.dumps(content, indent=2, allow_nan=False).encode() + b"\n"
+
+
+def replace_set(folder: Path, files: Mapping[str, bytes], retire: Callable[[], object]) -> None:
+    """Write all of `files` before `retire` removes the old set. The first of them appears last."""
+    with ExitStack() as written:
+        for name, content in files.items():
+            file = written.enter_context(replacing(folder / name))
+            file.write(content)
+            file.flush()
+        retire()
 
 
 def make_folder(path: Path) -> None:

@@ -11,6 +11,9 @@ Visits = Literal["twin", "siamese", "siamese_subtract", "baseline", "followup"]
 Head = Literal["max", "average", "dense"]
 Optimiser = Literal["adam", "sgd"]
 
+Heatmap = Literal["voxelwise", "pooled"]
+DEFAULT_HEATMAP: Heatmap = "voxelwise"
+
 Visit = Literal["baseline", "followup"]
 VISITS: tuple[Visit, ...] = ("baseline", "followup")
 VISIT_WORDS: dict[Visit, str] = {"baseline": "Baseline", "followup": "Follow-up"}

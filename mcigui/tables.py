@@ -60,14 +60,19 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
     text = _text(path)
     try:
         for separator in ",;\t|":
-            reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+            lines = io.StringIO(text, newline="")
+            reader = csv.reader(lines, delimiter=separator)
             for header in islice(reader, HEADER_WITHIN):
                 places = _places(header, columns)
                 if all(places.keys() & set(group) for group in required):
-                    numbered = ((reader.line_num, cells) for cells in reader)
+                    # Strictly, or an unclosed quote would swallow every row after it.
+                    body = csv.reader(lines, delimiter=separator, strict=True)
+                    numbered = ((reader.line_num + body.line_num, cells) for cells in body)
                     return list(_rows(path.name, header, places, numbered))
     except csv.Error as error:
-        raise InputError(f"{path.name}: it is not a valid table ({error}).") from error
+        raise InputError(
+            f"{path.name}: a quotation mark in it is out of place ({error})."
+        ) from error
     wanted = "; ".join(" or ".join(h for role in g for h in columns[role]) for g in required)
     raise InputError(f"{path.name}: no line in it has the headings that are needed: {wanted}.")
 
@@ -135,14 +140,15 @@ def _text(path: Path) -> str:
     return str(decoded)
 
 
-def _places(header: Sequence[str], columns: Columns) -> dict[str, int]:
-    def plain(heading: str) -> str:
-        return re.sub(r"[\W_]+", "", heading).casefold()
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]+", "", heading).casefold()
 
-    found = [plain(heading) for heading in header]
+
+def _places(header: Sequence[str], columns: Columns) -> dict[str, int]:
+    found = [_plain(heading) for heading in header]
     places = {}
     for role, headings in columns.items():
-        if heading := next((plain(h) for h in headings if plain(h) in found), None):
+        if heading := next((_plain(h) for h in headings if _plain(h) in found), None):
             places[role] = found.index(heading)
     return places
 
@@ -150,6 +156,9 @@ def _places(header: Sequence[str], columns: Columns) -> dict[str, int]:
 def _rows(
     table: str, header: list[str], places: dict[str, int], lines: Iterable[tuple[int, list[str]]]
 ) -> Iterator[Row]:
+    plain = [_plain(heading) for heading in header]
+    if twice := [header[n] for n in places.values() if plain.count(plain[n]) > 1]:
+        raise InputError(f"{table}: it has two columns headed {twice[0]}.")
     for line, cells in lines:
         if cells == header or not "".join(cells).strip():
             continue

@@ -61,6 +61,8 @@ def test_dates_in_any_spelling(tmp_path, spellings):
         ("subject,date\na,2024-01-01,extra", "line 2: it has more cells"),
         ("name,when\na,b", "headings that are needed: Subject; AGE_bl or date"),
         ("", "headings"),
+        ('subject,date\n"a,2024-01-01\nb,2024-01-01', "quotation mark"),
+        ("subject,date,Date\na,,", "two columns headed date"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, cause):

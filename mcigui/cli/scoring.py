@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.options import DEFAULT_BACKEND, Backend
+from mcigui.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, Backend, Heatmap
 
 if TYPE_CHECKING:
     from mcigui.scoring.result import Result
@@ -33,11 +33,21 @@ def score(
     ] = None,
     model: ModelFolder = None,
     subject: Annotated[str | None, Option(help="The name for the result.")] = None,
+    heatmap: Annotated[
+        Heatmap, Option(help="How Grad-CAM weights gradients; pooled is the paper's way.")
+    ] = DEFAULT_HEATMAP,
 ) -> None:
     """Score a baseline and a follow-up scan, and write their heatmaps."""
     with progress_bar() as progress:
         result = mcigui.score(
-            baseline, followup, out, months=months, model=model, subject=subject, progress=progress
+            baseline,
+            followup,
+            out,
+            months=months,
+            model=model,
+            subject=subject,
+            heatmap=heatmap,
+            progress=progress,
         )
     _report(result, out)
 

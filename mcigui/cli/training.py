@@ -122,11 +122,19 @@ def calibrate(
     negative: Negative,
     horizon: Annotated[float, Option(help="Years from baseline at which the labels hold.")],
     out: Out,
+    overwrite: Overwrite = False,
 ) -> None:
     """Copy a model, with its score calibrated to a probability of conversion."""
     with progress_bar() as progress:
         card, refused = mcigui.calibrate(
-            cohort, model, positive, negative, out, horizon_years=horizon, progress=progress
+            cohort,
+            model,
+            positive,
+            negative,
+            out,
+            horizon_years=horizon,
+            overwrite=overwrite,
+            progress=progress,
         )
     say("\n".join([card.meaning, *(f"Left out: {p}" for p in refused), f"Written to {out}"]))
 
@@ -142,6 +150,7 @@ def build_starter(
     ] = None,
     repeats: Annotated[int | None, Option(min=1, help="Pairs a person and class.")] = None,
     epochs: Annotated[int | None, Option(min=1)] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Train the starter model on simulated atrophy. Run it again to resume."""
     for name, value in _run("build_starter", locals()).metrics.items():

@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from pathlib import Path
 
-from mcigui.cohorts.records import DIAGNOSIS_ROLES, Timeline
+from mcigui.cohorts.records import DIAGNOSIS_ROLES, Timeline, read_visits
 from mcigui.cohorts.rules import Imaging, Person
 from mcigui.scans.nifti import EXTENSION
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
 from mcigui.scans.sidecars import adni_moment
-from mcigui.tables import Columns, Row, read_dates, read_table
+from mcigui.tables import Row
 
 PTID = re.compile(r"\d{3}_S_(\d{4,5})", re.IGNORECASE)
 PROCESSED_T1 = re.compile(r"mpr(?![a-z])", re.IGNORECASE)  # ADNI's name for a corrected MPRAGE
@@ -24,11 +24,10 @@ def subject_folders(root: Path) -> list[Path]:
     return sorted(path for path in found if PTID.fullmatch(path.name) and path.is_dir())
 
 
-def read_adni(folders: list[Path], table: Path, columns: Columns) -> list[Person]:
+def read_adni(folders: list[Path], table: Path, headings: Mapping[str, str]) -> list[Person]:
     """Everyone who has a folder of images. The table's other people were not downloaded."""
-    rows = read_table(table, columns, [["subject", "rid"], DIAGNOSIS_ROLES, ["date"]])
     visits: dict[int | None, list[tuple[Row, date | None]]] = defaultdict(list)
-    for row, day in zip(rows, read_dates(rows, "date"), strict=True):
+    for row, day in read_visits(table, headings, [["subject", "rid"], DIAGNOSIS_ROLES, ["date"]]):
         visits[_rid(row)].append((row, day))
     # A download that came in several archives has one person in several folders.
     homes: dict[int, list[Path]] = defaultdict(list)

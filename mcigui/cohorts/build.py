@@ -9,12 +9,11 @@ from typing import get_args
 
 from mcigui.cohorts import adni, bids
 from mcigui.cohorts.cohort_file import HEADINGS
-from mcigui.cohorts.records import mapped_columns
 from mcigui.cohorts.rules import Label, LeftOut, Person, Placed, place
-from mcigui.errors import InputError
+from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import make_folder, write_json
 from mcigui.scans.read import PathLike
-from mcigui.tables import Columns, aligned_text, write_table
+from mcigui.tables import aligned_text, write_table
 
 FORMAT_VERSION = 1
 AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
@@ -69,9 +68,9 @@ def build_cohorts(
         raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
     out = Path(out)
     if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
-        raise InputError(f"{out}: it already holds cohorts; choose another folder, or overwrite.")
+        raise WouldOverwrite(f"{out}: it already holds cohorts, kept unless you overwrite them.")
     placed, left_out = [], {}
-    for person in _people(Path(folder).absolute(), table, mapped_columns(columns or {})):
+    for person in _people(Path(folder).absolute(), table, columns or {}):
         try:
             placed.append(place(person, horizon_years))
         except LeftOut as reason:
@@ -88,7 +87,7 @@ def build_cohorts(
     return Cohorts(out, placed, left_out)
 
 
-def _people(folder: Path, table: PathLike | None, columns: Columns) -> list[Person]:
+def _people(folder: Path, table: PathLike | None, columns: Mapping[str, str]) -> list[Person]:
     if found := bids.subject_folders(folder):
         if table:
             raise InputError("A BIDS folder's diagnoses are read from its sessions tables alone.")

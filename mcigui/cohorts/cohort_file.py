@@ -1,5 +1,6 @@
 """A cohort file: `subject`, `baseline`, `label`, and optionally `followup` and `months`."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -57,11 +58,11 @@ def read_cohort(
             found.append(f"subject {row['subject']} is also on line {first}")
         if row["label"].casefold() not in classes:
             found.append(f"the label '{row['label']}' is neither {positive} nor {negative}")
-        paths = {v: path.absolute().parent / Path(row[v]).expanduser() for v in visits}
+        paths = {v: path.absolute().parent / os.path.expanduser(row[v]) for v in visits}
         for visit, scan in paths.items():
             if not row[visit]:
                 found.append(f"it has no {VISIT_WORDS[visit].lower()} scan")
-            elif not scan.exists():
+            elif not os.path.exists(scan):
                 found.append(f"there is no file {row[visit]}")
         try:
             months = row.number("months")

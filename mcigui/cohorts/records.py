@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
+from pathlib import Path
 
 from mcigui.cohorts.rules import Assessment, Diagnosis, Imaging, LeftOut, Person
 from mcigui.errors import InputError
-from mcigui.tables import Columns, Row
+from mcigui.tables import Columns, Row, read_dates, read_table
 from mcigui.units import DAYS_PER_MONTH
 
 COLUMNS: Columns = {
@@ -52,12 +53,17 @@ class Timeline:
         def earliness(entry: tuple[Row, date | None]) -> tuple[object, ...]:
             row, day = entry
             planned = planned_months(row["visit"])
-            return planned != 0, _code(row["visit"]) == "sc", day or date.max, planned or 0
+            when = planned or 0, _measure(row, "months") or 0, _measure(row, "age") or 0
+            return planned != 0, _code(row["visit"]) == "sc", day or date.max, when
 
-        first, day = min(rows, key=earliness)
-        if day and (planned := planned_months(first["visit"])):  # the baseline's own row is absent
-            day = date.fromordinal(day.toordinal() - round(planned * DAYS_PER_MONTH))
-        return Timeline(rows, first, day)
+        ordered = sorted(rows, key=earliness)
+        # Without a date of its own, the baseline is reckoned back from the first visit with one.
+        starts = (
+            day - timedelta((planned_months(row["visit"]) or 0) * DAYS_PER_MONTH)
+            for row, day in ordered
+            if day
+        )
+        return Timeline(rows, ordered[0][0], next(starts, None))
 
     def since_baseline(self, day: date | None) -> float | None:
         return (day - self.start).days / DAYS_PER_MONTH if day and self.start else None
@@ -97,6 +103,8 @@ class Timeline:
             return None
         # Early ADNIMERGE files wrote a transition as "MCI to Dementia".
         word = re.sub(r"[.,]0+$", "", row[role].casefold().split(" to ")[-1])
+        if word.isdecimal() and row["visit"].startswith("ses-"):
+            raise LeftOut(f"the diagnosis '{word}' is a code; BIDS tables need CN, MCI or AD")
         word = TRANSITIONS.get(word, word) if role == "dxchange" else word
         diagnosis = next((name for name, words in WORDS.items() if word in words), None)
         if diagnosis is None:
@@ -104,17 +112,23 @@ class Timeline:
         if role == "baseline_diagnosis":
             return Assessment(0, diagnosis)
         if (months := self.months(row, day)) is None:
-            raise LeftOut("a diagnosis has neither a date nor a visit code that gives its time")
+            if diagnosis != "AD":
+                return None
+            raise LeftOut("a diagnosis of dementia has neither a date nor a visit code")
         return Assessment(months, diagnosis, planned_months(row["visit"]))
 
 
-def mapped_columns(mapping: Mapping[str, str]) -> Columns:
-    """`COLUMNS`, with the user's own headings for some roles."""
-    if unknown := mapping.keys() - COLUMNS.keys():
+def read_visits(
+    table: Path, headings: Mapping[str, str], required: Sequence[Sequence[str]]
+) -> list[tuple[Row, date | None]]:
+    """Rows with their dates. `headings` are the user's own for some roles, and must be there."""
+    if unknown := headings.keys() - COLUMNS.keys():
         raise InputError(
             f"'{min(unknown)}' is not a column's role; these are: {', '.join(COLUMNS)}."
         )
-    return {role: [mapping[role]] if role in mapping else usual for role, usual in COLUMNS.items()}
+    columns = {**COLUMNS, **{role: [heading] for role, heading in headings.items()}}
+    rows = read_table(table, columns, [*required, *([role] for role in headings)])
+    return list(zip(rows, read_dates(rows, "date"), strict=True))
 
 
 def planned_months(visit: str) -> float | None:
@@ -130,6 +144,9 @@ def _code(visit: str) -> str:
 
 
 def _measure(row: Row, role: str) -> float | None:
-    """BIDS writes the oldest ages as 89+, and ADNI writes missing values as -1 or -4."""
-    value = 89 if row[role] == "89+" else row.number(role)
+    """BIDS writes the oldest ages as 89+. ADNI's -1 and -4, and any remark, are missing values."""
+    try:
+        value = 89 if row[role] == "89+" else row.number(role)
+    except InputError:
+        return None
     return None if value in (-1, -4) else value

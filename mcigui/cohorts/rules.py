@@ -10,6 +10,8 @@ Label = Literal["CN", "AD", "sMCI", "pMCI"]
 # The paper says "baseline", "about 12 months" and "3 years". The windows, in months, are ours.
 BASELINE_WINDOW = (-4, 3)  # ADNI's first scan is taken at screening, before the baseline visit
 INTERVAL_WINDOW = (8, 16)
+EARLIEST_FOLLOWUP = 9  # after the baseline visit, so that a late month-6 scan does not pass
+CODE_TRUSTED_WITHIN = 5
 SAME_VISIT = 1.5
 HORIZON_SLACK = 3
 
@@ -28,7 +30,9 @@ class Assessment:
 
     @property
     def nominal(self) -> float:
-        return self.months if self.planned is None else self.planned
+        if self.planned is None or abs(self.planned - self.months) > CODE_TRUSTED_WITHIN:
+            return self.months
+        return self.planned
 
 
 @dataclass(frozen=True)
@@ -81,10 +85,13 @@ def outcome(assessments: list[Assessment], horizon_years: float, last_scan_month
     horizon = 12 * horizon_years
     course = sorted((a for a in assessments if a.months >= 0), key=lambda a: a.months)
     dementia = [a for a in course if a.diagnosis == "AD"]
-    if dementia and dementia[0].months <= last_scan_months + SAME_VISIT:
+    if any(a.months <= last_scan_months + SAME_VISIT or a.nominal <= 12 for a in dementia):
         raise LeftOut("converted before the follow-up scan")
 
-    so_far = [a for a in course if a.nominal <= horizon + HORIZON_SLACK]
+    # A visit soon after the horizon stands for it, unless another was nearer.
+    near = [a for a in course if abs(a.nominal - horizon) <= HORIZON_SLACK]
+    end = min(near, key=lambda a: abs(a.nominal - horizon)).nominal if near else horizon
+    so_far = [a for a in course if a.nominal <= max(end, horizon)]
     if so_far and so_far[-1].diagnosis == "AD":
         return "pMCI"
     if any(a.diagnosis == "AD" for a in so_far):
@@ -105,7 +112,8 @@ def _choose_scans(scans: list[Imaging]) -> tuple[Imaging, Imaging]:
     early = [scan for scan in scans if _within(scan.months, BASELINE_WINDOW)]
     if not early:
         raise LeftOut("no T1 scan at baseline" if scans else "no T1 scan")
-    pairs = [(a, b) for a in early for b in scans if _within(b.months - a.months, INTERVAL_WINDOW)]
+    later = [scan for scan in scans if scan.months >= EARLIEST_FOLLOWUP]
+    pairs = [(a, b) for a in early for b in later if _within(b.months - a.months, INTERVAL_WINDOW)]
     if not pairs:
         raise LeftOut("no T1 scan near 12 months")
 

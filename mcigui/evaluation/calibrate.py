@@ -32,11 +32,12 @@ def calibrate(
     out: PathLike,
     *,
     horizon_years: float,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> tuple[Card, list[Refused]]:
     """Write a copy of `model` whose score is a `conversion_probability`."""
     card = read_card(Path(model))
-    refuse_existing_model(Path(out))
+    refuse_existing_model(Path(out), overwrite)
     if card.score_kind == "atrophy_pattern":
         raise InputError("The starter has seen no patient, so train or fine-tune a model first.")
     if not 0 < horizon_years <= 20:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from mcigui.files import write_atomically
 from mcigui.networks.card import Classes
 from mcigui.networks.model import Model
+from mcigui.options import Heatmap
 from mcigui.preprocess import template
 from mcigui.progress import Progress
 from mcigui.report.figures import group_heatmaps
@@ -19,16 +21,28 @@ from mcigui.training.samples import Sample
 def write_group_maps(
     out: Path, model: Model, samples: Sequence[Sample], classes: Classes, progress: Progress
 ) -> None:
-    """A NIfTI file for each class and visit, and one picture of them all."""
+    """By each method, a NIfTI file for each class and visit, and one picture of them all."""
+    for method in get_args(Heatmap):
+        _write(out / f"gradcam_{method}", model, samples, classes, method, progress)
+
+
+def _write(
+    out: Path,
+    model: Model,
+    samples: Sequence[Sample],
+    classes: Classes,
+    method: Heatmap,
+    progress: Progress,
+) -> None:
     visits, means = model.card.architecture.inputs, {}
     for label, positive in ((classes.positive, True), (classes.negative, False)):
         group = [sample for sample in samples if sample.positive == positive]
         totals = np.zeros((len(visits), *template.GRID.shape), np.float32)
         for sample in group:
             progress(f"heatmaps of {label}", 1)
-            totals += [heatmap.data for heatmap in model.explain(sample.load(visits))[1]]
+            totals += [heatmap.data for heatmap in model.explain(sample.load(visits), method)[1]]
         for visit, total in zip(visits, totals, strict=True):
             mean = Volume(total / len(group), template.GRID.affine)
-            write_volume(out / f"{label}_{visit}_gradcam.nii.gz", mean, standard_space=True)
+            write_volume(out / f"{label}_{visit}.nii.gz", mean, standard_space=True)
             means[f"{label}, {visit} (n = {len(group)})"] = mean
     write_atomically(out / "heatmaps.png", group_heatmaps(means, template.brain()))

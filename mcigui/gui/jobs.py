@@ -10,7 +10,7 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from mcigui.errors import Cancelled, InputError
+from mcigui.errors import Cancelled, InputError, WouldOverwrite
 from mcigui.worker import Worker, WorkerError
 
 
@@ -26,6 +26,7 @@ class Job:
     """Turns the result into what the window shows, in the background."""
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
+    on_would_overwrite: Callable[[str], None] | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
 
 
@@ -87,6 +88,8 @@ class Jobs(QObject):
             )
         except Cancelled:
             pass
+        except WouldOverwrite as error:
+            post(self._end, job.on_would_overwrite or job.on_error, str(error))
         except (InputError, WorkerError) as error:
             post(self._end, job.on_error, f"{error}\n{getattr(error, 'details', '')}".strip())
         except Exception:  # the window must never be left waiting

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QLabel, QWidget
 
 from mcigui.gui.widgets import PathField, button
-from mcigui.options import VISIT_WORDS, VISITS, Visit
+from mcigui.options import DEFAULT_HEATMAP, VISIT_WORDS, VISITS, Visit
 
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
@@ -24,9 +24,12 @@ class PairForm(QWidget):
         super().__init__(parent)
         self.fields = {visit: PathField("Drop a scan here") for visit in VISITS}
         self.model = PathField("Starter")
+        self._heatmap = DEFAULT_HEATMAP
         self.months = QDoubleSpinBox(decimals=1, maximum=240, suffix=" months")
         self.months.setSpecialValueText("From the scans' dates")
-        self.score = button("Score", "play", self.submitted.emit)
+        self.score = button("Score", "play", self._submit)
+        self._months_used = False
+        self.months.valueChanged.connect(self._months_edited)
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -48,18 +51,27 @@ class PairForm(QWidget):
 
     def arguments(self) -> dict[str, Any]:
         """For `mcigui.score`."""
-        options = {"months": self.months.value() or None, "model": self.model.path}
-        return {visit: field.path for visit, field in self.fields.items()} | options
+        scans = {str(visit): field.path for visit, field in self.fields.items()}
+        return scans | {"months": self.months.value() or None} | self.options()
 
-    def set_scans(self, paths: dict[Visit, Path | None]) -> None:
+    def options(self) -> dict[str, Any]:
+        """The arguments that also hold for the example."""
+        return {"model": self.model.path, "heatmap": self._heatmap}
+
+    def use_pooled_heatmap(self, pooled: bool) -> None:
+        self._heatmap = "pooled" if pooled else DEFAULT_HEATMAP
+        self._announce()
+
+    def set_scans(self, paths: dict[Visit, Path | None], *, start: bool = True) -> None:
         """Scoring starts as soon as both visits are there."""
-        if all(field.path for field in self.fields.values()) and "baseline" in paths:
-            # A new baseline is a new person, who has neither the last one's follow-up nor interval.
-            paths = {"followup": None, **paths}
-            self.months.setValue(0)
+        if all(field.path for field in self.fields.values()):
+            if "baseline" in paths:  # a new person, who does not have the last one's follow-up
+                paths = {"followup": None, **paths}
+            if self._months_used:
+                self.months.setValue(0)
         for visit, path in paths.items():
             self.fields[visit].set_path(path)
-        self._announce()
+        self._announce(start)
 
     def set_model(self, folder: Path | None) -> None:
         self.model.set_path(folder)
@@ -91,11 +103,20 @@ class PairForm(QWidget):
         waiting = self.fields["baseline"].path and not self.fields["followup"].path
         return "followup" if waiting else "baseline"
 
-    def _announce(self) -> None:
+    def _announce(self, start: bool = True) -> None:
         self.score.setEnabled(self.fields["baseline"].path is not None)
         self.changed.emit()
-        if all(field.path for field in self.fields.values()):
-            self.submitted.emit()
+        if start and all(field.path for field in self.fields.values()):
+            self._submit()
+
+    def _submit(self) -> None:
+        self._months_used = True
+        self.submitted.emit()
+
+    def _months_edited(self) -> None:
+        """An interval typed since the last run is meant for the next scans, and is kept."""
+        self._months_used = False
+        self.changed.emit()
 
     def _ask(self, visit: Visit, near: Path | None) -> Path | None:
         title = f"Open the {VISIT_WORDS[visit].lower()} scan"

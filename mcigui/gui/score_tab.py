@@ -51,7 +51,7 @@ class ScoreTab(QWidget):
 
     def open_example(self) -> None:
         self.form.set_scans(dict.fromkeys(VISITS))
-        self._start("score_example", {"model": self.form.model.path})
+        self._start("score_example", self.form.options())
 
     def show_scene(self, scene: Scene) -> None:
         result = self.result = scene.result
@@ -74,7 +74,12 @@ class ScoreTab(QWidget):
             visit = self.form.visit_for_drop(self.childAt(event.position().toPoint()))
             self.form.set_scans({visit: paths[0]})
         elif len(paths) == len(VISITS):
-            self.form.set_scans(dict(zip(VISITS, in_visit_order(paths), strict=True)))
+            ordered = in_visit_order(*paths)
+            self.form.set_scans(
+                dict(zip(VISITS, ordered or paths, strict=True)), start=bool(ordered)
+            )
+            if not ordered:
+                self.panel.show_message("Check which scan is the baseline, then press Score.")
         else:
             self._forget()
             self.panel.show_message("Drop one scan or two. For DICOM, drop each visit's folder.")

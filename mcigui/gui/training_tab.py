@@ -23,7 +23,6 @@ from mcigui.gui.curves import Curves
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
 from mcigui.gui.widgets import SIDE_WIDTH, button, confirm, paragraph
-from mcigui.networks.card import CARD_FILE
 from mcigui.options import Backend
 from mcigui.training.reports import Report, Study, can_resume
 
@@ -80,10 +79,6 @@ class TrainingTab(QWidget):
         if not (request := self.form.request()):
             return
         operation, arguments = request
-        if (arguments["out"] / CARD_FILE).exists():
-            if not confirm(self, "This folder already holds a model. Replace it?"):
-                return
-            arguments["overwrite"] = True
         if not arguments.get("start_from"):  # a model that is fine-tuned keeps its own
             arguments["backend"] = self._backend()
         self._model = None
@@ -119,9 +114,18 @@ class TrainingTab(QWidget):
         self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
 
     def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
+        def offer_to_overwrite(message: str) -> None:
+            self.log.setPlainText(message)
+            if confirm(self, "This folder holds earlier work. Replace it?"):
+                self._run(operation, arguments | {"overwrite": True}, done)
+
         self.log.clear()
-        streams = {"on_epoch": self.curves.show_fold}
-        self.jobs.start(Job(operation, arguments, done, self.log.setPlainText, streams=streams))
+        job = Job(operation, arguments, done, self.log.setPlainText)
+        job.streams, job.on_would_overwrite = (
+            {"on_epoch": self.curves.show_fold},
+            offer_to_overwrite,
+        )
+        self.jobs.start(job)
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)

@@ -75,6 +75,9 @@ class MainWindow(QMainWindow):
         menu = self.menuBar().addMenu("&Preferences")
         self._add(menu, "Choose Model…", form.browse_model)
         self._add(menu, "Use the Starter Model", partial(form.set_model, None))
+        pooled = menu.addAction("Grad-CAM with Pooled Gradients, as in the Paper")
+        pooled.setCheckable(True)
+        pooled.toggled.connect(form.use_pooled_heatmap)
         backends, group = menu.addMenu("Registration"), QActionGroup(self)
         backends.setToolTipsVisible(True)
         for backend in get_args(Backend):
@@ -84,6 +87,12 @@ class MainWindow(QMainWindow):
             action.setChecked(backend == self.backend)
             group.addAction(action)
         self._add(menu, "Clear the Cache", self._clear_cache)
+
+        self._new_work = QActionGroup(self)
+        self._new_work.setExclusive(False)
+        for action in (*self.commands.values(), pooled):
+            if action.actionGroup() is None and action.text() != "Quit":
+                self._new_work.addAction(action)
 
     def _add(self, menu: QMenu, text: str, run: Callable[[], object], keys: str = "") -> QAction:
         action = self.commands[text] = menu.addAction(text)
@@ -116,6 +125,13 @@ class MainWindow(QMainWindow):
         self.stage.setText(DISCLAIMER)
         for name in ("Preprocess Scans…", "Clear the Cache"):
             self.commands[name].setEnabled(not busy)
+        if not busy:
+            self._allow_new_work(True)
+
+    def _allow_new_work(self, allowed: bool) -> None:
+        """A new pair may take the place of one being scored, but never of files being written."""
+        for part in (self.scoring, self._new_work):
+            part.setEnabled(allowed)
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)
@@ -165,3 +181,4 @@ class MainWindow(QMainWindow):
 
     def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
         self.jobs.start(Job(operation, arguments, done, partial(tell, self)))
+        self._allow_new_work(False)

@@ -10,7 +10,7 @@ from mcigui.options import Blocks
 layers = keras.layers
 
 Block = Callable[[Any], tuple[Any, Any]]
-"""Holds its layers, so a second call ties the weights. Returns its activations and output."""
+"""Returns its activations, for Grad-CAM, and its output."""
 
 WIDTHS: dict[Blocks, tuple[int, ...]] = {
     "sequential": (64, 128, 256, 512, 1024, 2048),

@@ -67,6 +67,9 @@ class Card(Record):
     architecture: Architecture
     members: int = Field(default=1, ge=1, le=100)
     """How many networks are averaged."""
+    mirrored: bool = False
+    """Whether each logit is the mean for the brain and its mirror image. Pooling an odd size drops
+    the last voxel, so a network alone sees more of the left side, and its heatmap leans there."""
     preprocessing: Preprocessing
     interval_months: float | None = None
     threshold: float | None = None

@@ -1,14 +1,22 @@
-"""Grad-CAM (Selvaraju et al. 2017) in 3D, for each visit."""
+"""Grad-CAM (Selvaraju et al. 2017) in 3D, for each visit.
+
+The paper weights each channel by its gradient averaged over the whole volume (`pooled`). That is
+sound at a network's last layer, but at 45 voxels it forgets where the gradient was, and lights up
+every edge of one kind. `voxelwise` weights each voxel by its own gradient instead.
+"""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mcigui.networks.backend import gradients, keras
 from mcigui.networks.network import Network, Stage
+from mcigui.options import Heatmap
 from mcigui.scans.volume import Array, Volume
 
 PAPER_VOXELS = 40
+SMOOTHING_MM = 4.0  # max pooling sends the gradient through scattered single voxels
 
 
 def paper_stage(network: Network) -> Stage:
@@ -24,24 +32,32 @@ class GradCam:
         self.lower = keras.Model(network.model.inputs, self.stage.tensors)
         self.upper = keras.Model(self.stage.tensors, network.model.output)
 
-    def __call__(self, visits: Sequence[Array]) -> tuple[float, list[Volume]]:
+    def __call__(self, visits: Sequence[Array], method: Heatmap) -> tuple[float, list[Volume]]:
         """The logit, and each visit's map on the stage's grid, before its negative part is cut."""
         activations = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
         logit, slopes = gradients(self.upper, activations)
         maps = []
-        for activation, slope in zip(activations, slopes, strict=True):
-            importance = np.asarray(slope)[0].mean(axis=(0, 1, 2))
-            maps.append(Volume(np.asarray(activation)[0] @ importance, self.stage.grid.affine))
+        for activation, slope in zip(_by_visit(activations), _by_visit(slopes), strict=True):
+            weights = slope.mean(axis=(0, 1, 2)) if method == "pooled" else slope
+            maps.append(Volume(np.vecdot(activation, weights), self.stage.grid.affine))
         return np.asarray(logit).item(), maps
 
 
-def heatmap(signed: Volume, brain: Volume) -> Volume:
-    """A map's positive part inside the brain, on the brain's grid, with its peak at 1.
+def _by_visit(tensors: Sequence[Any]) -> list[Array]:
+    """A twin has a tensor for each visit, and a Siamese network one tensor with a row for each."""
+    return [row for tensor in tensors for row in np.asarray(tensor, np.float32)]
+
+
+def heatmap(signed: Sequence[Volume], brain: Volume, method: Heatmap) -> Volume:
+    """The maps' positive part inside the brain, on the brain's grid, with its peak at 1.
 
     A map with no positive part stays zero, and rounding error is not stretched into a pattern.
     """
-    inside = signed.resampled(brain.grid, extend=True).data * (brain.data > 0)
-    peak = inside.max()
-    if peak <= 1e-5 * np.abs(signed.data).max():
+    size = max(np.abs(own.data).max() for own in signed)
+    if method == "voxelwise":
+        signed = [own.with_data(np.maximum(own.data, 0)).smoothed(SMOOTHING_MM) for own in signed]
+    mean = np.mean([own.resampled(brain.grid, extend=True).data for own in signed], axis=0)
+    inside = np.maximum(mean, 0) * (brain.data > 0)
+    if inside.max() <= 1e-6 * size:
         return brain.with_data(np.zeros_like(inside))
-    return brain.with_data(np.maximum(inside, 0) / peak)
+    return brain.with_data(inside / inside.max())

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from mcigui.errors import InputError
+from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import replacing, write_atomically
 from mcigui.networks.card import CARD_FILE, Card, read_card
 from mcigui.networks.gradcam import GradCam, heatmap
 from mcigui.networks.network import Network, Weights, build
+from mcigui.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.scans.volume import Array, Volume
 
 
@@ -22,22 +23,36 @@ class Model:
     def __init__(self, card: Card, networks: Sequence[Network]) -> None:
         self.card, self.networks = card, networks
 
-    def logits(self, visits: Sequence[Volume]) -> list[float]:
+    def logits(self, visits: Sequence[Volume]) -> Array:
         """Each network's logit."""
-        return [network.logit(visits) for network in self.networks]
+        views = [[visit.data[::step] for visit in visits] for step in self._steps]
+        return np.array([np.mean([n.logit(view) for view in views]) for n in self.networks])
 
     def scores(self, logits: Array) -> Array:
         """Logits as scores from 0 to 1, calibrated if the model is."""
         line = self.card.calibration
         return expit(logits * line.slope + line.intercept if line else logits)
 
-    def explain(self, visits: Sequence[Volume]) -> tuple[list[float], list[Volume]]:
-        """Each network's logit, and for each visit the Grad-CAM of their mean."""
-        logits, maps = zip(*(cam([v.data for v in visits]) for cam in self._cams), strict=True)
-        means = [
-            own[0].with_data(np.mean([m.data for m in own], 0)) for own in zip(*maps, strict=True)
-        ]
-        return list(logits), [heatmap(m, visit) for m, visit in zip(means, visits, strict=True)]
+    def explain(
+        self, visits: Sequence[Volume], method: Heatmap = DEFAULT_HEATMAP
+    ) -> tuple[Array, list[Volume]]:
+        """Each network's logit, and each visit's heatmap over all the networks."""
+        logits, signed = [], []
+        for step in self._steps:
+            view = [visit.data[::step] for visit in visits]
+            own, maps = zip(*(cam(view, method) for cam in self._cams), strict=True)
+            logits.append(own)
+            back = np.diag([step, 1, 1, 1]) @ maps[0][0].affine
+            signed.append(
+                [Volume(mean, back) for mean in np.mean([[m.data for m in n] for n in maps], 0)]
+            )
+        by_visit = zip(zip(*signed, strict=True), visits, strict=True)
+        return np.mean(logits, axis=0), [heatmap(own, visit, method) for own, visit in by_visit]
+
+    @property
+    def _steps(self) -> tuple[int, ...]:
+        """Along x, about whose zero the template's grid is symmetric."""
+        return (1, -1) if self.card.mirrored else (1,)
 
     @cached_property
     def _cams(self) -> list[GradCam]:
@@ -64,9 +79,7 @@ def save_model(folder: Path, card: Card, members: Iterable[Weights]) -> None:
 
 def refuse_existing_model(folder: Path, overwrite: bool = False) -> None:
     if (folder / CARD_FILE).exists() and not overwrite:
-        raise InputError(
-            f"{folder}: it already holds a model, which is kept; choose another folder."
-        )
+        raise WouldOverwrite(f"{folder}: it already holds a model, kept unless you overwrite it.")
 
 
 def load_model(folder: Path) -> Model:

@@ -10,7 +10,7 @@ from mcigui.networks.backend import keras
 from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.networks.card import Architecture
 from mcigui.preprocess.template import GRID
-from mcigui.scans.volume import Array, Grid, Volume
+from mcigui.scans.volume import Array, Grid
 
 layers = keras.layers
 Weights = dict[str, Array]
@@ -20,7 +20,7 @@ HIDDEN_UNITS = 512
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One block's activations for each visit, and where their voxels lie."""
+    """One block's activations, as a tensor for each branch, and where their voxels lie."""
 
     tensors: list[Any]
     grid: Grid
@@ -33,8 +33,8 @@ class Network:
     model: Any
     stages: list[Stage]
 
-    def logit(self, visits: Sequence[Volume]) -> float:
-        return np.asarray(self.model([visit.data[None, ..., None] for visit in visits])).item()
+    def logit(self, visits: Sequence[Array]) -> float:
+        return np.asarray(self.model([visit[None, ..., None] for visit in visits])).item()
 
     def weights(self) -> Weights:
         return {variable.path: variable.numpy() for variable in self.model.weights}
@@ -58,9 +58,11 @@ def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None
 
     visits = architecture.inputs
     twin = architecture.visits == "twin"
-    branches = [branch(visit) for visit in visits] if twin else [branch("scan")] * len(visits)
+    branches = [branch(visit) for visit in visits] if twin else [branch("scan")]
     inputs = [keras.Input((*grid.shape, 1), name=visit) for visit in visits]
-    flowing = tuple(inputs)
+    # Siamese visits pass through as one batch. Normalised apart, they would lose their difference.
+    stacked = len(inputs) > len(branches)
+    flowing = (keras.ops.concatenate(inputs, axis=0),) if stacked else tuple(inputs)
     stages = []
     for blocks in zip(*branches, strict=True):
         activations, flowing = zip(
@@ -69,16 +71,18 @@ def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None
         grid = _reduced(grid, activations[0], pooled=False)
         stages.append(Stage(list(activations), grid))
         grid = _reduced(grid, flowing[0], pooled=True)
-    return Network(keras.Model(inputs, _head(architecture, flowing)), stages)
+    return Network(keras.Model(inputs, _head(architecture, flowing, stacked)), stages)
 
 
-def _head(architecture: Architecture, outputs: Any) -> Any:
+def _head(architecture: Architecture, outputs: Any, stacked: bool) -> Any:
     gather = {
         "max": layers.GlobalMaxPooling3D,
         "average": layers.GlobalAveragePooling3D,
         "dense": layers.Flatten,
     }[architecture.head]
     features = [gather()(output) for output in outputs]
+    if stacked:
+        features = keras.ops.split(features[0], 2, axis=0)
     if architecture.visits == "siamese_subtract":
         x = layers.Subtract()(features[::-1])
     else:

@@ -17,6 +17,8 @@ LEAST_T2_MATCH = 0.6
 LEAST_WHITE_TO_GREY = 1.02
 LEAST_CORRELATION = 0.8
 LEAST_DICE = 0.85
+LEAST_KEPT = 0.87
+MOST_TURN_DEGREES = 110
 SCALE_LIMITS = (0.65, 1.3)
 
 NO_BRAIN = Finding("failed", "no_brain", "no brain with T1 contrast was found in it.")
@@ -62,7 +64,22 @@ def check_contrast(ratio: float) -> list[Finding]:
     return [Finding("failed", "not_t1", message)]
 
 
-def check_registration(transform: Array, correlation: float, dice: float) -> list[Finding]:
+def check_pose(pose: Array) -> list[Finding]:
+    """A reversed axis in a header is undone here by a half turn, which leaves a mirror image."""
+    rotation = pose[:3, :3] / np.linalg.norm(pose[:3, :3], axis=0)
+    if np.trace(rotation) > 1 + 2 * np.cos(np.radians(MOST_TURN_DEGREES)):
+        return []
+    message = "its header has the head the wrong way round, so left and right may be swapped."
+    return [Finding("warning", "left_right_unknown", message)]
+
+
+def check_registration(
+    pose: Array, transform: Array, correlation: float, dice: float
+) -> list[Finding]:
+    """`pose` was fitted to the whole head, and `transform` to what the mask left of it."""
+    if (kept := np.linalg.det(transform) / np.linalg.det(pose)) < LEAST_KEPT:
+        message = f"its brain mask holds only about {kept:.0%} of the brain; it may be too noisy."
+        return [Finding("failed", "mask", message)]
     scales = np.linalg.norm(transform[:3, :3], axis=0)
     if scales.min() < SCALE_LIMITS[0] or scales.max() > SCALE_LIMITS[1]:
         cause = "the brain is not of a human size or shape, so check the voxel sizes"

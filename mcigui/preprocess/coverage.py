@@ -9,7 +9,7 @@ from scipy import ndimage
 from mcigui.findings import Finding
 from mcigui.preprocess import template
 from mcigui.preprocess.mask import fill_holes
-from mcigui.scans.volume import Array, Volume
+from mcigui.scans.volume import Array, Grid, Volume
 
 EMPTY_BELOW = 0.12  # of the brain's intensity
 CUT_SHARE = 0.03
@@ -37,7 +37,7 @@ class Coverage:
 def find_coverage(head: Volume, pose: Array, stripped: bool) -> Coverage:
     """Dark fluid counts as filled, since it has signal on every side."""
     grid = template.GRID.moved(pose)
-    in_view = head.grid.covers(grid)
+    in_view = head.grid.covers(grid) & ~_blank_slices(head, grid)
     aligned = head.resampled(grid).data
     if not stripped:  # a broad stretch of exact zeros is padding
         in_view &= ndimage.minimum_filter(ndimage.maximum_filter(aligned > 0, 7), 7)
@@ -76,6 +76,18 @@ def check_coverage(coverage: Coverage) -> list[Finding]:
         message = f"its field of view clips {' and '.join(clipped)}."
         return [Finding("warning", "clipped", message)]
     return []
+
+
+def _blank_slices(head: Volume, grid: Grid) -> Array:
+    """Where `grid` meets a slice that is wholly zero between two that are not."""
+    blank = np.zeros(head.data.shape, bool)
+    for axis in range(3):
+        filled = np.asarray(head.data.any(axis=tuple({0, 1, 2} - {axis})))
+        between = np.maximum.accumulate(filled) & np.maximum.accumulate(filled[::-1])[::-1]
+        np.moveaxis(blank, axis, 0)[between & ~filled] = True
+    if not blank.any():
+        return np.zeros(grid.shape, bool)
+    return head.with_data(blank).resampled(grid, nearest=True).data > 0
 
 
 def _inner(region: Array) -> Array:

@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 
 from mcigui.errors import InputError
-from mcigui.files import make_folder, write_atomically, write_json
+from mcigui.files import encode_json, make_folder, replace_set, write_json
 from mcigui.findings import Finding, Outcome, reasons_of, status_of
 from mcigui.options import DEFAULT_BACKEND, Backend
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend, working_volume
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent
 from mcigui.report.alignment import alignment_picture
-from mcigui.scans.nifti import write_volume
-from mcigui.scans.read import PathLike, read_scan, stem
+from mcigui.scans.nifti import encode_volume
+from mcigui.scans.read import PathLike, read_scan, shown_name, stem
 
 FORMAT_VERSION = 1
 OUTPUTS = ("qc.json", "mni.nii.gz", "mask.nii.gz", "qc.png")
@@ -46,12 +46,12 @@ def preprocess_files(
 
 
 def _export(path: Path, folders: "_Folders", backend: Backend) -> Outcome:
-    source = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:16]
+    source = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
     try:
         scan = read_scan(path)
     except InputError as error:
         findings = [Finding("failed", "unreadable", str(error))]
-        folder = folders.claim(stem(path), source)
+        folder = folders.claim(stem(shown_name(path)), source)
         if not (folder / "mni.nii.gz").exists():  # a file gone missing does not undo its result
             write_json(folder / "qc.json", _summary(source, findings))
         return Outcome(folder, tuple(findings))
@@ -59,18 +59,24 @@ def _export(path: Path, folders: "_Folders", backend: Backend) -> Outcome:
     result = preprocess_scan(scan, backend)
     findings = [finding.about(scan.name) for finding in result.findings]
     folder = folders.claim(stem(scan.name), source)
-    for name in OUTPUTS[1:]:
-        (folder / name).unlink(missing_ok=True)
-    write_atomically(folder / "qc.png", alignment_picture(working_volume(scan.volume), result))
-    if result.status != "failed":
-        write_volume(folder / "mni.nii.gz", result.volume(), standard_space=True)
-        write_volume(folder / "mask.nii.gz", result.mask_for(scan.volume), standard_space=False)
     details = {
         "measures": result.measures,
         "preprocessing": {"backend": backend, "version": VERSION},
         "scan_to_mni": np.linalg.inv(result.transform).tolist() if result.mni else None,
     }
-    write_json(folder / "qc.json", _summary(source, findings) | details)
+    files = {
+        "qc.json": encode_json(_summary(source, findings) | details),
+        "qc.png": alignment_picture(working_volume(scan.volume), result),
+    }
+    if result.status != "failed":
+        files["mni.nii.gz"] = encode_volume(result.volume(), standard_space=True)
+        files["mask.nii.gz"] = encode_volume(result.mask_for(scan.volume), standard_space=False)
+
+    def retire() -> None:
+        for name in set(OUTPUTS) - files.keys():
+            (folder / name).unlink(missing_ok=True)
+
+    replace_set(folder, files, retire)
     return Outcome(folder, tuple(findings))
 
 

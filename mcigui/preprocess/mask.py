@@ -19,6 +19,7 @@ DARK_TO_BRIGHT = 0.47  # the brain's 10th percentile over its 90th, in a usual M
 # What is added to the logit at each depth below the template's surface, in mm: a nudge near the
 # surface, where people differ, and a verdict far from it.
 PRIOR = ((-18, -8, 2, 14), (-30, 0.2, 1.2, 26))
+FAINT = 0.05  # of the brain's intensity
 
 
 def find_brain(head: Volume, pose: Array) -> Volume:
@@ -44,11 +45,21 @@ def find_brain(head: Volume, pose: Array) -> Volume:
     return Volume(share, grid.affine).resampled(head.grid)
 
 
-def is_stripped(head: Volume, pose: Array) -> bool:
-    """Whether the place of the scalp, over the top half of the head, is empty."""
+def own_mask(head: Volume, pose: Array) -> Array | None:
+    """The mask of a scan that is already stripped: one where the place of the scalp is blank."""
     grid = template.GRID.moved(pose)
-    scalp = _scalp() & head.grid.covers(grid)
-    return bool(scalp.any() and np.mean(head.resampled(grid).data[scalp] > 0) < 0.3)
+    aligned, seen = head.resampled(grid).data, head.grid.covers(grid)
+    scalp, brain = aligned[_scalp() & seen], aligned[template.mask() & seen]
+    if not (scalp.size and brain.size):
+        return None
+    background, faint = np.median(scalp), FAINT * np.percentile(brain, 90)
+    if np.mean(np.abs(scalp - background) > faint) > 0.3:
+        return None
+    if background == 0 and np.mean((head.data > 0) & (head.data < faint)) < 0.02:
+        return fill_holes(head.data > 0)
+    # Resampling leaves ripples around the brain, and z-scoring lifts the background to its mean.
+    differs = _largest_part(np.abs(head.data - background) > faint)
+    return fill_holes(differs | ndimage.binary_closing(differs))
 
 
 def fill_holes(mask: Array) -> Array:

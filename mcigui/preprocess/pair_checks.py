@@ -17,7 +17,7 @@ from mcigui.scans.volume import Volume, correlation
 from mcigui.units import DAYS_PER_MONTH
 
 LEAST_LIKENESS = 0.62
-SAME_SCAN_LIKENESS = 0.9998
+SAME_SCAN_LIKENESS = 0.9993
 SAME_VOXELS_WITHIN = 0.012
 INTERVAL_TOLERANCE = 1 / 3
 PROTOCOL_TOLERANCE = 0.1

@@ -13,7 +13,7 @@ from mcigui.preprocess.bias import correct_bias
 from mcigui.preprocess.coverage import check_coverage, find_coverage
 from mcigui.preprocess.fsl import register_with_flirt, require_flirt
 from mcigui.preprocess.locate import Locator
-from mcigui.preprocess.mask import fill_holes, find_brain, is_stripped
+from mcigui.preprocess.mask import find_brain, own_mask
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.preprocess.register import Target, register
 from mcigui.progress import Progress, silent
@@ -75,7 +75,10 @@ def _compute(
         if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_T2_MATCH:
             return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
         return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)
-    stripped = is_stripped(head, pose)
+    given = own_mask(head, pose)
+    stripped = given is not None
+    if given is not None:
+        head = head.with_data(head.data * given)
     coverage = find_coverage(head, pose, stripped)
     if coverage.filled[template.mask()].mean() < LEAST_TO_ALIGN:
         return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
@@ -83,12 +86,12 @@ def _compute(
     progress("correcting the bias field", 0.2)
     corrected = correct_bias(head, pose)
     coverage = find_coverage(corrected, pose, stripped)
-    findings = check_coverage(coverage)
+    findings = check_coverage(coverage) + checks.check_pose(pose)
 
     progress("removing the skull", 0.45)
-    if stripped:
+    if given is not None:
         findings.append(checks.ALREADY_STRIPPED)
-        mask = head.with_data(fill_holes(head.data > 0).astype(np.float32))
+        mask = head.with_data(given.astype(np.float32))
     else:
         mask = find_brain(corrected, pose)
     brain = head.with_data(corrected.data * (mask.data > 0.5))
@@ -115,7 +118,7 @@ def _compute(
     # Only the first cause is given: a cut or a wrong contrast spoils the later measures too.
     if status_of(findings) != "failed":
         findings += checks.check_contrast(measures["white_to_grey"]) or checks.check_registration(
-            transform, measures["template_correlation"], measures["template_dice"]
+            pose, transform, measures["template_correlation"], measures["template_dice"]
         )
     in_255ths = mask.with_data(np.rint(mask.data * 255).astype(np.uint8))
     volume = Volume(mni, template.GRID.affine)

@@ -44,8 +44,11 @@ class Preprocessed:
             raise ValueError("No brain was found in this scan.")
         # NIfTI arrays have their first axis fastest, and ITK fills its last axis fastest.
         flipped = Volume(scan.data.T, scan.affine[:, [2, 1, 0, 3]])
+        share = self.mask.resampled(flipped.grid, extend=True).data
         if any(finding.code == "already_stripped" for finding in self.findings):
-            inside = fill_holes(flipped.data > flipped.data.min())
+            # The scan's own edge is finer than the stored mask's.
+            background = np.median(flipped.data[share == 0][::97])
+            inside = fill_holes((share > 0) & (flipped.data != background))
         else:
-            inside = self.mask.resampled(flipped.grid, extend=True).data > 127.5
+            inside = share > 127.5
         return scan.with_data(inside.T.view(np.uint8))

@@ -1,7 +1,8 @@
 """Stack a DICOM series (classic or enhanced, compressed or not) into one scan."""
 
-import re
+import os
 import warnings
+import zlib
 from contextlib import suppress
 from datetime import datetime
 from itertools import groupby
@@ -14,7 +15,8 @@ import SimpleITK as sitk
 from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
 from pydicom.valuerep import DT
 
-from mcigui.scans.dicom_series import Series, Slice, find_series
+from mcigui.scans.dicom_series import Series, Slice, find_series, first_header
+from mcigui.scans.privacy import names_patient
 from mcigui.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
 from mcigui.scans.volume import Array, Grid, Volume
 
@@ -34,14 +36,16 @@ def read_dicom(path: Path) -> Scan:
         if first.header.get("SamplesPerPixel", 1) != 1:
             raise Unreadable("it holds colour images, not one intensity a voxel")
         check_size((first.header.Columns, first.header.Rows, len(series)))
-        return Scan(_name(path, first), _stack(series), _acquired(first), _protocol(first))
+        return Scan(safe_name(path), _stack(series), _acquired(first), _protocol(first))
 
 
-def _name(path: Path, first: Slice) -> str:
-    """The file's or folder's name, unless the archive named it after the patient."""
-    details = f"{first.get('PatientName') or ''} {first.get('PatientBirthDate') or ''}"
-    words = [word for word in re.findall(r"[^\W_]+", details.casefold()) if len(word) > 2]
-    return "dicom" if any(word in path.name.casefold() for word in words) else path.name
+def safe_name(path: Path) -> str:
+    """The file's or folder's name, or a stand-in if the archive named it after the patient."""
+    with warnings.catch_warnings(action="ignore"):
+        header = first_header(path)
+        if header is None or not names_patient(path.name, header):
+            return path.name
+    return f"dicom_{zlib.crc32(os.fsencode(path)):08x}"
 
 
 def _stack(series: Series) -> Volume:

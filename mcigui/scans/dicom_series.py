@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom.errors import InvalidDicomError
 
+from mcigui.scans.privacy import names_patient
 from mcigui.scans.scan import Unreadable, check_size
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
 from mcigui.scans.volume import Array
@@ -74,12 +74,23 @@ def _files(entries: Any) -> list[Path]:
     return sorted(path for path in paths if path.is_file())
 
 
-def _slices(path: Path) -> Series:
+def first_header(path: Path) -> pydicom.Dataset | None:
+    """Of a file, or of the first image in a folder."""
+    files = islice(path.rglob("*"), MAX_FILES) if path.is_dir() else [path]
+    return next(filter(None, map(_header, files)), None)
+
+
+def _header(path: Path) -> pydicom.Dataset | None:
+    """A damaged file is passed over like any stray one. If it was a slice, its gap will show."""
     try:
         header = pydicom.dcmread(path, stop_before_pixels=True)
-    except InvalidDicomError:
-        return []
-    if "Rows" not in header:
+    except Exception:  # pydicom raises many types for a cut header
+        return None
+    return header if "Rows" in header and "Columns" in header else None
+
+
+def _slices(path: Path) -> Series:
+    if (header := _header(path)) is None:
         return []
     frames = int(header.get("NumberOfFrames") or 1)
     if frames > 1:
@@ -140,8 +151,10 @@ def _is_t1(first: Slice) -> bool:
 
 
 def _label(series: Series) -> str:
-    header = series[0].header
+    header, path = series[0].header, series[0].path
+    places = f", {path.parent.name}/{path.name}", f", {path.name}", ""
+    place = next(place for place in places if not names_patient(place, header))
     return (
         f"series {header.get('SeriesNumber', '?')} '{header.get('SeriesDescription', '')}' "
-        f"({len(series)} slices, {series[0].path.parent.name}/{series[0].path.name})"
+        f"({len(series)} slices{place})"
     )

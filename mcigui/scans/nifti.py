@@ -22,6 +22,7 @@ nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
 
 EXTENSION = re.compile(r"\.(nii|hdr|img|mgh)(\.gz)?$|\.mgz$", re.IGNORECASE)
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIFTI_UNITS_METER and NIFTI_UNITS_MICRON
+GOOD_RAS_OFFSET = 28
 MNI_CODE = 4  # NIFTI_XFORM_MNI_152
 
 NO_ORIENTATION = Finding(
@@ -52,7 +53,7 @@ def read_volume_file(path: Path) -> Scan:
         check_size(shape)
         if image.get_data_dtype().kind not in "iuf":
             raise Unreadable("it holds colour or complex values, not one intensity a voxel")
-        affine, findings = _orientation(image, has_mat="mat" in files)
+        affine, findings = _orientation(image, files)
         check_geometry(Grid(shape[:3], affine))
 
         data = image.dataobj.get_unscaled().astype(np.float32, copy=False).reshape(shape[:3])
@@ -69,13 +70,17 @@ def read_volume_file(path: Path) -> Scan:
 
 
 def write_volume(path: Path, volume: Volume, *, standard_space: bool) -> None:
-    """Write a .nii.gz with a fresh header, so that no text from the input is carried over."""
+    write_atomically(path, encode_volume(volume, standard_space=standard_space))
+
+
+def encode_volume(volume: Volume, *, standard_space: bool) -> bytes:
+    """A .nii.gz with a fresh header, so that no text from the input is carried over."""
     image = nib.Nifti1Image(volume.data, volume.affine)
     code = "mni" if standard_space else "scanner"
     image.set_sform(volume.affine, code)
     image.set_qform(volume.affine, code)
     image.header.set_xyzt_units("mm")
-    write_atomically(path, igzip.compress(image.to_bytes(), compresslevel=1, mtime=0))
+    return igzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 
 def _open(path: Path) -> BufferedIOBase:
@@ -118,13 +123,14 @@ def _kind(path: Path, files: dict[str, BufferedIOBase]) -> Any:
     raise Unreadable("it does not begin with a NIfTI or Analyze header, so it is not a scan")
 
 
-def _orientation(image: Any, has_mat: bool) -> tuple[Array, tuple[Finding, ...]]:
+def _orientation(image: Any, files: dict[str, BufferedIOBase]) -> tuple[Array, tuple[Finding, ...]]:
     """The affine in millimetres. nibabel takes the sform, then the qform, then a guess."""
     affine, header = np.array(image.affine, float), image.header
     if isinstance(image, nib.MGHImage):
-        return affine, ()
+        files["image"].seek(GOOD_RAS_OFFSET)  # nibabel sets this flag itself when it guesses
+        return affine, () if any(files["image"].read(2)) else (NO_ORIENTATION,)
     if not isinstance(image, nib.Nifti1Pair):
-        return affine, () if has_mat else (NO_ORIENTATION,)
+        return affine, () if "mat" in files else (NO_ORIENTATION,)
 
     findings: tuple[Finding, ...] = ()
     if not (header["sform_code"] or header["qform_code"]):

@@ -23,23 +23,34 @@ def read_scan(path: PathLike) -> Scan:
     try:
         scan = _read(path)
     except Unreadable as error:
-        raise InputError(f"{path.name}: {error}.") from None
+        raise InputError(f"{shown_name(path)}: {error}.") from None
     except PermissionError as error:
-        raise InputError(f"{path.name}: there is no permission to read it.") from error
+        raise InputError(f"{shown_name(path)}: there is no permission to read it.") from error
     except MemoryError as error:
-        raise InputError(f"{path.name}: there is not enough memory to read it.") from error
+        raise InputError(f"{shown_name(path)}: there is not enough memory to read it.") from error
     except Exception as error:
         # Decoders raise a dozen unrelated types, and their text may quote the patient's details.
-        raise InputError(f"{path.name}: it is truncated or damaged, and cannot be read.") from error
+        raise InputError(
+            f"{shown_name(path)}: it is truncated or damaged, and cannot be read."
+        ) from error
     data = scan.volume.data
     if not np.isfinite(data.min() + data.max()):
         np.nan_to_num(data, copy=False, posinf=0, neginf=0)
     return scan
 
 
-def stem(path: PathLike) -> str:
+def shown_name(path: PathLike) -> str:
+    """What messages and outputs call a scan."""
+    path = Path(os.path.abspath(path))
+    if EXTENSION.search(path.name) or not os.path.exists(path):
+        return path.name
+    from mcigui.scans.dicom import safe_name
+
+    return safe_name(path)
+
+
+def stem(name: str) -> str:
     """A scan's name without its extensions."""
-    name = Path(os.path.abspath(path)).name
     return EXTENSION.sub("", name.removesuffix(".dcm").removesuffix(".DCM")).strip(". ") or "scan"
 
 

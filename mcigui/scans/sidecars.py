@@ -71,8 +71,8 @@ def adni_moment(folder: str) -> datetime | None:
 
 
 def _moment(text: object) -> datetime | None:
-    """BIDS dates are ISO 8601. Anything else, such as `n/a`, is unknown and never guessed."""
+    """The day of an ISO 8601 date, as BIDS has it. Anything else is unknown, never guessed."""
     try:
-        return datetime.fromisoformat(str(text).strip()).replace(tzinfo=None)
+        return datetime.fromisoformat(str(text).strip()[: len("YYYY-MM-DD")])
     except ValueError:
         return None

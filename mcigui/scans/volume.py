@@ -83,7 +83,8 @@ class Volume:
     def binned(self, at_most_mm: float) -> "Volume":
         """Average whole blocks of voxels, as large as fit in `at_most_mm`. Partial ones drop."""
         data, affine = self.data, self.affine.copy()
-        factors = np.maximum(at_most_mm // self.grid.spacing_mm, 1).astype(int)
+        # With a margin, so that a header's rounding cannot change a factor.
+        factors = np.maximum(at_most_mm / self.grid.spacing_mm + 1e-3, 1).astype(int)
         # The axis with the longest stride goes first, since its sums run over whole planes.
         for axis in np.argsort(np.abs(data.strides))[::-1]:
             factor = min(factors[axis], data.shape[axis])

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from mcigui.findings import Finding
-from mcigui.options import VISITS
+from mcigui.options import DEFAULT_HEATMAP, VISITS, Heatmap
 from mcigui.preprocess import template
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.progress import Progress, silent, span
@@ -47,7 +47,11 @@ def write_example(folder: Path, seed: int = 0) -> list[Path]:
 
 
 def score_example(
-    out: PathLike | None = None, *, model: PathLike | None = None, progress: Progress = silent
+    out: PathLike | None = None,
+    *,
+    model: PathLike | None = None,
+    heatmap: Heatmap = DEFAULT_HEATMAP,
+    progress: Progress = silent,
 ) -> Result:
     """Make the example and score it as any pair. With `out`, its raw scans are kept there too."""
     progress("Simulating the example", 0)
@@ -58,6 +62,7 @@ def score_example(
             followup,
             months=12,
             model=model,
+            heatmap=heatmap,
             subject="simulated example",
             progress=span(progress, 0.35, 1),
         )

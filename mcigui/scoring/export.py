@@ -1,11 +1,12 @@
 """Write a result's files."""
 
+from os.path import realpath
 from pathlib import Path
 
 from mcigui.errors import InputError
-from mcigui.files import make_folder, write_atomically, write_json
+from mcigui.files import encode_json, make_folder, replace_set
 from mcigui.options import VISITS
-from mcigui.scans.nifti import write_volume
+from mcigui.scans.nifti import encode_volume
 from mcigui.scans.read import PathLike
 from mcigui.scoring.result import Result
 
@@ -21,24 +22,24 @@ def save_result(result: Result, out: PathLike) -> None:
     out = Path(out)
     make_folder(out)
     earlier = [out / name for name in FILES if (out / name).exists()]
-    if clashes := {path.resolve() for path in earlier} & {p.resolve() for p in result.sources}:
-        raise InputError(f"{clashes.pop().name} is an input, so choose another output folder.")
+    if clashes := set(map(realpath, earlier)) & set(map(realpath, result.sources)):
+        raise InputError(
+            f"{Path(clashes.pop()).name} is an input, so choose another output folder."
+        )
     keep = result.score is None and any(path.suffix == ".gz" for path in earlier)
-    try:
+
+    def retire() -> None:
         if keep:
             make_folder(out / "previous")
             for name in FILES:
                 (out / "previous" / name).unlink(missing_ok=True)
         for path in earlier:
             path.replace(out / "previous" / path.name) if keep else path.unlink()
-    except OSError as error:
-        raise InputError(
-            f"{out}: its earlier result cannot be replaced: {error.strerror}."
-        ) from error
 
+    files = {SUMMARY: encode_json(result.summary())}
     for visit, part in result.visits.items():
-        write_atomically(out / f"{visit}_qc.png", part.picture_png)
+        files[f"{visit}_qc.png"] = part.picture_png
         for name, volume in (("mni", part.mni), ("gradcam", part.heatmap)):
             if volume is not None:
-                write_volume(out / f"{visit}_{name}.nii.gz", volume, standard_space=True)
-    write_json(out / SUMMARY, result.summary())
+                files[f"{visit}_{name}.nii.gz"] = encode_volume(volume, standard_space=True)
+    replace_set(out, files, retire)

@@ -3,21 +3,20 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import get_args
 
 from mcigui.bundled import STARTER
 from mcigui.errors import InputError
 from mcigui.files import make_folder
 from mcigui.findings import Finding
 from mcigui.networks.card import Card, read_card
-from mcigui.options import VISIT_WORDS, VISITS, Visit
+from mcigui.options import DEFAULT_HEATMAP, VISIT_WORDS, VISITS, Heatmap, Visit
 from mcigui.preprocess import pair_checks, template
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend, working_volume
 from mcigui.preprocess.preprocessed import VERSION, Preprocessed
 from mcigui.progress import Progress, silent, span
 from mcigui.report.alignment import alignment_picture
-from mcigui.scans.read import PathLike, read_scan, stem
+from mcigui.scans.read import PathLike, read_scan, shown_name, stem
 from mcigui.scans.scan import Scan
 from mcigui.scoring.export import save_result
 from mcigui.scoring.result import Result, VisitResult
@@ -38,6 +37,7 @@ def score(
     months: float | None = None,
     model: PathLike | None = None,
     subject: str | None = None,
+    heatmap: Heatmap = DEFAULT_HEATMAP,
     progress: Progress = silent,
 ) -> Result:
     """Score a pair with the starter, or with the model in the folder `model`.
@@ -48,6 +48,8 @@ def score(
     folder = Path(model or STARTER)
     card = read_card(folder)
     require_backend(card.preprocessing.backend)
+    if heatmap not in get_args(Heatmap):
+        raise InputError(f"The heatmap must be voxelwise or pooled, not '{heatmap}'.")
     if followup is None and len(card.architecture.inputs) > 1:
         raise InputError(f"The model '{card.name}' compares two visits, so it needs a follow-up.")
     if out is not None:
@@ -55,9 +57,9 @@ def score(
     paths = {v: Path(p) for v, p in zip(VISITS, (baseline, followup), strict=True) if p is not None}
 
     scans, findings = _read(paths, progress)
-    name = stem(scans["baseline"].name if "baseline" in scans else baseline)
+    name = stem(shown_name(baseline))
     subject = subject or (found[0] if (found := SUBJECT_IN_NAME.search(name)) else name)
-    result = Result(subject, card, tuple(findings), sources=tuple(paths.values()))
+    result = Result(subject, card, tuple(findings), sources=tuple(paths.values()), heatmap=heatmap)
     if not findings:
         result, aligned = _check(result, scans, months, span(progress, 0.05, 0.8))
         if result.status != "failed":
@@ -126,7 +128,7 @@ def _explain(result: Result, folder: Path, aligned: dict[Visit, Preprocessed]) -
 
     seen = _visits_seen(result.card, list(aligned))
     model = load_model(folder)
-    logits, maps = model.explain([aligned[visit].volume() for visit in seen])
+    logits, maps = model.explain([aligned[visit].volume() for visit in seen], result.heatmap)
     heatmaps = dict(zip(seen, maps, strict=True))
     visits = {
         visit: replace(part, mni=aligned[visit].mni, heatmap=heatmaps.get(visit))
@@ -145,8 +147,8 @@ def _explain(result: Result, folder: Path, aligned: dict[Visit, Preprocessed]) -
         result,
         findings=(*result.findings, *empty),
         visits=visits,
-        score=float(model.scores(np.array(np.mean(logits)))),
-        spread=float(model.scores(np.array(logits)).std(ddof=1)) if len(logits) > 1 else None,
+        score=float(model.scores(logits.mean())),
+        spread=float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None,
         device=device_name(),
     )
 

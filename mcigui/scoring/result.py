@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcigui.findings import Finding, Status, reasons_of, status_of
 from mcigui.networks.card import Card, ScoreKind
-from mcigui.options import Visit
+from mcigui.options import DEFAULT_HEATMAP, Heatmap, Visit
 from mcigui.scans.volume import Volume
 
 FORMAT_VERSION = 1
@@ -40,6 +40,7 @@ class Result:
     likeness: float | None = None
     device: str | None = None
     simulated: bool = False
+    heatmap: Heatmap = DEFAULT_HEATMAP
 
     @property
     def status(self) -> Status:
@@ -89,6 +90,7 @@ class Result:
             "interval_months": self.interval_months,
             "simulated": self.simulated,
             "findings": [asdict(finding) for finding in self.findings],
+            "heatmap_method": self.heatmap,
             "likeness": self.likeness,
             "visits": {
                 visit: {"scan": part.name, **part.measures} for visit, part in self.visits.items()

@@ -9,13 +9,13 @@ from dataclasses import asdict, astuple, dataclass, fields
 from functools import partial
 from pathlib import Path
 
-from mcigui.errors import InputError
+from mcigui.errors import WouldOverwrite
 from mcigui.evaluation.evaluate import score_split, write_figures
 from mcigui.evaluation.leakage import record, refuse_known
 from mcigui.evaluation.performance import Performance, Scores
-from mcigui.files import write_atomically
+from mcigui.files import write_atomically, write_json
 from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
-from mcigui.networks.model import Model, assemble, save_model
+from mcigui.networks.model import Model, assemble, refuse_existing_model, save_model
 from mcigui.networks.network import Weights
 from mcigui.options import Backend
 from mcigui.preprocess.preprocessed import VERSION
@@ -26,6 +26,8 @@ from mcigui.training.fit import Trainer
 from mcigui.training.reports import CHECKPOINTS, Report
 from mcigui.training.schedule import Epoch, OnEpoch, Schedule, no_curves
 from mcigui.training.splits import Split
+
+SETTINGS_FILE = "settings.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +60,19 @@ def cross_validate(
 ) -> Report:
     """Train or resume. A model already in `out` stays until its successor is whole."""
     split, checkpoints = run.split, out / CHECKPOINTS / run.identity()
-    if not overwrite and any(other != checkpoints for other in checkpoints.parent.glob("*/")):
-        raise InputError(
-            f"{out}: it holds an unfinished run with other settings or scans; resume that one, "
-            "choose another folder, or overwrite it."
-        )
     refuse_known(run.parent.card.people if run.parent else [], split.test)
+    # A run that was killed after saving its model still has its checkpoints, and may finish.
+    refuse_existing_model(out, overwrite or checkpoints.exists())
+    others = [other for other in checkpoints.parent.glob("*/") if other != checkpoints]
+    if not overwrite and (begun := [path for other in others for path in other.glob("fold_*")]):
+        raise WouldOverwrite(
+            f"{out}: it holds an unfinished run with other settings or scans, which is kept unless "
+            f"you overwrite. Its settings are in {begun[0].with_name(SETTINGS_FILE)}."
+        )
+    settings = run.architecture.model_dump() | asdict(run.schedule) | split.classes.model_dump()
+    write_json(
+        checkpoints / SETTINGS_FILE, settings | {"folds": len(split.folds), "seed": run.seed}
+    )
 
     trainer, count, fitted = Trainer(run.architecture, run.schedule), len(split.folds), []
     for n, fold in enumerate(split.folds):
@@ -119,6 +128,7 @@ def _card(run: Run) -> Card:
         score_kind="class_probability",
         architecture=architecture,
         members=len(split.folds),
+        mirrored=run.schedule.mirrored,
         preprocessing=Preprocessing(backend=run.backend, version=VERSION),
         interval_months=round(statistics.median(months), 1) if months else None,
         threshold=0.5,

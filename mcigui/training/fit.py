@@ -107,7 +107,7 @@ class Trainer:
         progress: Progress,
     ) -> Epoch:
         began, schedule, visits = time.perf_counter(), self._schedule, self._architecture.inputs
-        batches = Batches(training, visits, max(schedule.batch_size, self._devices), (seed, done))
+        batches = Batches(training, visits, schedule.batch_size * self._devices, (seed, done))
 
         def report(batch: int, logs: Any) -> None:
             stage = f"epoch {done + 1} of {schedule.epochs}"

@@ -54,7 +54,7 @@ def schedule_for(options: TrainingOptions, volumes: int, trains: Trains = "all")
     else:
         epochs = int(np.clip(QUICK_VOLUMES_A_FOLD // volumes, *QUICK_EPOCHS))
         epochs = epochs if trains == "all" else max(epochs // 2, 2)
-        base = Schedule(epochs, options.epochs or epochs, 8, 1e-3, 1e-4, l2=1e-4)
+        base = Schedule(epochs, options.epochs or epochs, 8, 1e-3, 1e-4, l2=1e-4, mirrored=True)
     # SGD's steps are not normalised, so it needs a higher rate than Adam.
     rate = options.rate or base.rate_start * (10 if options.optimiser == "sgd" else 1)
     return replace(

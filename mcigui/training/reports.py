@@ -9,7 +9,7 @@ from mcigui.evaluation.performance import Performance
 from mcigui.findings import Finding, reasons_of
 from mcigui.networks.card import Card
 
-CHECKPOINTS, STUDY_MODELS = "checkpoints", "models"
+CHECKPOINTS, STUDY_MODELS = "unfinished_run", "models"
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,15 @@ class Schedule:
     epochs: int = 200
     patience: int = 80
     batch_size: int = 8
+    """On each device, since each normalises its own share."""
     rate_start: float = 1e-4
     rate_end: float = 1e-6
     optimiser: Optimiser = "adam"
     l2: float | None = None
     """In place of the paper's penalty for the architecture."""
     trains: Trains = "all"
+    mirrored: bool = False
+    """See `Card.mirrored`."""
 
     def rate(self, epoch: int) -> float:
         """The paper's exponential schedule, with `epoch` counted from zero."""

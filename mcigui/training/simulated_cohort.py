@@ -37,7 +37,7 @@ def simulate_cohort(
 
 
 def _person(path: Path, out: Path, repeats: int, seed: int) -> list[Member]:
-    person, scan = stem(path), read_scan(path)
+    person, scan = stem(path.name), read_scan(path)
     aligned = preprocess_scan(scan)
     if aligned.status == "failed":
         return []

@@ -5,20 +5,19 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from mcigui.errors import InputError
+from mcigui.evaluation.evaluate import score_unseen
 from mcigui.evaluation.metrics import auc, balanced_accuracy
 from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
-from mcigui.networks.model import refuse_existing_model, save_model
-from mcigui.networks.network import build
-from mcigui.options import DEFAULT_BACKEND, VISITS
+from mcigui.networks.model import assemble, refuse_existing_model, save_model
+from mcigui.options import DEFAULT_BACKEND
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent, span
 from mcigui.scans.read import PathLike
 from mcigui.training.fit import Trainer, best_epoch
 from mcigui.training.prepare import prepare
-from mcigui.training.samples import Sample, labels_of
+from mcigui.training.samples import Sample
 from mcigui.training.schedule import OnEpoch, Schedule, no_curves
 from mcigui.training.simulated_cohort import simulate_cohort
 
@@ -41,17 +40,18 @@ def build_starter(
     repeats: int = REPEATS,
     epochs: int = EPOCHS,
     seed: int = 0,
+    overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
 ) -> Card:
     """Simulate, preprocess, train and test. Run again with the same `work` folder to resume."""
     healthy, out, work = Path(healthy), Path(out), Path(work)
-    refuse_existing_model(out)
+    refuse_existing_model(out, overwrite)
     members = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.25))
     samples, refused = prepare(members, DEFAULT_BACKEND, span(progress, 0.25, 0.5))
     test, validation, training = _split_by_person(samples, seed)
 
-    schedule = Schedule(epochs, epochs, 8, rate_start=1e-3, rate_end=5e-5, l2=1e-4)
+    schedule = Schedule(epochs, epochs, 8, rate_start=1e-3, rate_end=5e-5, l2=1e-4, mirrored=True)
     trainer = Trainer(ARCHITECTURE, schedule)
     fitted = trainer.fit(
         training,
@@ -61,10 +61,6 @@ def build_starter(
         progress=span(progress, 0.5, 1),
         on_epoch=lambda history: on_epoch("starter", history),
     )
-    network = build(ARCHITECTURE)
-    network.set_weights(fitted.weights)
-    logits = [network.logit(sample.load(VISITS)) for sample in test]
-    scores, positive = expit(logits), labels_of(test)
 
     def count(part: Sequence[Sample]) -> str:
         return f"{len(part)} pairs from {len({sample.subject for sample in part})} people"
@@ -73,6 +69,7 @@ def build_starter(
         name="Starter (simulated atrophy)",
         score_kind="atrophy_pattern",
         architecture=ARCHITECTURE,
+        mirrored=schedule.mirrored,
         preprocessing=Preprocessing(backend=DEFAULT_BACKEND, version=VERSION),
         interval_months=12,
         training_data=(
@@ -87,15 +84,18 @@ def build_starter(
             "Real change between real visits, or any clinical outcome.",
             "The accuracy on scans from other scanners or protocols.",
         ],
-        metrics={
-            "simulated_test_auc": round(auc(positive, scores), 3),
-            "simulated_test_balanced_accuracy": round(balanced_accuracy(positive, scores), 3),
-            "simulated_pairs_refused": len(refused),
-        },
         settings=asdict(schedule)
         | {"seed": seed, "repeats": repeats, "best_epoch": best_epoch(fitted.history).number},
         software=software_versions(),
     )
+    scores = score_unseen(assemble(card, [fitted.weights]), test)
+    tested = scores.positive, scores.ensemble
+    metrics = {
+        "simulated_test_auc": round(auc(*tested), 3),
+        "simulated_test_balanced_accuracy": round(balanced_accuracy(*tested), 3),
+        "simulated_pairs_refused": len(refused),
+    }
+    card = card.model_copy(update={"metrics": metrics})
     save_model(out, card, [fitted.weights])
     return card
 

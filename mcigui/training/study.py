@@ -18,7 +18,7 @@ from mcigui.evaluation.performance import Performance
 from mcigui.evaluation.voxel_svm import VoxelSvm
 from mcigui.files import make_folder, write_atomically
 from mcigui.networks.card import CARD_FILE, Architecture, Classes, read_card
-from mcigui.networks.model import Model, load_model, refuse_existing_model
+from mcigui.networks.model import Model, load_model
 from mcigui.options import DEFAULT_BACKEND, VISITS, Blocks, TrainingOptions, Trains, Visit, Visits
 from mcigui.progress import Progress, silent, span
 from mcigui.report.paper_tables import NOTE, Entry, write_paper_table
@@ -26,7 +26,7 @@ from mcigui.scans.read import PathLike
 from mcigui.training import presets, splits
 from mcigui.training.cross_validate import Run, cross_validate
 from mcigui.training.prepare import prepare
-from mcigui.training.reports import STUDY_MODELS, Refused, Study
+from mcigui.training.reports import CHECKPOINTS, STUDY_MODELS, Refused, Study
 from mcigui.training.schedule import OnEpoch, no_curves
 from mcigui.training.splits import Split
 
@@ -137,8 +137,9 @@ class _Work:
             self.out / CONVERSION,
         )
         model, split = load_model(best), self.prediction
-        if (out / CARD_FILE).exists() and read_card(out).settings != model.card.settings:
-            refuse_existing_model(out, self.overwrite)
+        other = (out / CARD_FILE).exists() and read_card(out).settings != model.card.settings
+        if other and not self.overwrite:
+            return None, f"{best.name} is now the best; {CONVERSION}/ is kept unless you overwrite."
         try:
             card = save_calibrated(model, split.development, split.classes, horizon, out, progress)
         except NotCalibrated as reason:
@@ -167,11 +168,8 @@ class _Work:
         schedule = presets.schedule_for(self.options, volumes, trains)
         backend = self.options.backend or DEFAULT_BACKEND
         run = Run(architecture, schedule, split, backend, self.options.seed, parent)
-        if (
-            not (folder / CARD_FILE).exists()
-            or read_card(folder).settings.get("run") != run.identity()
-        ):
-            refuse_existing_model(folder, self.overwrite)
+        saved = (folder / CARD_FILE).exists() and read_card(folder).settings.get("run")
+        if saved != run.identity() or (folder / CHECKPOINTS / run.identity()).exists():
             cross_validate(
                 run,
                 folder,

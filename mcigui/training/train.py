@@ -17,7 +17,7 @@ from mcigui.tables import write_table
 from mcigui.training import presets, splits
 from mcigui.training.cross_validate import Run, cross_validate
 from mcigui.training.prepare import prepare
-from mcigui.training.reports import Report
+from mcigui.training.reports import CHECKPOINTS, Report
 from mcigui.training.schedule import OnEpoch, no_curves
 
 
@@ -42,7 +42,7 @@ def train(
     `start_from` is a model's folder or "starter". `options` are those of `TrainingOptions`.
     """
     cohort, out, chosen = Path(cohort), Path(out), presets.resolve(options)
-    refuse_existing_model(out, overwrite)
+    refuse_existing_model(out, overwrite or (out / CHECKPOINTS).exists())
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
     parent = (

@@ -1,9 +1,11 @@
 import csv
+from pathlib import Path
 
 import pytest
 
 import mcigui
 from mcigui.cohorts.cohort_file import read_cohort
+from mcigui.cohorts.rules import Assessment, Imaging, LeftOut, Person, place
 from tests.adni import COURSES, N3, day, ptid, scan_path, write_adnimerge
 
 M, D = "MCI", "Dementia"
@@ -139,3 +141,44 @@ def test_every_problem_of_a_cohort_file_is_listed_at_once(tmp_path):
     ):
         assert problem in str(error.value)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("visits", "scans", "expected"),
+    [
+        ([(13.2, "AD", 12)], (0, 11.5), "before"),
+        ([(12, "AD", 12)], (-1.3, 7), "no T1 scan near 12"),
+        ([(29, "MCI", 36)], (0, 12), "too short"),
+        ([(24, "MCI", 24), (44, "AD", 36)], (0, 12), "gap"),
+        ([(40, "AD", 36)], (0, 12), "pMCI"),
+        ([(36, "MCI", 36), (38.5, "AD", None)], (0, 12), "sMCI"),
+    ],
+)
+def test_visits_off_their_planned_month(visits, scans, expected):
+    assessments = [Assessment(*visit) for visit in [(0, "MCI", 0), *visits]]
+    try:
+        found = place(Person("a", assessments, [Imaging(m, Path("a")) for m in scans]), 3).label
+    except LeftOut as reason:
+        found = str(reason)
+    assert expected in found
+
+
+def test_untidy_bids_sessions(tmp_path):
+    as_bids(tmp_path)
+    tables = {
+        1: "ses-M012\tAD\t71\nses-M000\t1\t70",
+        2: "ses-M012\tAD\trefused\nses-M000\tAD\t70\nses-extra\tMCI\tn/a",
+    }
+    for rid, body in tables.items():
+        (tmp_path / f"sub-{rid:04}/sub-{rid:04}_sessions.tsv").write_text(
+            f"session_id\tdiagnosis\tage\n{body}"
+        )
+    (tmp_path / "sub-0002/ses-M000/anat/sub-0002_ses-M000_ce-gad_T1w.nii").touch()
+    made = mcigui.build_cohorts(tmp_path, tmp_path / "out")
+    assert "is a code" in made.left_out["sub-0001"]
+    assert (made.placed[0].label, made.placed[0].baseline.path.name) == (
+        "AD",
+        "sub-0002_ses-M000_T1w.nii.gz",
+    )
+    with pytest.raises(mcigui.InputError, match="DX_TYPO"):
+        mcigui.build_cohorts(tmp_path, tmp_path / "again", columns={"dxchange": "DX_TYPO"})

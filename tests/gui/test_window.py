@@ -42,6 +42,7 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     window.commands["Save Result…"].trigger()
+    assert not window.commands["Open Example"].isEnabled()
     finish()
     assert json.loads((tmp_path / "out/result.json").read_text())["score"] == result.score
 
@@ -89,9 +90,14 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
     assert tab.panel.reasons.textFormat() == Qt.TextFormat.PlainText
 
     drop(tab, [pair[0], pair[0]])
+    assert window.jobs.current is None  # the names do not tell the order
+    tab.form.months.setValue(12)
+    qtbot.mouseClick(tab.form.score, LEFT)
     assert "same scan" in finish().reasons[0]
     assert tab.alignment.isVisible()
     assert not tab.viewer.isVisible()
+    tab.form.set_scans({"followup": pair[1]})
+    assert finish().interval_months is None  # the 12 months were the last pair's
 
 
 @pytest.mark.parametrize("installed", [False, True])

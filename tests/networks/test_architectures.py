@@ -38,6 +38,14 @@ def test_siamese_weights_are_tied_and_twin_weights_are_not(blocks, visits, tied)
     counts = [sum("block" in name for name in n.weights()) for n in (network, single)]
     assert counts[0] == counts[1] * (1 if tied else 2)
     scan = np.random.default_rng(0).random((1, 91, 109, 91, 1), "f4")
-    first, second = keras.Model(network.model.inputs, network.stages[-1].tensors)([scan, scan])
+    last = keras.Model(network.model.inputs, network.stages[-1].tensors)([scan, scan])
+    first, second = np.concatenate(keras.tree.flatten(last))
     assert np.array_equal(first, second) == tied
     assert (network.model([scan, scan]) == 0) == (visits == "siamese_subtract")
+
+
+def test_a_change_that_all_share_survives_training_in_a_siamese_network():
+    keras.utils.set_random_seed(0)
+    network = build(Architecture(visits="siamese_subtract", width=1 / 32))
+    before = np.random.default_rng(0).random((2, 91, 109, 91, 1), "f4")
+    assert abs(np.mean(network.model([before, before / 2], training=True))) > 0.01

@@ -15,27 +15,32 @@ BRAIN = template.brain().with_data(template.brain().data / 255)
 VISITS = [with_ball(BRAIN, (-30, 0, 0), 15, 0.1).data, with_ball(BRAIN, (20, -40, 20), 12, 1).data]
 
 
-def by_finite_differences(cam, visits, step=2e-3):
-    """Raising a whole channel by a constant changes the logit by the sum of its gradients."""
-    activations = [np.asarray(a) for a in cam.lower([v[None, ..., None] for v in visits])]
-    maps = []
+def slopes(cam, direction, step):
+    """The logit's central difference as each visit's activations move by `direction` of them."""
+    tensors = keras.tree.flatten(cam.lower([v[None, ..., None] for v in VISITS]))
+    activations, found = np.concatenate(tensors), []
     for visit, own in enumerate(activations):
-        importance = []
-        for channel in np.eye(own.shape[-1], dtype="f4"):
-            up, down = (
-                np.asarray(
-                    cam.upper(
-                        [
-                            a + sign * step * channel * (n == visit)
-                            for n, a in enumerate(activations)
-                        ]
-                    )
-                ).item()
-                for sign in (1, -1)
-            )
-            importance.append((up - down) / (2 * step) / own[..., 0].size)
-        maps.append(own[0] @ np.array(importance))
-    return maps
+        logits = []
+        for sign in (1, -1):
+            moved = activations.copy()
+            moved[visit] += sign * step * direction(own)
+            logits.append(np.asarray(cam.upper(np.split(moved, len(tensors)))).item())
+        found.append((logits[0] - logits[1]) / (2 * step))
+    return activations, found
+
+
+def by_finite_differences(cam):
+    """Raising a whole channel by a constant changes the logit by the sum of its gradients."""
+    channels = np.eye(cam.stage.tensors[0].shape[-1])
+    activations, sums = zip(*(slopes(cam, lambda _, c=c: c, 2e-3) for c in channels), strict=True)
+    return [a @ w / a[..., 0].size for a, w in zip(activations[0], np.transpose(sums), strict=True)]
+
+
+def slabs_by_finite_differences(cam):
+    """Scaling a slab's activations changes the logit by the sum of the voxelwise map over it."""
+    rows = np.arange(cam.stage.grid.shape[0])
+    slabs = [np.isin(rows, slab)[:, None, None, None] for slab in np.array_split(rows, 3)]
+    return np.transpose([slopes(cam, lambda a, s=s: a * s, 5e-3)[1] for s in slabs]).ravel()
 
 
 @pytest.mark.parametrize(
@@ -53,14 +58,18 @@ def test_it_agrees_with_finite_differences_before_and_after_saving(tmp_path, blo
     results = []
     for candidate in (network, load_model(tmp_path).networks[0]):
         cam = GradCam(candidate)
-        logit, maps = cam(VISITS)
+        logit, maps = cam(VISITS, "pooled")
         assert logit == pytest.approx(
             network.model([v[None, ..., None] for v in VISITS])[0, 0], abs=1e-4
         )
-        for found, expected in zip(maps, by_finite_differences(cam, VISITS), strict=True):
+        for found, expected in zip(maps, by_finite_differences(cam), strict=True):
             assert np.abs(expected).max() > 0
             assert np.abs(found.data - expected).max() < 0.05 * np.abs(expected).max()
-        results.append([m.data for m in maps])
+        voxelwise = cam(VISITS, "voxelwise")[1]
+        found = [part.sum() for own in voxelwise for part in np.array_split(own.data, 3)]
+        expected = slabs_by_finite_differences(cam)
+        np.testing.assert_allclose(found, expected, atol=0.05 * np.abs(expected).max())
+        results.append([m.data for m in (*maps, *voxelwise)])
     np.testing.assert_array_equal(*results)
 
 
@@ -75,7 +84,7 @@ def test_the_stage_is_near_40_voxels_and_lies_where_its_input_does(blocks, shape
             weight.assign(np.full(weight.shape, 0.1))
     centre = np.array([-31.0, 9, 21])
     blob = np.exp(-np.square(positions(BRAIN) - centre).sum(axis=-1) / 200).astype("f4")
-    _, (found,) = GradCam(network)([blob])
+    _, (found,) = GradCam(network)([blob], "pooled")
     assert found.data.shape == shape
     weights = np.abs(found.data)
     np.testing.assert_allclose(
@@ -83,7 +92,19 @@ def test_the_stage_is_near_40_voxels_and_lies_where_its_input_does(blocks, shape
     )
 
 
-def test_a_map_with_nothing_positive_is_not_stretched_into_noise():
+@pytest.mark.parametrize("method", ["pooled", "voxelwise"])
+def test_a_map_with_nothing_positive_is_not_stretched_into_noise(method):
     noise = np.random.default_rng(0).normal(0, 1e-9, BRAIN.data.shape)
     for signed in (np.zeros_like(noise), with_ball(BRAIN.with_data(noise), (0, 0, 0), 20, -1).data):
-        assert not heatmap(Volume(signed, BRAIN.affine), BRAIN).data.any()
+        assert not heatmap([Volume(signed, BRAIN.affine)], BRAIN, method).data.any()
+
+
+def test_the_starters_map_of_a_mirrored_brain_is_the_mirrored_map():
+    model = load_model(STARTER)
+    (logits, maps), (other_logits, other_maps) = (
+        model.explain([BRAIN.with_data(visit[::step]) for visit in VISITS]) for step in (1, -1)
+    )
+    assert logits == pytest.approx(other_logits)
+    assert logits == pytest.approx(model.logits([BRAIN.with_data(v) for v in VISITS]), abs=1e-4)
+    np.testing.assert_allclose(maps[0].data, other_maps[0].data[::-1], atol=1e-4)
+    assert np.abs(maps[0].data - maps[0].data[::-1]).max() > 0.1

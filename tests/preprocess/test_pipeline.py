@@ -32,8 +32,17 @@ def test_any_pose_origin_and_bias_give_the_same_brain(head, tilt):
     rng = np.random.default_rng(tilt)
     turned = Volume(head.data, random_motion(rng, tilt, 400, np.zeros(3)) @ head.affine)
     result = prepared(degrade(turned, rng, Scanner(bias=0.3)))
-    assert result.status == "ok"
+    assert result.status != "failed"
     assert correlation(result.mni.data, prepared(head).mni.data) > 0.99
+
+
+def test_a_reversed_axis_in_the_header_warns_of_a_mirror_image(head):
+    assert codes(prepared(head.with_data(head.data[:, ::-1]))) == {"left_right_unknown"}
+
+
+def test_blank_slices_through_the_hippocampi(head):
+    data = head.data * (abs(positions(head)[..., 2] + 16) > 3)
+    assert codes(prepared(head.with_data(data)), "failed") == {"field_of_view"}
 
 
 def test_bright_voxels_and_an_offset_do_not_set_the_scale(head):

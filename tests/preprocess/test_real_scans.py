@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import mcigui
 from mcigui.parallel import each
@@ -102,6 +103,29 @@ def test_a_stripped_scan_loses_no_brain(data):
     assert result.mask_for(scan.volume).data[scan.volume.data > 0].all()
     whole = next(data.glob("ixi/t1/IXI363*")).name.removesuffix(".nii.gz")
     assert pair_of(data, "scans/IXI363_already_stripped", f"ixi/t1/{whole}").likeness > 0.9
+
+
+@pytest.mark.parametrize("change", ["spline", "noise", "z-score", "one negative voxel"])
+def test_a_stripped_scan_whose_background_is_not_zero(data, change):
+    volume = load(data, "scans/IXI363_already_stripped")[0].volume.binned(2.2)
+    values, brain = volume.data.copy(), volume.data > 0
+    values[0, 0, 0] = -1
+    values = {
+        "spline": ndimage.shift(values, 0.3),
+        "noise": values + np.random.default_rng(0).normal(0, 1, brain.shape).astype("f4"),
+        "z-score": brain * (values - values[brain].mean()) / values[brain].std(),
+    }.get(change, values)
+    result = prepared(volume.with_data(values))
+    assert codes(result) == {"already_stripped"}
+    assert dice(result.mask_for(volume.with_data(values)).data, brain) > 0.93
+
+
+def test_a_scan_too_noisy_to_mask_is_not_scored_with_a_bad_mask(data):
+    head = read_scan(data / "ixi/t1/IXI012-HH-1211.nii.gz").volume
+    mask = read_scan(data / "ixi/masks/IXI012-HH-1211.nii.gz").volume.data > 0
+    noise = np.random.default_rng(0).normal(0, 0.2 * np.median(head.data[mask]), mask.shape)
+    result = prepared(head.with_data((head.data + noise).astype("f4")))
+    assert result.status == "failed" or dice(result.mask_for(head).data, mask) > 0.95
 
 
 def test_the_repositioned_head_is_aligned_correctly(data):

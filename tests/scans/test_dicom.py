@@ -37,9 +37,9 @@ def test_copies_and_stray_files_change_nothing(tmp_path):
 
 
 def test_the_t1_is_picked_from_a_study(tmp_path):
-    write_series(tmp_path, OTHER, "t2_flair", 1)
+    write_series(tmp_path, OTHER, "FLAIR visit1", 1)
     write_series(tmp_path, OTHER, "T1 localizer", 2)
-    write_series(tmp_path, T1, "Sag IR-FSPGR", 3)
+    write_series(tmp_path, T1, "Visit2 IR-FSPGR", 3)
     write_series(tmp_path, OTHER, "T1 reformatted", 4, ImageType=["DERIVED", "SECONDARY"])
     same_scan(read_scan(tmp_path).volume, T1)
 
@@ -97,3 +97,24 @@ def test_enhanced_dicom_equals_its_conversion(data):
     scan = read_scan(data / "dicom/siemens_biased")
     same_scan(scan.volume, read_scan(data / "scans/siemens_biased.nii.gz").volume)
     assert scan.protocol.echo_ms == 2.41
+
+
+@pytest.mark.parametrize(
+    ("patient", "folder", "kept"),
+    [
+        ("Li^Na", "Li_Na_2", False),
+        ("Müller^Jürgen", "MuellerJuergen", False),
+        ("Anon", "x_1937-04-15", False),
+        ("Li^Na", "baseline", True),
+        ("002_S_0295", "002_S_0295_bl", True),
+    ],
+)
+def test_a_folder_named_after_the_patient_is_not_quoted(tmp_path, patient, folder, kept):
+    paths = write_series(
+        tmp_path / folder, T1, SpecificCharacterSet="ISO_IR 192", PatientName=patient
+    )
+    assert (read_scan(tmp_path / folder).name == folder) == kept
+    paths[5].write_bytes(paths[5].read_bytes()[:300])
+    with pytest.raises(InputError, match="missing or damaged") as error:
+        read_scan(tmp_path / folder)
+    assert (folder in str(error.value)) == kept

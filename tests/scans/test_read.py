@@ -142,15 +142,27 @@ def test_dates_come_from_sidecars_tables_and_adni_folders(tmp_path):
     assert read_scan(path).protocol.echo_ms == 3
     table = "session_id\tacq_time\r\nses-b\tn/a\r\nses-a\t1921-03-04T09:00:00\r\n"
     (tmp_path / "sub-1/sub-1_sessions.tsv").write_text(table, encoding="utf-8-sig")
-    assert read_scan(path).acquired == datetime(1921, 3, 4, 9)
+    assert read_scan(path).acquired == datetime(1921, 3, 4)
     adni = "002_S_0001/MPR/2006-04-18_08_20_30.0/I1/ADNI_Br_20070319113623975_S1_I1.nii"
     assert read_scan(save(tmp_path / adni, SMALL)).acquired == datetime(2006, 4, 18, 8, 20, 30)
 
 
-@given(st.permutations(["s_sc.nii", "s_m6.nii", "s_m12.nii", "s_M24.nii"]))
-def test_visits_are_ordered_by_number_and_not_as_text(names):
-    ordered = [path.name for path in in_visit_order(map(Path, names))]
-    assert ordered == ["s_sc.nii", "s_m6.nii", "s_m12.nii", "s_M24.nii"]
+@given(st.integers(0, 99), st.integers(1, 99), st.sampled_from(["s1_m{}.nii", "ses-{:02}/T1.nii"]))
+def test_visits_are_ordered_by_number_and_not_as_text(month, gap, pattern):
+    pair = Path(pattern.format(month)), Path(pattern.format(month + gap))
+    assert in_visit_order(*pair) == in_visit_order(*pair[::-1]) == pair
+
+
+def test_visits_are_ordered_by_words_and_never_guessed():
+    for names in (
+        ("s_sc", "s_m6"),
+        ("visit1", "followup"),
+        ("t0", "fu"),
+        ("s_baselineT1", "s_12m"),
+    ):
+        first, second = map(Path, names)
+        assert in_visit_order(second, first) == (first, second)
+    assert in_visit_order(Path("old"), Path("new")) is None
 
 
 @pytest.mark.parametrize(

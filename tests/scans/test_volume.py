@@ -36,7 +36,7 @@ def test_reorienting_moves_nothing_in_space(ramp):
 def test_binning_moves_nothing_in_space(ramp, size):
     binned = ramp.binned(size)
     still_a_ramp(binned)
-    assert (binned.grid.spacing_mm <= np.maximum(size, ramp.grid.spacing_mm) + 1e-9).all()
+    assert (binned.grid.spacing_mm <= np.maximum(size, ramp.grid.spacing_mm) + 0.01).all()
 
 
 @given(ramps())

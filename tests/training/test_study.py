@@ -57,7 +57,10 @@ def test_both_tables_with_the_papers_figures_beside_ours(out):
     )
     # The invented patients' ventricles are twice the size, which a linear model cannot miss.
     assert third["voxel_svm", "both", "zero-shot"]["test_auc"] == "1.0"
-    for picture in ("models/sequential_twin/curves.png", "zero_shot/sequential_twin/heatmaps.png"):
+    for picture in (
+        "models/sequential_twin/curves.png",
+        "zero_shot/sequential_twin/gradcam_pooled/heatmaps.png",
+    ):
         assert (out / picture).stat().st_size > 10_000
 
 
