@@ -84,7 +84,7 @@ def save_calibrated(
         "tested_on": [],
     }
     card = model.card.model_copy(update=changes)
-    save_model(out, card, (network.weights() for network in model.networks))
+    save_model(out, card, map(model.weights, range(card.members)))
     return card
 
 

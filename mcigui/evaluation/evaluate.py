@@ -1,6 +1,7 @@
 """Test a model on people whom it has not learnt from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -92,7 +93,7 @@ def score_split(
 ) -> tuple[list[Scores], Scores]:
     """Each fold's validation people by that fold's network, and the test set by all."""
     validation = [
-        _scores(Model(model.card, [network]), fold.validation, span(progress, 0, 0))
+        _scores(replace(model, networks=[network]), fold.validation, span(progress, 0, 0))
         for network, fold in zip(model.networks, split.folds, strict=True)
     ]
     return validation, score_unseen(model, split.test, progress)

@@ -9,8 +9,8 @@ from mcigui.gui.scene import COLOUR_MAP, Overlay, Solid
 from mcigui.preprocess.template import BRAIN_CENTRE_MM
 
 # From behind, above and the left, so that the subject's left is on the left as in the slices.
-CAMERA_OFFSET_MM = (-170, -330, 260)
-LETTERS = {"L": (-88, -18, 8), "R": (88, -18, 8), "A": (0, 88, 8)}
+CAMERA_OFFSET_MM = (-110, -300, 340)
+LETTERS = {"L": (-88, -18, 8), "R": (88, -18, 8), "A": (0, 92, 8), "P": (0, -124, 8)}
 
 
 def has_opengl() -> bool:
@@ -38,7 +38,8 @@ class Brain3D(QtInteractor):
                 solid.surface,
                 name="brain",
                 color="#d8dce4",
-                opacity=0.16,
+                opacity=0.3,
+                ambient=0.15,
                 culling="back",
                 reset_camera=False,
                 render=False,

@@ -12,14 +12,14 @@ from mcigui.scoring.result import Result
 
 COLOUR_MAP = "inferno"
 COLOURS = colormaps[COLOUR_MAP](np.linspace(0, 1, 256), bytes=True)
-SURFACE_SHARE = 0.55  # of the brain's median intensity: between fluid and grey matter
+SURFACE_SHARE = 0.75  # of the brain's median intensity: between fluid and grey matter
 
 
 @dataclass(frozen=True)
 class Overlay:
     """How the heatmap is drawn."""
 
-    threshold: float = 0.3
+    threshold: float = 0.4
     opacity: float = 0.7
 
     def colours(self) -> Array:
@@ -55,7 +55,7 @@ def build_scene(result: Result) -> Scene:
 
 def _surface(brain: Volume) -> pv.PolyData:
     level = SURFACE_SHARE * np.median(brain.data[brain.data > 0])
-    return _image(brain.smoothed(1.8)).contour([level], method="flying_edges", compute_normals=True)
+    return _image(brain.smoothed(1.2)).contour([level], method="flying_edges", compute_normals=True)
 
 
 def _image(volume: Volume) -> pv.ImageData:

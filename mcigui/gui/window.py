@@ -108,6 +108,7 @@ class MainWindow(QMainWindow):
         self.cancel.setShortcut("Esc")
         status = self.statusBar()
         status.setMinimumHeight(self.cancel.sizeHint().height() + 6)
+        status.setContentsMargins(6, 0, 0, 0)
         status.addWidget(self.bar)
         status.addWidget(self.cancel)
         status.addWidget(self.stage, 1)

@@ -29,7 +29,14 @@ with _without_native_logs():
     import keras
     import tensorflow as tf
 
-__all__ = ["compiled", "device_name", "gradients", "keras", "training_scope"]
+__all__ = [
+    "compiled",
+    "device_name",
+    "gradients",
+    "has_bfloat16",
+    "keras",
+    "training_scope",
+]
 
 
 def device_name() -> str:
@@ -67,12 +74,11 @@ def training_scope() -> Iterator[int]:
     devices = tf.config.list_logical_devices("GPU" if on_gpu else "CPU")
     several = len(devices) > 1
     strategy = tf.distribute.MirroredStrategy(devices) if several else tf.distribute.get_strategy()
-    policy = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(
-        "mixed_float16" if on_gpu else "mixed_bfloat16" if has_bfloat16() else "float32"
-    )
+    half = "mixed_float16" if on_gpu else "mixed_bfloat16" if has_bfloat16() else "float32"
+    before = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(half)
     try:
         with strategy.scope():
             yield len(devices)
     finally:
-        keras.config.set_dtype_policy(policy)
+        keras.config.set_dtype_policy(before)

@@ -21,15 +21,41 @@ L2: dict[Blocks, float] = {"sequential": 0.005, "wide_residual": 0.0001, "bottle
 DROPOUT = 0.3
 
 
+FEW_VOXELS = 200
+
+
+class Conv(layers.Conv3D):  # type: ignore[name-defined]
+    """The same convolution, but as one matrix product where the volume is tiny.
+
+    The deepest blocks have most of the weights and few voxels. A CPU's convolution spends its time
+    there rearranging the kernel, on every call.
+    """
+
+    def convolution_op(self, inputs: Any, kernel: Any) -> Any:
+        x, y, z = inputs.shape[1:4]
+        if x * y * z > FEW_VOXELS or self.kernel_size != (3, 3, 3) or self.strides != (1, 1, 1):
+            return super().convolution_op(inputs, kernel)
+        patches = keras.ops.pad(inputs, [(0, 0), (1, 1), (1, 1), (1, 1), (0, 0)])
+        # Each axis's three neighbours join the channels, last axis first as in the kernel.
+        for axis, n in ((3, z), (2, y), (1, x)):
+            shifted = [patches[(slice(None),) * axis + (slice(k, k + n),)] for k in range(3)]
+            patches = keras.ops.concatenate(shifted, axis=-1)
+        rows = keras.ops.reshape(patches, (-1, patches.shape[-1]))
+        product = keras.ops.matmul(rows, keras.ops.reshape(kernel, (-1, self.filters)))
+        return keras.ops.reshape(product, (-1, x, y, z, self.filters))
+
+
 @dataclass(frozen=True)
 class Parts:
     """Makes one block's layers, under names that stay the same from build to build."""
 
     prefix: str
     l2: float
+    dtype: str | None = None
+    """Of the kernels. Statistics stay in float32, in which a large mean cancels exactly."""
 
     def conv(self, name: str, width: int, size: int = 3, stride: int = 1, **options: Any) -> Any:
-        return layers.Conv3D(
+        return Conv(
             width,
             size,
             strides=stride,
@@ -37,6 +63,7 @@ class Parts:
             kernel_initializer="he_normal",
             kernel_regularizer=keras.regularizers.L2(self.l2),
             name=f"{self.prefix}_{name}",
+            dtype=self.dtype,
             **options,
         )
 

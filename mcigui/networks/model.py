@@ -1,7 +1,8 @@
 """A model folder: a card, and weights as plain arrays that cannot run code when loaded."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -12,16 +13,19 @@ from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import replacing, write_atomically
 from mcigui.networks.card import CARD_FILE, Card, read_card
 from mcigui.networks.gradcam import GradCam, heatmap
-from mcigui.networks.network import Network, Weights, build
+from mcigui.networks.network import Network, Weights, build_for_scoring
 from mcigui.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.scans.volume import Array, Volume
 
 
+@dataclass(frozen=True, eq=False)
 class Model:
     """One network or several, whose logits are averaged."""
 
-    def __init__(self, card: Card, networks: Sequence[Network]) -> None:
-        self.card, self.networks = card, networks
+    card: Card
+    networks: Sequence[Network]
+    weights: Callable[[int], Weights]
+    """Gives a network's weights as they were trained, which the network may hold rounded."""
 
     def logits(self, visits: Sequence[Volume]) -> Array:
         """Each network's logit."""
@@ -102,25 +106,25 @@ def read_weights(path: Path) -> Weights:
         raise InputError(f"{path}: the model's weights are missing or damaged.") from error
 
 
-def assemble(card: Card, members: Iterable[Weights]) -> Model:
+def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
     """Raises `ValueError` for weights that do not belong to the card's architecture."""
     networks = []
-    for weights in members:
-        network = build(card.architecture)
+    for member in map(weights, range(card.members)):
+        network = build_for_scoring(card.architecture)
         expected = {variable.path: tuple(variable.shape) for variable in network.model.weights}
-        if expected != {name: array.shape for name, array in weights.items()}:
+        if expected != {name: array.shape for name, array in member.items()}:
             raise ValueError("its weights do not fit the architecture on its card")
-        if not all(np.isfinite(array).all() for array in weights.values()):
+        if not all(np.isfinite(array).all() for array in member.values()):
             raise ValueError("some of its weights are not numbers")
-        network.set_weights(weights)
+        network.set_weights(member)
         networks.append(network)
-    return Model(card, networks)
+    return Model(card, networks, weights)
 
 
 @lru_cache(maxsize=1)
 def _load(folder: Path, card_json: str, stamps: object) -> Model:
     card = Card.model_validate_json(card_json)
     try:
-        return assemble(card, (read_weights(path) for path in weight_files(folder, card.members)))
+        return assemble(card, lambda n: read_weights(weight_files(folder, card.members)[n]))
     except (ValueError, TypeError) as error:
         raise InputError(f"{folder}: {error}.") from error

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mcigui.networks.backend import keras
+from mcigui.networks.backend import device_name, has_bfloat16, keras
 from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.networks.card import Architecture
 from mcigui.preprocess.template import GRID
@@ -16,6 +16,9 @@ layers = keras.layers
 Weights = dict[str, Array]
 
 HIDDEN_UNITS = 512
+WIDE = 0.5
+# These do nine tenths of the arithmetic. Rounding the first block too would move scores by 0.02.
+HEAVY_BLOCKS = (2, 3, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +37,7 @@ class Network:
     stages: list[Stage]
 
     def logit(self, visits: Sequence[Array]) -> float:
-        return np.asarray(self.model([visit[None, ..., None] for visit in visits])).item()
+        return self.model.predict_on_batch([visit[None, ..., None] for visit in visits]).item()
 
     def weights(self) -> Weights:
         return {variable.path: variable.numpy() for variable in self.model.weights}
@@ -44,7 +47,15 @@ class Network:
             variable.assign(weights[variable.path])
 
 
-def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None) -> Network:
+def build_for_scoring(architecture: Architecture) -> Network:
+    """A wide network computes in bfloat16 on a CPU that has it. A narrow one is quick anyway."""
+    half = architecture.width >= WIDE and device_name() == "CPU" and has_bfloat16()
+    return build(architecture, bfloat16_blocks=HEAVY_BLOCKS if half else ())
+
+
+def build(
+    architecture: Architecture, l2: float | None = None, bfloat16_blocks: Sequence[int] = ()
+) -> Network:
     """A network with fresh weights. `l2` replaces the paper's penalty."""
     kind = architecture.blocks
     widths = [max(round(width * architecture.width), 2) for width in WIDTHS[kind]]
@@ -52,18 +63,22 @@ def build(architecture: Architecture, grid: Grid = GRID, l2: float | None = None
     def branch(name: str) -> list[Block]:
         penalty = L2[kind] if l2 is None else l2
         return [
-            BUILDERS[kind](Parts(f"{name}_block{n}", penalty), width, n == 1)
+            BUILDERS[kind](
+                Parts(f"{name}_block{n}", penalty, "bfloat16" if n in bfloat16_blocks else None),
+                width,
+                n == 1,
+            )
             for n, width in enumerate(widths, 1)
         ]
 
     visits = architecture.inputs
     twin = architecture.visits == "twin"
     branches = [branch(visit) for visit in visits] if twin else [branch("scan")]
-    inputs = [keras.Input((*grid.shape, 1), name=visit) for visit in visits]
+    inputs = [keras.Input((*GRID.shape, 1), dtype="float32", name=visit) for visit in visits]
     # Siamese visits pass through as one batch. Normalised apart, they would lose their difference.
     stacked = len(inputs) > len(branches)
     flowing = (keras.ops.concatenate(inputs, axis=0),) if stacked else tuple(inputs)
-    stages = []
+    stages, grid = [], GRID
     for blocks in zip(*branches, strict=True):
         activations, flowing = zip(
             *(b(x) for b, x in zip(blocks, flowing, strict=True)), strict=True

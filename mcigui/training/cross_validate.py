@@ -91,7 +91,9 @@ def cross_validate(
     del trainer
 
     card, members = _card(run), [fold.weights for fold in fitted]
-    validation, test = score_split(assemble(card, members), split, span(progress, 0.95, 1))
+    validation, test = score_split(
+        assemble(card, members.__getitem__), split, span(progress, 0.95, 1)
+    )
     performance = Performance.of(validation, test)
     card = card.model_copy(update={"metrics": performance.as_dict()})
     save_model(out, card, members)
@@ -106,7 +108,7 @@ def _inherited(run: Run, fold: int) -> Weights | None:
     """The parent's weights. Between kinds of merge, the blocks carry over and the head does not."""
     if run.parent is None:
         return None
-    weights = run.parent.networks[fold % len(run.parent.networks)].weights()
+    weights = run.parent.weights(fold % run.parent.card.members)
     if run.parent.card.architecture.visits == run.architecture.visits:
         return weights
     inputs = run.architecture.inputs

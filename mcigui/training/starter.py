@@ -88,7 +88,7 @@ def build_starter(
         | {"seed": seed, "repeats": repeats, "best_epoch": best_epoch(fitted.history).number},
         software=software_versions(),
     )
-    scores = score_unseen(assemble(card, [fitted.weights]), test)
+    scores = score_unseen(assemble(card, lambda _: fitted.weights), test)
     tested = scores.positive, scores.ensemble
     metrics = {
         "simulated_test_auc": round(auc(*tested), 3),

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 from typing import Any, get_args
@@ -144,7 +144,7 @@ class _Work:
             card = save_calibrated(model, split.development, split.classes, horizon, out, progress)
         except NotCalibrated as reason:
             return None, f"No model was calibrated. {reason}"
-        test = score_unseen(Model(card, model.networks), split.test, progress)
+        test = score_unseen(replace(model, card=card), split.test, progress)
         performance = Performance.of([], test, card.threshold or 0.5)
         write_figures(out, card, performance, test)
         return out, (

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
+from mcigui.bundled import STARTER
 from mcigui.networks.backend import keras
-from mcigui.networks.card import Architecture
+from mcigui.networks.blocks import Conv
+from mcigui.networks.card import Architecture, read_card
+from mcigui.networks.model import Model, assemble
 from mcigui.networks.network import build
+from mcigui.preprocess import template
+from mcigui.scans.volume import correlation
 
 WIDE = (64, 128, 256, 512, 1024, 2048)
 
@@ -49,3 +54,23 @@ def test_a_change_that_all_share_survives_training_in_a_siamese_network():
     network = build(Architecture(visits="siamese_subtract", width=1 / 32))
     before = np.random.default_rng(0).random((2, 91, 109, 91, 1), "f4")
     assert abs(np.mean(network.model([before, before / 2], training=True))) > 0.01
+
+
+def test_the_matrix_product_is_the_same_convolution():
+    x = np.random.default_rng(0).normal(size=(2, 2, 3, 5, 4)).astype("f4")
+    layer = Conv(6, 3, padding="same")
+    np.testing.assert_allclose(
+        layer(x), keras.ops.conv(x, layer.kernel.value, padding="same"), atol=1e-5
+    )
+
+
+def test_a_wide_model_scores_and_explains_as_in_float32():
+    keras.utils.set_random_seed(0)
+    architecture = Architecture(visits="baseline", width=0.5)
+    network, brain = build(architecture), template.brain().with_data(template.brain().data / 255)
+    weights = network.weights()
+    card = read_card(STARTER).model_copy(update={"architecture": architecture, "mirrored": False})
+    logits, (heat,) = assemble(card, lambda _: weights).explain([brain])
+    expected, (expected_heat,) = Model(card, [network], lambda _: weights).explain([brain])
+    assert logits == pytest.approx(expected, abs=0.02)
+    assert correlation(heat.data, expected_heat.data) > 0.95
