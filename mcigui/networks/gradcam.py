@@ -30,7 +30,8 @@ class GradCam:
     def __init__(self, network: Network, stage: Stage | None = None) -> None:
         self.stage = stage or paper_stage(network)
         self.lower = keras.Model(network.model.inputs, self.stage.tensors)
-        self.upper = keras.Model(self.stage.tensors, network.model.output)
+        upper = keras.Model(self.stage.tensors, network.model.output)
+        self.upper = keras.models.clone_model(upper, clone_function=_with_exact_gradient)
 
     def __call__(self, visits: Sequence[Array], method: Heatmap) -> tuple[float, list[Volume]]:
         """The logit, and each visit's map on the stage's grid, before its negative part is cut."""
@@ -41,6 +42,23 @@ class GradCam:
             weights = slope.mean(axis=(0, 1, 2)) if method == "pooled" else slope
             maps.append(Volume(np.vecdot(activation, weights), self.stage.grid.affine))
         return np.asarray(logit).item(), maps
+
+
+def _with_exact_gradient(layer: Any) -> Any:
+    """TensorFlow's CPU pooling gives its whole gradient to each of several tied maxima.
+
+    The empty space around a brain is all ties, so there it would grow eightfold with each block.
+    """
+    if not isinstance(layer, keras.layers.MaxPooling3D):
+        return layer
+
+    def pool(x: Any) -> Any:
+        for axis in (1, 2, 3):
+            before, end = (slice(None),) * axis, x.shape[axis] // 2 * 2
+            x = keras.ops.maximum(*(x[(*before, slice(k, end, 2))] for k in (0, 1)))
+        return x
+
+    return keras.layers.Lambda(pool)
 
 
 def _by_visit(tensors: Sequence[Any]) -> list[Array]:

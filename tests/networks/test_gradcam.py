@@ -50,8 +50,11 @@ def test_it_agrees_with_finite_differences_before_and_after_saving(tmp_path, blo
     keras.utils.set_random_seed(1)
     architecture = Architecture(blocks=blocks, visits=visits, width=1 / 24)
     network = build(architecture)
+    for weight in network.model.weights:
+        if weight.name == "bias":  # or the background would sit exactly on every ReLU's kink
+            weight.assign(np.random.default_rng(0).normal(0.05, 0.1, weight.shape))
     # A saturated sigmoid would have no gradient left; the logit's is untouched.
-    network.model.get_layer("head_logit").bias.assign([40.0])
+    network.model.get_layer("head_logit").bias.assign([20.0])
     card = read_card(STARTER).model_copy(update={"architecture": architecture})
     save_model(tmp_path, card, [network.weights()])
 
@@ -59,9 +62,7 @@ def test_it_agrees_with_finite_differences_before_and_after_saving(tmp_path, blo
     for candidate in (network, load_model(tmp_path).networks[0]):
         cam = GradCam(candidate)
         logit, maps = cam(VISITS, "pooled")
-        assert logit == pytest.approx(
-            network.model([v[None, ..., None] for v in VISITS])[0, 0], abs=1e-4
-        )
+        assert logit == pytest.approx(network.logit(VISITS), abs=1e-4)
         for found, expected in zip(maps, by_finite_differences(cam), strict=True):
             assert np.abs(expected).max() > 0
             assert np.abs(found.data - expected).max() < 0.05 * np.abs(expected).max()

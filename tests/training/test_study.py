@@ -72,7 +72,7 @@ def test_fine_tuning_changes_only_what_it_should(out, trains, changed):
         read_weights(out / f"models/sequential_twin{s}/weights_2.npz") for s in ("", f"_{trains}")
     )
     differing = [name for name in before if not np.array_equal(before[name], after[name])]
-    assert {name.split("_")[-2] for name in differing} == changed
+    assert {name.split("/")[0].split("_")[-2] for name in differing} == changed
 
 
 def test_a_finished_study_is_not_trained_again_nor_overwritten(out, cohorts):

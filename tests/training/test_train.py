@@ -116,7 +116,13 @@ def test_the_starters_blocks_carry_over_to_one_visit(single, tmp_path):
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(single, tmp_path):
-    options = SMALL | {"epochs": 30, "patience": 1, "rate": 0.05, "head": "dense"}
+    options = SMALL | {
+        "preset": "paper",
+        "epochs": 30,
+        "patience": 1,
+        "rate": 0.05,
+        "head": "dense",
+    }
     mcigui.train(single[0], "AD", "CN", tmp_path, **options)
     losses = [
         float(r["validation_loss"]) for r in rows(tmp_path / "curves.csv") if r["fold"] == "1"
