@@ -2,6 +2,8 @@
 
 from typing import get_args
 
+import numpy as np
+
 import mcigui
 from benchmarks.common import DATA, show
 from mcigui.bundled import STARTER
@@ -9,6 +11,8 @@ from mcigui.networks.model import load_model
 from mcigui.options import Heatmap
 from mcigui.preprocess import template
 from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.scans.scan import Scan
+from mcigui.scans.volume import Volume
 
 if __name__ == "__main__":
     model = load_model(STARTER)
@@ -21,6 +25,14 @@ if __name__ == "__main__":
         rows.append(
             [f"{path.name}, as both visits", f"{model.scores(model.logits([brain] * 2))[0]:.2f}"]
         )
+    philips = mcigui.read_scan(DATA / "scans/philips_mprage.nii.gz").volume
+    slabs = philips.data.reshape(-1, 5, *philips.data.shape[1:]).mean(axis=1)
+    brain = preprocess_scan(
+        Scan("thick", Volume(slabs, philips.affine @ np.diag([5, 1, 1, 1])))
+    ).mni
+    rows.append(
+        ["philips_mprage in 5 mm slices", f"{model.scores(model.logits([brain] * 2))[0]:.2f}"]
+    )
     show(("real scans", "score"), rows)
 
     zones = {

@@ -1,7 +1,7 @@
 """DeepBrain's U-Net (Itzcovich 2018, MIT), rebuilt in Keras around its published weights."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from itertools import count
 from typing import Any
 
@@ -28,12 +28,14 @@ def _network() -> Callable[..., Any]:
     def forward(x: Any) -> Any:
         numbers = count()
 
-        def convolve(x: Any) -> Any:
+        def convolve(*parts: Any) -> Any:
+            """As if the parts were joined along their channels, without the memory for that."""
             name = named("conv3d", next(numbers))
-            return (
-                keras.ops.conv(x, weights[f"{name}.kernel"], padding="same")
-                + weights[f"{name}.bias"]
+            kernels = np.split(weights[f"{name}.kernel"], len(parts), axis=3)
+            terms = (
+                keras.ops.conv(p, k, padding="same") for p, k in zip(parts, kernels, strict=True)
             )
+            return reduce(keras.ops.add, terms) + weights[f"{name}.bias"]
 
         skips = []
         for _ in range(3):
@@ -43,7 +45,7 @@ def _network() -> Callable[..., Any]:
         for level in range(3):
             kernel = weights[f"{named('conv3d_transpose', level)}.kernel"]
             x = keras.ops.conv_transpose(x, kernel, 2, "same")
-            x = keras.ops.relu(convolve(keras.ops.concatenate([x, skips.pop()], axis=-1)))
+            x = keras.ops.relu(convolve(x, skips.pop()))
         return convolve(x)
 
     return compiled(forward)

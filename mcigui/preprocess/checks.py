@@ -43,7 +43,7 @@ def check_grid(grid: Grid) -> list[Finding]:
         message = f"its slices are {thickness:.2g} mm thick, past the limit of {TOO_THICK_MM:g} mm."
         return [Finding("failed", "thick_slices", message)]
     if thickness > THICK_MM:
-        message = f"its slices are {thickness:.2g} mm thick, which blurs small structures."
+        message = f"its slices are {thickness:.2g} mm thick, and blur can read as atrophy."
         return [Finding("warning", "thick_slices", message)]
     return []
 

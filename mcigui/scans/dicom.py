@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pydicom
 import SimpleITK as sitk
+from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
 from pydicom.valuerep import DT
 
@@ -74,8 +75,9 @@ def _stack(series: Series) -> Volume:
 
     data = np.empty(shape[::-1], np.float32)
     filled = np.zeros(shape[2], bool)
-    for path, items in groupby(zip(series, places, strict=True), lambda pair: pair[0].path):
-        frames = _stored_pixels(path).reshape(-1, *data.shape[1:])
+    for _, group in groupby(zip(series, places, strict=True), lambda pair: pair[0].path):
+        items = list(group)
+        frames = _stored_pixels(items[0][0].header).reshape(-1, *data.shape[1:])
         for item, place in items:
             pixels = _rescaled(frames[item.frame], item)
             if filled[place] and not np.array_equal(data[place], pixels):
@@ -87,13 +89,12 @@ def _stack(series: Series) -> Volume:
     return Volume(data.T, affine)
 
 
-def _stored_pixels(path: Path) -> Array:
-    dataset = pydicom.dcmread(path)
+def _stored_pixels(dataset: pydicom.Dataset) -> Array:
     if not dataset.file_meta.TransferSyntaxUID.is_compressed:
-        return dataset.pixel_array
+        return pixel_array(dataset)
     # ITK has the JPEG codecs that pydicom lacks, but gives every frame the first one's rescaling.
     # It is handed the pixels alone, which also keeps the patient's details off the disk.
-    bare = dataset.group_dataset(0x0028)
+    bare = pydicom.Dataset({tag: dataset[tag] for tag in list(dataset.keys()) if tag.group == 0x28})
     for keyword in ("RescaleSlope", "RescaleIntercept", "FrameIncrementPointer"):
         bare.pop(keyword, None)
     bare["PixelData"] = dataset["PixelData"]

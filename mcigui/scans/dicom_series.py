@@ -83,10 +83,10 @@ def first_header(path: Path) -> pydicom.Dataset | None:
 def _header(path: Path) -> pydicom.Dataset | None:
     """A damaged file is passed over like any stray one. If it was a slice, its gap will show."""
     try:
-        header = pydicom.dcmread(path, stop_before_pixels=True)
+        header = pydicom.dcmread(path, defer_size=2048)  # the pixels are read if they are used
     except Exception:  # pydicom raises many types for a cut header
         return None
-    return header if "Rows" in header and "Columns" in header else None
+    return header if all(key in header for key in ("Rows", "Columns", "PixelData")) else None
 
 
 def _slices(path: Path) -> Series:

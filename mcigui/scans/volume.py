@@ -75,6 +75,11 @@ class Volume:
             self.affine @ orientations.inv_ornt_aff(order, self.data.shape),
         )
 
+    def cropped(self, box: tuple[slice, ...]) -> "Volume":
+        corner = np.eye(4)
+        corner[:3, 3] = [span.start or 0 for span in box]
+        return Volume(self.data[box], self.affine @ corner)
+
     def smoothed(self, sigma_mm: float) -> "Volume":
         sigma = sigma_mm / self.grid.spacing_mm
         data = self.data.astype(np.float32, copy=False)

@@ -59,9 +59,7 @@ class Anatomy:
             slice(max(span.start - pad, 0), span.stop + pad)
             for span, pad in zip(ndimage.find_objects(inside)[0], margin, strict=True)
         )
-        corner = np.eye(4)
-        corner[:3, 3] = [span.start for span in self._box]
-        cranium = Volume(inside[self._box].astype(np.float32), head.affine @ corner)
+        cranium = head.with_data(inside.astype(np.float32)).cropped(self._box)
 
         regions, fluid = _regions(cranium, aligned)
         # What the brain loses goes to the spaces that are mostly fluid, and to a rim around it.

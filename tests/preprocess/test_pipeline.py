@@ -66,9 +66,9 @@ def cropped(head, axis, low, high):
             axis=tuple(a for a in range(3) if a != axis)
         )
     )
-    corner = np.eye(4)
-    corner[axis, 3] = keep[0]
-    return Volume(head.data.take(keep, axis), head.affine @ corner)
+    return head.cropped(
+        tuple(slice(keep[0], keep[-1] + 1) if a == axis else slice(None) for a in range(3))
+    )
 
 
 @pytest.mark.parametrize("padded", [False, True])
