@@ -15,6 +15,8 @@ from mcigui.scoring.result import VisitResult
 
 HIPPOCAMPUS_VOXEL = (32, 52, 28)  # the left one, at (-26, -22, -16) mm
 SIDE_LETTERS = ("LR", "PA", "IS")
+# Tissue fills the top of a min/max range, so the top gets most of the greys.
+GREYS = np.rint(np.linspace(0, 1, 256) ** 1.7 * 240).astype(np.uint8)
 CURSOR_PEN = pg.mkPen((90, 200, 255, 110))
 
 
@@ -29,6 +31,7 @@ class Plane(pg.ViewBox):
         self.across, self.up = (other for other in range(3) if other != axis)
         self._index = 0
         self.anatomy, self.heat = (pg.ImageItem(axisOrder="col-major") for _ in range(2))
+        self.anatomy.setLookupTable(GREYS)
         self._lines = [pg.InfiniteLine(angle=angle, pen=CURSOR_PEN) for angle in (90, 0)]
         for item in (self.anatomy, self.heat, *self._lines):
             self.addItem(item)

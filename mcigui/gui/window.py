@@ -141,6 +141,8 @@ class MainWindow(QMainWindow):
     def _result_changed(self, result: Result | None) -> None:
         self.setWindowTitle(f"{result.subject} - mcigui" if result else "mcigui")
         self.commands["Save Result…"].setEnabled(result is not None)
+        if result and result.device:
+            self.device.setText(result.device)
 
     def _use_model(self, folder: Path) -> None:
         self.scoring.form.set_model(folder)

@@ -19,6 +19,8 @@ DARK_TO_BRIGHT = 0.47  # the brain's 10th percentile over its 90th, in a usual M
 # What is added to the logit at each depth below the template's surface, in mm: a nudge near the
 # surface, where people differ, and a verdict far from it.
 PRIOR = ((-18, -8, 2, 14), (-30, 0.2, 1.2, 26))
+ENHANCED = 1.25  # times the brain's 90th percentile
+ROUGHNESS = (0.03, 0.05)  # from where smoothing begins to where it is full
 FAINT = 0.05  # of the brain's intensity
 
 
@@ -30,8 +32,11 @@ def find_brain(head: Volume, pose: Array) -> Volume:
     view = head.resampled(grid, extend=True).data
     inside = view[(depth > 4) & (view > 0) & head.grid.covers(grid)]
     dark, middle, bright = np.percentile(inside, [10, 50, 90])
+    # Dura and vessels that a contrast agent has lit would be taken for the scalp.
+    view[(depth > -6) & (view > ENHANCED * bright)] = dark
     gamma = np.clip(np.log(DARK_TO_BRIGHT) / min(np.log(dark / bright), -1e-3), 1, 2.5)
     view = np.minimum((view / np.float32(middle)) ** np.float32(gamma) * TISSUE_LEVEL, 1)
+    view = _denoised(view)
     logits = np.zeros_like(view)
     for order, flips in VIEWS:
         turned = brain_logits(np.flip(view, flips).transpose(order))
@@ -43,6 +48,14 @@ def find_brain(head: Volume, pose: Array) -> Volume:
     logits = np.where(solid == (logits > 0), logits, np.where(solid, 4, -4))
     share = np.clip(0.5 + logits / 8, 0, 1).astype(np.float32)
     return Volume(share, grid.affine).resampled(head.grid)
+
+
+def _denoised(view: Array) -> Array:
+    """Noise makes DeepBrain drop the cortex, and smoothing a clean scan shrinks its mask."""
+    smooth = ndimage.gaussian_filter(view, 0.6)
+    white = (_depth_mm() > 14) & (smooth > TISSUE_LEVEL)
+    roughness = np.median(np.abs(view - smooth)[white]) / TISSUE_LEVEL if white.any() else 0
+    return view + (smooth - view) * np.float32(np.interp(roughness, ROUGHNESS, (0, 1)))
 
 
 def own_mask(head: Volume, pose: Array) -> Array | None:

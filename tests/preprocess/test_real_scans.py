@@ -120,12 +120,15 @@ def test_a_stripped_scan_whose_background_is_not_zero(data, change):
     assert dice(result.mask_for(volume.with_data(values)).data, brain) > 0.93
 
 
-def test_a_scan_too_noisy_to_mask_is_not_scored_with_a_bad_mask(data):
+@pytest.mark.parametrize(("level", "may_fail"), [(0.2, False), (0.45, True)])
+def test_a_noisy_scan_is_masked_well_or_refused(data, level, may_fail):
     head = read_scan(data / "ixi/t1/IXI012-HH-1211.nii.gz").volume
     mask = read_scan(data / "ixi/masks/IXI012-HH-1211.nii.gz").volume.data > 0
-    noise = np.random.default_rng(0).normal(0, 0.2 * np.median(head.data[mask]), mask.shape)
+    noise = np.random.default_rng(0).normal(0, level * np.median(head.data[mask]), mask.shape)
     result = prepared(head.with_data((head.data + noise).astype("f4")))
-    assert result.status == "failed" or dice(result.mask_for(head).data, mask) > 0.95
+    if not (may_fail and result.status == "failed"):
+        assert result.status == "ok"
+        assert dice(result.mask_for(head).data, mask) > 0.95
 
 
 def test_the_repositioned_head_is_aligned_correctly(data):
