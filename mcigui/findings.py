@@ -21,11 +21,9 @@ class Finding:
         return replace(self, message=f"{name}: {self.message}")
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """How one scan of many fared, and where its files are."""
+class Checked:
+    """Anything that has findings."""
 
-    folder: Path
     findings: tuple[Finding, ...]
 
     @property
@@ -35,6 +33,14 @@ class Outcome:
     @property
     def reasons(self) -> list[str]:
         return reasons_of(self.findings)
+
+
+@dataclass(frozen=True)
+class Outcome(Checked):
+    """How one scan of many fared, and where its files are."""
+
+    folder: Path
+    findings: tuple[Finding, ...]
 
 
 def status_of(findings: Iterable[Finding]) -> Status:

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from scipy import ndimage
 
-from mcigui.findings import Finding, Status, status_of
+from mcigui.findings import Checked, Finding
 from mcigui.preprocess.mask import fill_holes
 from mcigui.scans.volume import Array, Volume, apply
 
@@ -15,7 +15,7 @@ VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
-class Preprocessed:
+class Preprocessed(Checked):
     """A scan on the template's grid, with the checks' findings.
 
     `transform` takes the template's millimetres to the scan's. `mni` runs from 0 to 1, and `mask`
@@ -29,10 +29,6 @@ class Preprocessed:
     mask: Volume | None = None
     measures: dict[str, float] = field(default_factory=dict)
     cache_key: str = ""
-
-    @property
-    def status(self) -> Status:
-        return status_of(self.findings)
 
     def volume(self) -> Volume:
         """`mni`, for callers that have seen the checks pass."""

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from mcigui.findings import Finding, Status, reasons_of, status_of
+from mcigui.findings import Checked, Finding
 from mcigui.networks.card import Card, ScoreKind
 from mcigui.options import DEFAULT_HEATMAP, Heatmap, Visit
 from mcigui.scans.volume import Volume
@@ -26,7 +26,7 @@ class VisitResult:
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Checked):
     subject: str
     card: Card = field(repr=False)
     findings: tuple[Finding, ...]
@@ -41,14 +41,6 @@ class Result:
     device: str | None = None
     simulated: bool = False
     heatmap: Heatmap = DEFAULT_HEATMAP
-
-    @property
-    def status(self) -> Status:
-        return status_of(self.findings)
-
-    @property
-    def reasons(self) -> list[str]:
-        return reasons_of(self.findings)
 
     @property
     def notes(self) -> list[str]:
