@@ -1,5 +1,9 @@
-"""The quick preset on real labels (IXI, 55 and over against 40 and under), and on shuffled ones."""
+"""The quick preset on real labels (IXI, 55 and over against 40 and under), and on shuffled ones.
 
+Arguments such as real/1 or shuffled/0 choose the labels and the seed.
+"""
+
+import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,24 +14,25 @@ import mcigui
 from benchmarks.common import ixi_ages, show
 from mcigui.tables import write_table
 
+RUNS = ("real/0", "real/1", "real/2", "shuffled/0")
+
+
+def measure(kind: str, seed: int, folder: Path) -> list[object]:
+    ages = {path: age for path, age in ixi_ages().items() if not 40 < age < 55}
+    labels = ["old" if age >= 55 else "young" for age in ages.values()]
+    if kind == "shuffled":
+        labels = np.random.default_rng(0).permutation(labels).tolist()
+    people = [(path.name[:6], str(path), label) for path, label in zip(ages, labels, strict=True)]
+    write_table(cohort := folder / "cohort.csv", ("subject", "baseline", "label"), people)
+    start = time.perf_counter()
+    report = mcigui.train(cohort, "old", "young", folder / "model", preset="quick", seed=seed)
+    minutes, found = f"{(time.perf_counter() - start) / 60:.1f}", report.performance
+    return [kind, seed, found.test_auc, found.ensemble_test_auc, minutes]
+
+
 if __name__ == "__main__":
-    labels = {
-        p: "old" if age >= 55 else "young" for p, age in ixi_ages().items() if not 40 < age < 55
-    }
-    real, rows = list(labels.values()), []
-    for name, values in (("real", real), ("shuffled", np.random.default_rng(0).permutation(real))):
+    rows = []
+    for kind, seed in (run.split("/") for run in sys.argv[1:] or RUNS):
         with TemporaryDirectory() as scratch:
-            people = [
-                (p.name[:6], str(p), str(label)) for p, label in zip(labels, values, strict=True)
-            ]
-            write_table(
-                cohort := Path(scratch, "cohort.csv"), ("subject", "baseline", "label"), people
-            )
-            start = time.perf_counter()
-            found = mcigui.train(
-                cohort, "old", "young", Path(scratch, "model"), preset="quick"
-            ).performance
-        minutes = f"{(time.perf_counter() - start) / 60:.1f}"
-        figures = found.test_auc, found.ensemble_test_auc, found.ensemble_test_balanced_accuracy
-        rows.append([name, f"{found.test_people} of {len(people)}", *figures, minutes])
-    show(("labels", "tested", "fold AUC (SD)", "ensemble AUC", "ensemble BA", "minutes"), rows)
+            rows.append(measure(kind, int(seed), Path(scratch)))
+    show(("labels", "seed", "test AUC, folds (SD)", "ensemble (95% CI)", "minutes"), rows)

@@ -72,6 +72,13 @@ def _compute(
     located = locator.find()
     pose, measures = located.transform, {"head_match": located.correlation}
     if located.correlation < checks.LEAST_MATCH:
+        # A head whose top or bottom was replaced by zeros still nearly matches.
+        coverage = find_coverage(head, pose, stripped=False)
+        if (
+            located.correlation > checks.NEAR_MATCH
+            and coverage.in_view[template.mask()].mean() < 0.7
+        ):
+            return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
         if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_T2_MATCH:
             return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
         return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)

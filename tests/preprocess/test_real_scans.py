@@ -65,7 +65,7 @@ def test_every_ixi_scan_passes(data):
 
 @pytest.mark.parametrize(
     ("seed", "scanner"),
-    enumerate([Scanner(bias=0.4), Scanner(gamma=0.5), Scanner(gamma=1.6), Scanner(noise=0.12)]),
+    [*enumerate([Scanner(bias=0.4), Scanner(gamma=0.5), Scanner(gamma=1.6), Scanner(noise=0.12)])],
 )
 @pytest.mark.parametrize("name", ["scans/philips_mprage", "scans/coronal_3mm"])
 def test_other_scanners_tilts_origins_and_fields_of_view(data, name, seed, scanner):
