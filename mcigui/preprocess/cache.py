@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -53,7 +54,7 @@ def fetch(key: str) -> Preprocessed | None:
     except Exception:  # whatever is wrong with an entry, it can be computed again
         return None
     with suppress(OSError):
-        os.utime(path)
+        _mark_used(path)
     return entry
 
 
@@ -70,6 +71,7 @@ def store(key: str, entry: Preprocessed) -> None:
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(folder() / (key + SUFFIX)) as file:
             np.savez(file, allow_pickle=False, **arrays)
+        _mark_used(folder() / (key + SUFFIX))
         _trim(cap)
 
 
@@ -100,6 +102,11 @@ def _unpack(arrays: Mapping[str, Array], name: str) -> Volume:
     data = np.zeros(arrays[f"{name}_shape"], values.dtype)
     data.ravel()[np.unpackbits(arrays[f"{name}_filled"], count=data.size).view(bool)] = values
     return Volume(data, arrays[f"{name}_affine"])
+
+
+def _mark_used(path: Path) -> None:
+    """By the exact time, since the file system's own clock ticks too slowly to keep the order."""
+    os.utime(path, ns=(time.time_ns(),) * 2)
 
 
 def _trim(cap: int) -> None:
