@@ -8,3 +8,5 @@ _ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
 
 RESOURCES = _ROOT / "resources"
 STARTER = _ROOT / "models" / "starter"
+SINGLE_SCAN = "single_scan"
+"""The starter's folder for one visit, or for a pair whose change cannot be trusted."""

@@ -7,11 +7,11 @@ Backend = Literal["simpleitk", "fsl"]
 DEFAULT_BACKEND: Backend = "simpleitk"
 
 Blocks = Literal["sequential", "wide_residual", "bottleneck"]
-Visits = Literal["twin", "siamese", "siamese_subtract", "baseline", "followup"]
+Visits = Literal["twin", "siamese", "siamese_subtract", "baseline", "followup", "change"]
 Head = Literal["max", "average", "dense"]
 Optimiser = Literal["adam", "sgd"]
 
-Heatmap = Literal["voxelwise", "pooled"]
+Heatmap = Literal["voxelwise", "pooled", "occlusion"]
 DEFAULT_HEATMAP: Heatmap = "voxelwise"
 
 Visit = Literal["baseline", "followup"]

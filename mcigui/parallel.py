@@ -29,3 +29,10 @@ def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Outpu
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def both(here: Callable[[], Item], beside: Callable[[], Output]) -> tuple[Item, Output]:
+    """Do two jobs at once. Only `here` runs in this thread, and so may report progress."""
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(beside)
+        return here(), other.result()

@@ -1,24 +1,31 @@
 """One warm process that runs the package's operations, so that its caller needs no TensorFlow."""
 
 import multiprocessing
+import os
+import pkgutil
 import signal
+import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import partial
 from inspect import signature
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
+from queue import SimpleQueue
+from types import ModuleType
 from typing import Any
 
 import mcigui
 from mcigui.errors import Cancelled, InputError
+from mcigui.progress import Control
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0  # for a cancelled job to reach its next stage, before its process is ended
-CANCEL = "cancel"
+CANCEL, PAUSE, GO_ON = "cancel", "pause", "go on"
+_STARTING = threading.Lock()
 
 
 class WorkerError(Exception):
@@ -28,11 +35,20 @@ class WorkerError(Exception):
         super().__init__(message)
         self.details = details
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WorkerError, (str(self), self.details)
+
+    @property
+    def cause(self) -> str:
+        """The kind of error alone, since its text may quote a patient's file."""
+        return self.details.strip().rpartition("\n")[2].partition(":")[0]
+
 
 class Worker:
     """`run` is for one thread at a time; `close` may come from any."""
 
-    def __init__(self) -> None:
+    def __init__(self, environment: Mapping[str, str] = {}) -> None:
+        self._environment = dict(environment)
         self._link: tuple[BaseProcess, Connection] | None = None
         self._closed = False
         self._lock = threading.Lock()
@@ -46,15 +62,18 @@ class Worker:
         operation: str,
         arguments: Mapping[str, Any],
         callbacks: Mapping[str, Callable[..., None]],
-        cancel: threading.Event,
+        control: Control,
     ) -> Any:
-        """Call `mcigui.<operation>(**arguments, **callbacks)` over there, and wait for it."""
+        """Do `call` over there, and wait for it."""
         process, pipe = self._connect()
-        deadline = None
+        deadline, paused = None, False
         try:
             pipe.send((operation, dict(arguments), list(callbacks)))
             while True:
-                if cancel.is_set() and deadline is None:
+                if control.paused.is_set() != paused:
+                    paused = not paused
+                    pipe.send(PAUSE if paused else GO_ON)
+                if control.cancelled.is_set() and deadline is None:
                     pipe.send(CANCEL)
                     deadline = time.monotonic() + GRACE_SECONDS
                 if deadline and time.monotonic() > deadline:
@@ -72,8 +91,6 @@ class Worker:
                 f"The worker process stopped unexpectedly (exit code {process.exitcode}), perhaps "
                 "for want of memory. A new one starts with the next run."
             ) from error
-        if kind == "fault":
-            raise WorkerError("The work failed through a fault in mcigui.", content)
         if kind == "raised":
             raise content
         return content
@@ -95,8 +112,11 @@ class Worker:
                 # Spawned, since a fork would inherit the window's threads and OpenGL state.
                 context = multiprocessing.get_context("spawn")
                 ours, theirs = context.Pipe()
-                process = context.Process(target=_serve, args=(theirs,), daemon=True)
-                process.start()
+                process = context.Process(
+                    target=_serve, args=(theirs, self._environment), daemon=True
+                )
+                with _main_hidden():
+                    process.start()
                 theirs.close()
                 self._link = process, ours
             return self._link
@@ -111,28 +131,63 @@ class Worker:
                 self._link = None
 
 
-def _serve(pipe: Connection) -> None:
-    """Run jobs until the caller goes away."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def call(operation: str, arguments: Mapping[str, Any], callbacks: Mapping[str, Any] = {}) -> Any:
+    """Call `mcigui.<operation>`, or a "module:function", with those callbacks that it takes."""
+    try:
+        function = (
+            pkgutil.resolve_name(operation) if ":" in operation else getattr(mcigui, operation)
+        )
+        taken = signature(function).parameters
+        return function(**arguments, **{n: c for n, c in callbacks.items() if n in taken})
+    except (InputError, Cancelled):
+        raise
+    except Exception:
+        details = traceback.format_exc()
+    raise WorkerError("The work failed through a fault in mcigui.", details)
 
-    def relay(name: str, *content: Any) -> None:
-        if pipe.poll():
-            pipe.recv()
+
+@contextmanager
+def _main_hidden() -> Iterator[None]:
+    """A spawned process runs its parent's script again, and would start that script's batch."""
+    with _STARTING:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main
+
+
+def _listen(pipe: Connection, jobs: SimpleQueue[Any]) -> None:
+    """Take jobs and orders. When the caller goes away, even by being killed, so does the process."""
+    control = Control()
+    try:
+        while True:
+            if (message := pipe.recv()) == CANCEL:
+                control.cancelled.set()
+            elif message in (PAUSE, GO_ON):
+                control.paused.set() if message == PAUSE else control.paused.clear()
+            else:
+                jobs.put((control := Control(), *message))
+    finally:
+        os._exit(1)
+
+
+def _serve(pipe: Connection, environment: dict[str, str]) -> None:
+    os.environ.update(environment | dict(os.environ))  # the user's own settings win
+    multiprocessing.current_process().daemon = False  # a batch starts workers of its own
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_listen, args=(pipe, jobs := SimpleQueue[Any]()), daemon=True).start()
+
+    def relay(control: Control, name: str, *content: Any) -> None:
+        if control.cancelled.is_set():
             raise Cancelled
         pipe.send((name, content))
 
-    with suppress(EOFError, OSError):
+    with suppress(OSError):
         while True:
-            if (job := pipe.recv()) == CANCEL:  # it crossed with its job's result
-                continue
-            operation, arguments, names = job
+            control, operation, arguments, names = jobs.get()
+            callbacks = {name: partial(relay, control, name) for name in names}
             try:
-                function = getattr(mcigui, operation)
-                taken = signature(function).parameters
-                callbacks = {name: partial(relay, name) for name in names if name in taken}
-                reply = "returned", function(**arguments, **callbacks)
-            except (InputError, Cancelled) as error:
-                reply = "raised", error
-            except Exception:
-                reply = "fault", traceback.format_exc()
-            pipe.send(reply)
+                pipe.send(("returned", call(operation, arguments, callbacks | {"control": control})))
+            except (InputError, Cancelled, WorkerError) as error:
+                pipe.send(("raised", error))

@@ -76,8 +76,8 @@ def new_people(
 
 def logits_of(model: Model, samples: Sequence[Sample], progress: Progress = silent) -> Array:
     """A row for each network and a column for each person."""
-    visits, columns = model.card.architecture.inputs, []
-    for done, volumes in enumerate(each(lambda sample: sample.load(visits), samples)):
+    architecture, columns = model.card.architecture, []
+    for done, volumes in enumerate(each(lambda sample: sample.inputs(architecture), samples)):
         progress(f"scoring {done + 1} of {len(samples)}", done / len(samples))
         columns.append(model.logits(volumes))
     return np.array(columns).T

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -17,12 +16,14 @@ from mcigui.scans.nifti import write_volume
 from mcigui.scans.volume import Volume
 from mcigui.training.samples import Sample
 
+GRADIENT_METHODS: tuple[Heatmap, ...] = ("voxelwise", "pooled")
+
 
 def write_group_maps(
     out: Path, model: Model, samples: Sequence[Sample], classes: Classes, progress: Progress
 ) -> None:
     """By each method, a NIfTI file for each class and visit, and one picture of them all."""
-    for method in get_args(Heatmap):
+    for method in GRADIENT_METHODS:
         _write(out / f"gradcam_{method}", model, samples, classes, method, progress)
 
 
@@ -40,7 +41,8 @@ def _write(
         totals = np.zeros((len(visits), *template.GRID.shape), np.float32)
         for sample in group:
             progress(f"heatmaps of {label}", 1)
-            totals += [heatmap.data for heatmap in model.explain(sample.load(visits), method)[1]]
+            inputs = sample.inputs(model.card.architecture)
+            totals += [heatmap.data for heatmap in model.explain(inputs, method)[1]]
         for visit, total in zip(visits, totals, strict=True):
             mean = Volume(total / len(group), template.GRID.affine)
             write_volume(out / f"{label}_{visit}.nii.gz", mean, standard_space=True)

@@ -11,6 +11,7 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 
 from mcigui.errors import Cancelled, InputError, WouldOverwrite
+from mcigui.progress import Control
 from mcigui.worker import Worker, WorkerError
 
 
@@ -27,7 +28,7 @@ class Job:
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
     on_would_overwrite: Callable[[str], None] | None = None
-    cancel: threading.Event = field(default_factory=threading.Event)
+    control: Control = field(default_factory=Control)
 
 
 class Jobs(QObject):
@@ -35,7 +36,7 @@ class Jobs(QObject):
 
     busy_changed = Signal(bool)
     progressed = Signal(str, float)
-    device_found = Signal(str)
+    device_found = Signal(object)
     _posted = Signal(object)
 
     def __init__(self, parent: QObject | None = None) -> None:
@@ -49,7 +50,7 @@ class Jobs(QObject):
         """Load TensorFlow and the starter while the user chooses files."""
 
         def warm() -> None:
-            device = self.worker.run("warm_up", {}, {}, threading.Event())
+            device = self.worker.run("warm_up", {}, {}, Control())
             self._posted.emit(partial(self.device_found.emit, device))
 
         self._thread.submit(warm)  # a failure here shows itself in the first real job
@@ -64,12 +65,12 @@ class Jobs(QObject):
     def cancel(self) -> None:
         """The window is free at once; the worker stops at its next stage."""
         if job := self.current:
-            job.cancel.set()
+            job.control.cancelled.set()
             self._end(job.on_error, "Cancelled.")
 
     def close(self) -> None:
         if self.current:
-            self.current.cancel.set()
+            self.current.control.cancelled.set()
         self.current = None
         self.worker.close()
         self._thread.shutdown(cancel_futures=True)
@@ -78,13 +79,13 @@ class Jobs(QObject):
         def post(handler: Callable[..., None], *values: Any) -> None:
             self._posted.emit(lambda: handler(*values) if job is self.current else None)
 
-        if job.cancel.is_set():
+        if job.control.cancelled.is_set():
             return
         handlers = {"progress": self.progressed.emit, **job.streams}
         callbacks = {name: partial(post, handler) for name, handler in handlers.items()}
         try:
             value = job.prepare(
-                self.worker.run(job.operation, job.arguments, callbacks, job.cancel)
+                self.worker.run(job.operation, job.arguments, callbacks, job.control)
             )
         except Cancelled:
             pass

@@ -1,14 +1,18 @@
 """Small widgets that several panels share."""
 
 import html
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 import qtawesome
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
 
-SIDE_WIDTH = 320
+SIDE_WIDTH = 340
+STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
+ICON = "icon_name"
 
 
 class PathField(QLineEdit):
@@ -23,7 +27,7 @@ class PathField(QLineEdit):
         self.path = path
         self.setText(path.absolute().name if path else "")
         self.setCursorPosition(0)
-        self.setToolTip(f"<qt>{html.escape(str(path))}</qt>" if path else "")
+        self.setToolTip(as_tooltip(str(path or "")))
 
 
 def paragraph(text: str = "", points: int = 0) -> QLabel:
@@ -41,11 +45,46 @@ def paragraph(text: str = "", points: int = 0) -> QLabel:
 
 
 def button(text: str, icon: str, action: Callable[[], object], tip: str = "") -> QPushButton:
-    widget = QPushButton(qtawesome.icon(f"mdi6.{icon}"), text)
+    widget = QPushButton(text)
+    set_icon(widget, icon)
     widget.setToolTip(tip)
     widget.setAccessibleName(text or tip)
     widget.clicked.connect(lambda: action())
     return widget
+
+
+def set_icon(owner: QAbstractButton | QAction, name: str) -> None:
+    """The name is kept, so that a new theme can draw the icon again in its own colour."""
+    owner.setProperty(ICON, name)
+    owner.setIcon(qtawesome.icon(f"mdi6.{name}"))
+
+
+def as_tooltip(text: str) -> str:
+    """Qt would guess whether a file's name is markup."""
+    return f"<qt>{html.escape(text)}</qt>" if text else ""
+
+
+def in_a_row(*parts: QWidget | str | None) -> QHBoxLayout:
+    """Text becomes a label, and `None` a stretch."""
+    row = QHBoxLayout()
+    row.setContentsMargins(0, 0, 0, 0)
+    for part in parts:
+        if part is None:
+            row.addStretch()
+        else:
+            row.addWidget(QLabel(part) if isinstance(part, str) else part)
+    return row
+
+
+def ask_to_save(parent: QWidget, name: str, kinds: str) -> Path | None:
+    """A file of one of `kinds`. A name typed without its ending gets that of the chosen kind."""
+    typed, kind = QFileDialog.getSaveFileName(parent, "Save as", name, kinds)
+    if not typed:
+        return None
+    if Path(typed).suffix.casefold() in re.findall(r"\.\w+", kinds):
+        return Path(typed)
+    path = Path(typed + re.findall(r"\.\w+", kind or kinds)[0])
+    return None if path.exists() and not confirm(parent, "Replace the file of that name?") else path
 
 
 def tell(parent: QWidget, text: str, details: str = "") -> None:

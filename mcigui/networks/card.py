@@ -20,7 +20,10 @@ class Record(BaseModel):
 
 
 class Architecture(Record):
-    """A network of Ocasio and Duong (2021). A `width` of 1 is the paper's size."""
+    """A network of Ocasio and Duong (2021), where a `width` of 1 is the paper's size, or ours.
+
+    Ours is `visits="change"`, which has one kind of block and one head.
+    """
 
     blocks: Blocks = "sequential"
     visits: Visits = "twin"
@@ -31,6 +34,15 @@ class Architecture(Record):
     def inputs(self) -> tuple[Visit, ...]:
         """The visits that the network looks at."""
         return tuple(visit for visit in VISITS if visit == self.visits) or VISITS
+
+    @property
+    def sees_change(self) -> bool:
+        return self.visits == "change"
+
+    @property
+    def layers(self) -> int:
+        """How many blocks there are to draw a heatmap from."""
+        return 3 if self.sees_change else 7 if self.blocks == "bottleneck" else 6
 
 
 class Preprocessing(Record):

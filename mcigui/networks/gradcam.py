@@ -16,7 +16,6 @@ from mcigui.options import Heatmap
 from mcigui.scans.volume import Array, Volume
 
 PAPER_VOXELS = 40
-SMOOTHING_MM = 4.0  # max pooling sends the gradient through scattered single voxels
 
 
 def paper_stage(network: Network) -> Stage:
@@ -29,14 +28,16 @@ class GradCam:
 
     def __init__(self, network: Network, stage: Stage | None = None) -> None:
         self.stage = stage or paper_stage(network)
-        self.lower = keras.Model(network.model.inputs, self.stage.tensors)
-        upper = keras.Model(self.stage.tensors, network.model.output)
+        cut = [*self.stage.tensors, *self.stage.beside]
+        self.lower = keras.Model(network.model.inputs, cut)
+        upper = keras.Model(cut, network.model.output)
         self.upper = keras.models.clone_model(upper, clone_function=_with_exact_gradient)
 
     def __call__(self, visits: Sequence[Array], method: Heatmap) -> tuple[float, list[Volume]]:
-        """The logit, and each visit's map on the stage's grid, before its negative part is cut."""
-        activations = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
-        logit, slopes = gradients(self.upper, activations)
+        """The logit, and each branch's signed map of logit per voxel, on the stage's grid."""
+        cut = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
+        activations, beside = cut[: len(self.stage.tensors)], cut[len(self.stage.tensors) :]
+        logit, slopes = gradients(lambda own: self.upper([*own, *beside]), activations)
         maps = []
         for activation, slope in zip(_by_visit(activations), _by_visit(slopes), strict=True):
             weights = slope.mean(axis=(0, 1, 2)) if method == "pooled" else slope
@@ -64,18 +65,3 @@ def _with_exact_gradient(layer: Any) -> Any:
 def _by_visit(tensors: Sequence[Any]) -> list[Array]:
     """A twin has a tensor for each visit, and a Siamese network one tensor with a row for each."""
     return [row for tensor in tensors for row in np.asarray(tensor, np.float32)]
-
-
-def heatmap(signed: Sequence[Volume], brain: Volume, method: Heatmap) -> Volume:
-    """The maps' positive part inside the brain, on the brain's grid, with its peak at 1.
-
-    A map with no positive part stays zero, and rounding error is not stretched into a pattern.
-    """
-    size = max(np.abs(own.data).max() for own in signed)
-    if method == "voxelwise":
-        signed = [own.with_data(np.maximum(own.data, 0)).smoothed(SMOOTHING_MM) for own in signed]
-    mean = np.mean([own.resampled(brain.grid, extend=True).data for own in signed], axis=0)
-    inside = np.maximum(mean, 0) * (brain.data > 0)
-    if inside.max() <= 1e-6 * size:
-        return brain.with_data(np.zeros_like(inside))
-    return brain.with_data(inside / inside.max())

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,12 @@ from scipy.special import expit
 from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import replacing, write_atomically
 from mcigui.networks.card import CARD_FILE, Card, read_card
-from mcigui.networks.gradcam import GradCam, heatmap
+from mcigui.networks.gradcam import GradCam
+from mcigui.networks.heatmaps import heatmap
 from mcigui.networks.network import Network, Weights, build_for_scoring
+from mcigui.networks.occlusion import occlude
 from mcigui.options import DEFAULT_HEATMAP, Heatmap
+from mcigui.progress import Progress, silent
 from mcigui.scans.volume import Array, Volume
 
 
@@ -27,10 +30,11 @@ class Model:
     weights: Callable[[int], Weights]
     """Gives a network's weights as they were trained, which the network may hold rounded."""
 
+    _cams: dict[int | None, list[GradCam]] = field(default_factory=dict, init=False)
+
     def logits(self, visits: Sequence[Volume]) -> Array:
         """Each network's logit."""
-        views = [[visit.data[::step] for visit in visits] for step in self._steps]
-        return np.array([np.mean([n.logit(view) for view in views]) for n in self.networks])
+        return self._logits([visit.data[None] for visit in visits])[:, 0]
 
     def scores(self, logits: Array) -> Array:
         """Logits as scores from 0 to 1, calibrated if the model is."""
@@ -38,29 +42,54 @@ class Model:
         return expit(logits * line.slope + line.intercept if line else logits)
 
     def explain(
-        self, visits: Sequence[Volume], method: Heatmap = DEFAULT_HEATMAP
+        self,
+        visits: Sequence[Volume],
+        method: Heatmap = DEFAULT_HEATMAP,
+        layer: int | None = None,
+        progress: Progress = silent,
     ) -> tuple[Array, list[Volume]]:
-        """Each network's logit, and each visit's heatmap over all the networks."""
+        """Each network's logit, and each visit's heatmap over all the networks.
+
+        `layer` counts blocks from 1. A network that sees change has one map for both visits.
+        """
+        if method == "occlusion":
+            change = self.card.architecture.sees_change
+            maps = occlude(lambda batch: self._logits(batch).mean(0), visits, change, progress)
+            logits, signed = self.logits(visits), [[own] for own in maps]
+        else:
+            logits, signed = self._grad_cam(visits, method, layer)
+        maps = [heatmap(own, visit) for own, visit in zip(signed, visits, strict=False)]
+        return logits, maps * (len(visits) // len(maps))
+
+    def _grad_cam(
+        self, visits: Sequence[Volume], method: Heatmap, layer: int | None
+    ) -> tuple[Array, list[list[Volume]]]:
+        """For each branch, a map for each mirror image."""
+        if layer not in self._cams:
+            self._cams[layer] = [
+                GradCam(network, network.stages[layer - 1] if layer else None)
+                for network in self.networks
+            ]
         logits, signed = [], []
         for step in self._steps:
             view = [visit.data[::step] for visit in visits]
-            own, maps = zip(*(cam(view, method) for cam in self._cams), strict=True)
+            own, maps = zip(*(cam(view, method) for cam in self._cams[layer]), strict=True)
             logits.append(own)
             back = np.diag([step, 1, 1, 1]) @ maps[0][0].affine
             signed.append(
                 [Volume(mean, back) for mean in np.mean([[m.data for m in n] for n in maps], 0)]
             )
-        by_visit = zip(zip(*signed, strict=True), visits, strict=True)
-        return np.mean(logits, axis=0), [heatmap(own, visit, method) for own, visit in by_visit]
+        return np.mean(logits, axis=0), [list(own) for own in zip(*signed, strict=True)]
+
+    def _logits(self, batches: Sequence[Array]) -> Array:
+        """A row for each network and a column for each person."""
+        views = [[batch[:, ::step] for batch in batches] for step in self._steps]
+        return np.array([np.mean([n.logits(v) for v in views], 0, float) for n in self.networks])
 
     @property
     def _steps(self) -> tuple[int, ...]:
         """Along x, about whose zero the template's grid is symmetric."""
         return (1, -1) if self.card.mirrored else (1,)
-
-    @cached_property
-    def _cams(self) -> list[GradCam]:
-        return [GradCam(network) for network in self.networks]
 
 
 def weight_files(folder: Path, members: int) -> list[Path]:
@@ -87,7 +116,7 @@ def refuse_existing_model(folder: Path, overwrite: bool = False) -> None:
 
 
 def load_model(folder: Path) -> Model:
-    """The model in `folder`. The last one stays in memory until its files change."""
+    """The model in `folder`. The last two stay in memory until their files change."""
     card = read_card(folder)
     stamps = tuple((p.name, p.stat().st_mtime_ns) for p in sorted(folder.glob("weights_*.npz")))
     return _load(folder.resolve(), card.model_dump_json(), stamps)
@@ -121,7 +150,7 @@ def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
     return Model(card, networks, weights)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _load(folder: Path, card_json: str, stamps: object) -> Model:
     card = Card.model_validate_json(card_json)
     try:

@@ -9,6 +9,7 @@ import numpy as np
 from mcigui.networks.backend import device_name, has_bfloat16, keras
 from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.networks.card import Architecture
+from mcigui.networks.change_network import POOLED_BLOCK, change_network
 from mcigui.preprocess.template import GRID
 from mcigui.scans.volume import Array, Grid
 
@@ -27,6 +28,8 @@ class Stage:
 
     tensors: list[Any]
     grid: Grid
+    beside: Sequence[Any] = ()
+    """What else the blocks above need."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,11 @@ class Network:
     stages: list[Stage]
 
     def logit(self, visits: Sequence[Array]) -> float:
-        return self.model.predict_on_batch([visit[None, ..., None] for visit in visits]).item()
+        return self.logits([visit[None] for visit in visits]).item()
+
+    def logits(self, batches: Sequence[Array]) -> Array:
+        """`batches` has an array for each visit, with a row for each person."""
+        return self.model.predict_on_batch([batch[..., None] for batch in batches])[:, 0]
 
     def weights(self) -> Weights:
         return {variable.path: variable.numpy() for variable in self.model.weights}
@@ -49,7 +56,8 @@ class Network:
 
 def build_for_scoring(architecture: Architecture) -> Network:
     """A wide network computes in bfloat16 on a CPU that has it. A narrow one is quick anyway."""
-    half = architecture.width >= WIDE and device_name() == "CPU" and has_bfloat16()
+    wide = architecture.width >= WIDE and not architecture.sees_change
+    half = wide and device_name() == "CPU" and has_bfloat16()
     return build(architecture, bfloat16_blocks=HEAVY_BLOCKS if half else ())
 
 
@@ -57,6 +65,15 @@ def build(
     architecture: Architecture, l2: float | None = None, bfloat16_blocks: Sequence[int] = ()
 ) -> Network:
     """A network with fresh weights. `l2` replaces the paper's penalty."""
+    visits = architecture.inputs
+    inputs = [keras.Input((*GRID.shape, 1), dtype="float32", name=visit) for visit in visits]
+    if architecture.sees_change:
+        logit, changes, gates = change_network(inputs, architecture.width, l2)
+        stages, grid = [], GRID
+        for n, change in enumerate(changes):
+            grid = _reduced(grid, change, pooled=n == POOLED_BLOCK - 1)
+            stages.append(Stage([change], grid, gates[n + 1 :]))
+        return Network(keras.Model(inputs, logit), stages)
     kind = architecture.blocks
     widths = [max(round(width * architecture.width), 2) for width in WIDTHS[kind]]
 
@@ -71,10 +88,8 @@ def build(
             for n, width in enumerate(widths, 1)
         ]
 
-    visits = architecture.inputs
     twin = architecture.visits == "twin"
     branches = [branch(visit) for visit in visits] if twin else [branch("scan")]
-    inputs = [keras.Input((*GRID.shape, 1), dtype="float32", name=visit) for visit in visits]
     # Siamese visits pass through as one batch. Normalised apart, they would lose their difference.
     stacked = len(inputs) > len(branches)
     flowing = (keras.ops.concatenate(inputs, axis=0),) if stacked else tuple(inputs)

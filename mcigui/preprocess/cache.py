@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -43,30 +44,45 @@ def key_for(head: Volume, *settings: object) -> str:
 
 
 def fetch(key: str) -> Preprocessed | None:
-    """The entry, or `None` if it is absent or damaged."""
+    """The preprocessed scan, or `None` if it is absent or damaged."""
+    if not (entry := read(key)):
+        return None
+    notes, volumes = entry
+    findings = tuple(Finding(**finding) for finding in notes["findings"])
+    transform, mni, mask = np.array(notes["transform"]), volumes.get("mni"), volumes.get("mask")
+    return Preprocessed(findings, transform, mni, mask, notes["measures"])
+
+
+def store(key: str, entry: Preprocessed) -> None:
+    notes = {
+        "findings": [asdict(finding) for finding in entry.findings],
+        "measures": entry.measures,
+        "transform": entry.transform.tolist(),
+    }
+    write(key, notes, {n: v for n, v in (("mni", entry.mni), ("mask", entry.mask)) if v})
+
+
+def read(key: str) -> tuple[Any, dict[str, Volume]] | None:
+    """Any entry's notes and volumes."""
     path = folder() / (key + SUFFIX)
     try:
         arrays = np.load(BytesIO(path.read_bytes()))
+        volumes = {str(name): _unpack(arrays, name) for name in arrays["volumes"]}
         notes = json.loads(str(arrays["notes"]))
-        mni, mask = (_unpack(arrays, name) if name in arrays else None for name in ("mni", "mask"))
-        findings = tuple(Finding(**finding) for finding in notes["findings"])
-        entry = Preprocessed(findings, arrays["transform"], mni, mask, notes["measures"])
     except Exception:  # whatever is wrong with an entry, it can be computed again
         return None
     with suppress(OSError):
         _mark_used(path)
-    return entry
+    return notes, volumes
 
 
-def store(key: str, entry: Preprocessed) -> None:
-    """Keep the entry if the folder allows, and drop the least recently used ones past the cap."""
+def write(key: str, notes: object, volumes: Mapping[str, Volume]) -> None:
+    """Keep an entry if the folder allows, and drop the least recently used ones past the cap."""
     if (cap := cap_bytes()) <= 0:
         return
-    notes = {"findings": [asdict(f) for f in entry.findings], "measures": entry.measures}
-    arrays = {"notes": np.array(json.dumps(notes)), "transform": entry.transform}
-    for name, volume in (("mni", entry.mni), ("mask", entry.mask)):
-        if volume is not None:
-            arrays |= _pack(volume, name)
+    arrays = {"notes": np.array(json.dumps(notes)), "volumes": np.array(list(volumes), str)}
+    for name, volume in volumes.items():
+        arrays |= _pack(volume, name)
     with suppress(InputError, OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         with replacing(folder() / (key + SUFFIX)) as file:

@@ -1,14 +1,13 @@
 """What preprocessing makes of one scan."""
 
 from dataclasses import dataclass, field
-from itertools import product
 
 import numpy as np
 from scipy import ndimage
 
 from mcigui.findings import Checked, Finding
 from mcigui.preprocess.mask import fill_holes
-from mcigui.scans.volume import Array, Volume, apply
+from mcigui.scans.volume import Array, Volume
 
 VERSION = 1
 """Raise this with any change to the volumes or findings. It keys the cache and is in each card."""
@@ -30,6 +29,10 @@ class Preprocessed(Checked):
     measures: dict[str, float] = field(default_factory=dict)
     cache_key: str = ""
 
+    @property
+    def stripped(self) -> bool:
+        return any(finding.code == "already_stripped" for finding in self.findings)
+
     def volume(self) -> Volume:
         """`mni`, for callers that have seen the checks pass."""
         if self.mni is None:
@@ -42,22 +45,14 @@ class Preprocessed(Checked):
             raise ValueError("No brain was found in this scan.")
         # NIfTI arrays have their first axis fastest, and ITK fills its last axis fastest.
         flipped = Volume(scan.data.T, scan.affine[:, [2, 1, 0, 3]])
-        box = _box_around(self.mask, flipped)
+        (spans,) = ndimage.find_objects(np.minimum(self.mask.data, 1))
+        box = flipped.box_around(self.mask.cropped(spans).grid)
         part, inside = flipped.cropped(box), np.zeros(flipped.data.shape, np.uint8)
         share = self.mask.resampled(part.grid, extend=True).data
-        if any(finding.code == "already_stripped" for finding in self.findings):
+        if self.stripped:
             # The scan's own edge is finer than the stored mask's.
             background = np.median(part.data[::3, ::3, ::3][share[::3, ::3, ::3] == 0])
             inside[box] = fill_holes((share > 0) & (part.data != background))
         else:
             inside[box] = share > 127.5
         return scan.with_data(inside.T)
-
-
-def _box_around(mask: Volume, scan: Volume) -> tuple[slice, ...]:
-    """The part of `scan` that holds the mask, with a voxel of the mask to spare."""
-    (spans,) = ndimage.find_objects(np.minimum(mask.data, 1))
-    corners = np.array(list(product(*((span.start - 1, span.stop) for span in spans))))
-    indices = apply(np.linalg.inv(scan.affine) @ mask.affine, corners)
-    limits = zip(indices.min(axis=0), indices.max(axis=0), strict=True)
-    return tuple(slice(max(int(low), 0), int(high) + 2) for low, high in limits)

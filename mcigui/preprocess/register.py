@@ -67,7 +67,7 @@ def register(
         inside = ((indices >= 0) & (indices < last)).all(axis=0)
         if np.count_nonzero(inside) < MIN_POINTS:
             break
-        values, gradient = _interpolate(moving.data, indices.compress(inside, axis=1))
+        values, gradient = interpolate(moving.data, indices.compress(inside, axis=1))
         fixed = target.values[inside]
         match = correlation(fixed, values)
 
@@ -112,7 +112,7 @@ def _solve(fixed: Array, values: Array, slope: Array, arm: Array, rigid: bool) -
     return np.pad(np.array(motion) / gain, (0, 9 - len(motion)))
 
 
-def _interpolate(data: Array, indices: Array) -> tuple[Array, Array]:
+def interpolate(data: Array, indices: Array) -> tuple[Array, Array]:
     """Trilinear values and their exact gradients, which no library returns in one pass."""
     floor = np.floor(indices)
     x, y, z = indices - floor

@@ -59,7 +59,16 @@ def surround(margin_mm: float) -> Array:
 @cache
 def depth_mm() -> Array:
     """Each voxel's distance below the brain's surface; negative outside."""
-    image = sitk.GetImageFromArray(mask().astype(np.uint8))
+    return depth_in(mask())
+
+
+def surround_of(region: Array, margin_mm: float) -> Array:
+    return depth_in(region) >= -margin_mm
+
+
+def depth_in(region: Array) -> Array:
+    """The same for any mask on the grid."""
+    image = sitk.GetImageFromArray(region.astype(np.uint8))
     distance = sitk.SignedMaurerDistanceMap(image, insideIsPositive=True, squaredDistance=False)
     return sitk.GetArrayFromImage(distance) * 2
 
@@ -72,7 +81,24 @@ def labels() -> dict[str, dict[Side, int]]:
 
 
 @cache
+def atlas() -> Array:
+    return load("atlas_2mm").data.astype(np.uint8)
+
+
+@cache
+def names() -> dict[int, tuple[str, Side]]:
+    return {value: (name, side) for name, own in labels().items() for side, value in own.items()}
+
+
+@cache
 def region(*names: str, side: Side | None = None) -> Array:
     """The mask of these atlas regions, on one side or both."""
     values = [labels()[name][s] for name in names for s in SIDES if side in (None, s)]
-    return np.isin(load("atlas_2mm").data.astype(np.uint8), values)
+    return np.isin(atlas(), values)
+
+
+def share_of(name: str, side: Side) -> Array:
+    """How much of each voxel an atlas region fills, from the atlas at 1 mm."""
+    atlas = load("atlas_1mm")
+    inside = atlas.with_data(atlas.data == labels()[name][side])
+    return inside.cropped(inside.box_around(GRID)).smoothed(0.7).resampled(GRID).data

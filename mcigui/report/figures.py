@@ -1,7 +1,6 @@
 """Training curves, ROC and calibration plots, and group heatmaps, as PNG."""
 
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,6 +11,7 @@ from sklearn.metrics import roc_curve
 from mcigui.evaluation.metrics import auc
 from mcigui.evaluation.performance import Scores
 from mcigui.networks.card import Card
+from mcigui.report.png import as_png
 from mcigui.scans.volume import Volume
 from mcigui.training.schedule import Epoch
 
@@ -32,7 +32,7 @@ def training_curves(folds: Sequence[Sequence[Epoch]]) -> bytes:
     accuracy.legend(frameon=False)
     for axes in (loss, accuracy):
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _png(figure)
+    return as_png(figure)
 
 
 def roc_and_calibration(test: Scores, card: Card) -> bytes:
@@ -56,7 +56,7 @@ def roc_and_calibration(test: Scores, card: Card) -> bytes:
     for axes in (roc, *others):
         axes.plot([0, 1], [0, 1], "k:", linewidth=1)
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
-    return _png(figure)
+    return as_png(figure)
 
 
 def group_heatmaps(maps: Mapping[str, Volume], anatomy: Volume) -> bytes:
@@ -75,9 +75,4 @@ def group_heatmaps(maps: Mapping[str, Volume], anatomy: Volume) -> bytes:
             axes.text(2, 100, "L", color="white")
             axes.set(xticks=[], yticks=[], title=f"z = {z}")
     figure.colorbar(image, ax=grid, label="mean Grad-CAM", shrink=0.6)
-    return _png(figure)
-
-
-def _png(figure: Figure) -> bytes:
-    figure.savefig(buffer := BytesIO(), format="png", dpi=150)
-    return buffer.getvalue()
+    return as_png(figure)

@@ -3,7 +3,9 @@
 import os
 import warnings
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
 from pathlib import Path
@@ -16,13 +18,15 @@ from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
 from pydicom.valuerep import DT
 
-from mcigui.scans.dicom_series import Series, Slice, find_series, first_header
+from mcigui.scans.dicom_series import Series, Slice, find_series, first_header, is_t1
 from mcigui.scans.privacy import names_patient
 from mcigui.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
 from mcigui.scans.volume import Array, Grid, Volume
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 SAME_POSITION_MM = 0.01
+NOT_DICOM = {".json", ".tsv", ".csv", ".txt", ".xml", ".md", ".png", ".pdf", ".bval", ".bvec"}
+FILES_TRIED = 5
 
 
 def read_dicom(path: Path) -> Scan:
@@ -38,6 +42,27 @@ def read_dicom(path: Path) -> Scan:
             raise Unreadable("it holds colour images, not one intensity a voxel")
         check_size((first.header.Columns, first.header.Rows, len(series)))
         return Scan(safe_name(path), _stack(series), _acquired(first), _protocol(first))
+
+
+@dataclass(frozen=True, eq=False)
+class Glance:
+    """What one header says of a folder of DICOM files."""
+
+    header: pydicom.Dataset
+    acquired: datetime | None
+    is_t1: bool
+    derived: bool
+
+
+def glance(files: Sequence[Path]) -> Glance | None:
+    """By the first image among a folder's first few files, if there is one."""
+    likely = [path for path in files if path.suffix.casefold() not in NOT_DICOM][:FILES_TRIED]
+    with warnings.catch_warnings(action="ignore"):
+        for path in likely:
+            if header := first_header(path):
+                first = Slice(path, header, 0)
+                return Glance(header, _acquired(first), is_t1(first), "DERIVED" in first.image_type)
+    return None
 
 
 def safe_name(path: Path) -> str:

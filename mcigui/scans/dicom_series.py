@@ -127,7 +127,7 @@ def _choose(found: list[Series]) -> Series:
         raise Unreadable(f"its largest series has {most} slice(s), too few for a 3D scan")
     if len(stacks) == 1:
         return stacks[0]
-    t1 = [s for s in stacks if _is_t1(s[0])]
+    t1 = [s for s in stacks if is_t1(s[0])]
     t1 = [s for s in t1 if "DERIVED" not in s[0].image_type] or t1
     if len(t1) == 1:
         return t1[0]
@@ -136,7 +136,7 @@ def _choose(found: list[Series]) -> Series:
     raise Unreadable(f"{problem}, so give one file of the series to use: {choices}")
 
 
-def _is_t1(first: Slice) -> bool:
+def is_t1(first: Slice) -> bool:
     keywords = ("SeriesDescription", "ProtocolName", "SequenceName")
     name = " ".join(str(first.header.get(keyword, "")) for keyword in keywords)
     if first.header.get("Modality") != "MR" or OTHER_NAME.search(name):

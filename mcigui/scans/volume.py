@@ -1,6 +1,7 @@
 """A 3D array with its place in space, and the geometry that every other part builds on."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,13 @@ class Volume:
         corner = np.eye(4)
         corner[:3, 3] = [span.start or 0 for span in box]
         return Volume(self.data[box], self.affine @ corner)
+
+    def box_around(self, other: Grid) -> tuple[slice, ...]:
+        """The part of this volume that holds `other`, with one of its voxels to spare."""
+        corners = np.array(list(product(*((-1, n) for n in other.shape))))
+        indices = apply(np.linalg.inv(self.affine) @ other.affine, corners)
+        limits = zip(indices.min(axis=0), indices.max(axis=0), strict=True)
+        return tuple(slice(max(int(low), 0), int(high) + 2) for low, high in limits)
 
     def smoothed(self, sigma_mm: float) -> "Volume":
         sigma = sigma_mm / self.grid.spacing_mm

@@ -51,6 +51,7 @@ def score_example(
     *,
     model: PathLike | None = None,
     heatmap: Heatmap = DEFAULT_HEATMAP,
+    layer: int | None = None,
     progress: Progress = silent,
 ) -> Result:
     """Make the example and score it as any pair. With `out`, its raw scans are kept there too."""
@@ -63,6 +64,7 @@ def score_example(
             months=12,
             model=model,
             heatmap=heatmap,
+            layer=layer,
             subject="simulated example",
             progress=span(progress, 0.35, 1),
         )

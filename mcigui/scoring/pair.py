@@ -3,21 +3,24 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import get_args
 
-from mcigui.bundled import STARTER
+from mcigui.bundled import SINGLE_SCAN, STARTER
+from mcigui.change.measure import Measurement, measure
 from mcigui.errors import InputError
 from mcigui.files import make_folder
 from mcigui.findings import Finding
-from mcigui.networks.card import Card, read_card
+from mcigui.networks.card import CARD_FILE
 from mcigui.options import DEFAULT_HEATMAP, VISIT_WORDS, VISITS, Heatmap, Visit
+from mcigui.parallel import both, each
 from mcigui.preprocess import pair_checks, template
-from mcigui.preprocess.pipeline import preprocess_scan, require_backend, working_volume
+from mcigui.preprocess.pipeline import preprocess_scan, working_volume
 from mcigui.preprocess.preprocessed import VERSION, Preprocessed
 from mcigui.progress import Progress, silent, span
 from mcigui.report.alignment import alignment_picture
 from mcigui.scans.read import PathLike, read_scan, shown_name, stem
 from mcigui.scans.scan import Scan
+from mcigui.scoring.choices import check_options
+from mcigui.scoring.explain import explain, is_known
 from mcigui.scoring.export import save_result
 from mcigui.scoring.result import Result, VisitResult
 
@@ -38,33 +41,41 @@ def score(
     model: PathLike | None = None,
     subject: str | None = None,
     heatmap: Heatmap = DEFAULT_HEATMAP,
+    layer: int | None = None,
     progress: Progress = silent,
 ) -> Result:
-    """Score a pair with the starter, or with the model in the folder `model`.
+    """Measure a pair's change, and score it with the starter or the model in the folder `model`.
 
     A scan or pair that is refused gives a result with status `failed`, its reasons and no score.
     `InputError` is for a model, option or output folder that cannot be used.
     """
     folder = Path(model or STARTER)
-    card = read_card(folder)
-    require_backend(card.preprocessing.backend)
-    if heatmap not in get_args(Heatmap):
-        raise InputError(f"The heatmap must be voxelwise or pooled, not '{heatmap}'.")
+    if followup is None and (folder / SINGLE_SCAN / CARD_FILE).exists():
+        folder /= SINGLE_SCAN
+    card = check_options(folder, heatmap, layer)
     if followup is None and len(card.architecture.inputs) > 1:
         raise InputError(f"The model '{card.name}' compares two visits, so it needs a follow-up.")
     if out is not None:
         make_folder(Path(out))
     paths = {v: Path(p) for v, p in zip(VISITS, (baseline, followup), strict=True) if p is not None}
 
-    scans, findings = _read(paths, progress)
+    progress("Reading", 0)
+    scans, findings = _read(paths)
     name = stem(shown_name(baseline))
     subject = subject or (found[0] if (found := SUBJECT_IN_NAME.search(name)) else name)
-    result = Result(subject, card, tuple(findings), sources=tuple(paths.values()), heatmap=heatmap)
+    sources = tuple(paths.values())
+    result = Result(subject, card, tuple(findings), sources=sources, heatmap=heatmap, layer=layer)
     if not findings:
-        result, aligned = _check(result, scans, months, span(progress, 0.05, 0.8))
+        result, aligned = _check(result, scans, months, span(progress, 0.05, 0.5))
         if result.status != "failed":
-            progress("Scoring and computing the heatmaps", 0.8)
-            result = _explain(result, folder, aligned)
+            volumes = [scan.volume for scan in scans.values()]
+            if len(scans) > 1:
+                progress("Measuring the change", 0.5)
+                measured = measure(volumes, aligned, result.interval_months, result.findings)
+                result = _with_change(result, measured)
+            progress("Scoring and computing the heatmaps", 0.85)
+            result = replace(result, in_training=is_known(card, subject, volumes))
+            result = explain(result, folder, volumes, aligned, span(progress, 0.85, 1))
     progress("Done", 1)
     if out is not None:
         save_result(result, out)
@@ -80,79 +91,67 @@ def warm_up(*, progress: Progress = silent) -> str:
     head = template.load("t1_2mm")
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
     load_model(STARTER).explain([aligned.volume()] * len(VISITS))
+    measure([head] * 2, [aligned] * 2, None)
     return device_name()
 
 
-def _read(paths: dict[Visit, Path], progress: Progress) -> tuple[dict[Visit, Scan], list[Finding]]:
-    scans, findings = {}, []
-    for visit, path in paths.items():
-        progress(f"{VISIT_WORDS[visit]}: reading", 0)
+def _read(paths: dict[Visit, Path]) -> tuple[dict[Visit, Scan], list[Finding]]:
+    def read(visit: Visit) -> Scan | Finding:
         try:
-            scans[visit] = read_scan(path)
+            return read_scan(paths[visit])
         except InputError as error:
-            findings.append(Finding("failed", "unreadable", f"{VISIT_WORDS[visit]} {error}"))
-    return scans, findings
+            return Finding("failed", "unreadable", f"{VISIT_WORDS[visit]} {error}")
+
+    outcomes = dict(zip(paths, each(read, paths), strict=True))
+    scans = {visit: own for visit, own in outcomes.items() if isinstance(own, Scan)}
+    return scans, [own for own in outcomes.values() if isinstance(own, Finding)]
 
 
 def _check(
     result: Result, scans: dict[Visit, Scan], months: float | None, progress: Progress
-) -> tuple[Result, dict[Visit, Preprocessed]]:
+) -> tuple[Result, list[Preprocessed]]:
     """Preprocess each scan, and check each and the pair."""
-    card, aligned, visits = result.card, {}, {}
+
+    def one(scan: Scan, progress: Progress = silent) -> tuple[Preprocessed, VisitResult]:
+        own = preprocess_scan(scan, card.preprocessing.backend, progress)
+        head = working_volume(scan.volume)
+        return own, VisitResult(
+            scan.name,
+            alignment_picture(head, own),
+            own.measures,
+            scan_grid=scan.volume.grid,
+            to_scan=own.transform.tolist(),
+            head=head,
+            mask=own.mask,
+        )
+
+    card, (first, *others) = result.card, scans.values()
+    part = span(progress, 0, 0.9, "Preprocessing: ")
+    done, rest = both(lambda: one(first, part), lambda: [one(scan) for scan in others])
+    aligned, parts = map(list, zip(done, *rest, strict=True))
     findings = [] if card.preprocessing.version == VERSION else [OTHER_PREPROCESSING]
-    for number, (visit, scan) in enumerate(scans.items()):
-        share, words = 0.9 / len(scans), VISIT_WORDS[visit]
-        part = span(progress, number * share, (number + 1) * share, f"{words}: ")
-        aligned[visit] = own = preprocess_scan(scan, card.preprocessing.backend, part)
-        findings += [finding.about(f"{words} {scan.name}") for finding in own.findings]
-        picture = alignment_picture(working_volume(scan.volume), own)
-        visits[visit] = VisitResult(scan.name, picture, own.measures)
-    result = replace(result, visits=visits)
-    if len(scans) > 1:
+    for (visit, scan), own in zip(scans.items(), aligned, strict=True):
+        findings += [f.about(f"{VISIT_WORDS[visit]} {scan.name}") for f in own.findings]
+    result = replace(result, visits=dict(zip(scans, parts, strict=True)))
+    if others:
         progress("Checking the pair", 0.9)
+        # A network that sees change is given a year's worth of it, whatever the interval.
+        expected = None if card.architecture.sees_change else card.interval_months
         pair = pair_checks.check_pair(
-            (scans["baseline"], scans["followup"]),
-            (aligned["baseline"], aligned["followup"]),
-            months,
-            card.interval_months,
+            (first, others[0]), (aligned[0], aligned[1]), months, expected
         )
         findings += pair.findings
         result = replace(result, interval_months=pair.interval_months, likeness=pair.likeness)
     return replace(result, findings=tuple(findings)), aligned
 
 
-def _explain(result: Result, folder: Path, aligned: dict[Visit, Preprocessed]) -> Result:
-    # Imported here, so that a refused pair never waits for TensorFlow.
-    from mcigui.networks.backend import device_name
-    from mcigui.networks.model import load_model
-
-    seen = _visits_seen(result.card, list(aligned))
-    model = load_model(folder)
-    logits, maps = model.explain([aligned[visit].volume() for visit in seen], result.heatmap)
-    heatmaps = dict(zip(seen, maps, strict=True))
-    visits = {
-        visit: replace(part, mni=aligned[visit].mni, heatmap=heatmaps.get(visit))
-        for visit, part in result.visits.items()
+def _with_change(result: Result, measured: Measurement) -> Result:
+    compared = zip(VISITS, measured.volumes, measured.transforms, strict=False)
+    visits = result.visits | {
+        visit: replace(result.visits[visit], aligned=volume, to_scan=transform.tolist())
+        for visit, volume, transform in compared
     }
-    empty = [
-        Finding(
-            "ok",
-            "empty_heatmap",
-            f"{VISIT_WORDS[v]}: no region raised the score, so its heatmap is empty.",
-        )
-        for v, heatmap in heatmaps.items()
-        if not heatmap.data.any()
-    ]
+    findings = (*result.findings, *measured.findings)
     return replace(
-        result,
-        findings=(*result.findings, *empty),
-        visits=visits,
-        score=float(model.scores(logits.mean())),
-        spread=float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None,
-        device=device_name(),
+        result, findings=findings, visits=visits, change=measured.change, change_map=measured.map
     )
-
-
-def _visits_seen(card: Card, given: list[Visit]) -> list[Visit]:
-    """A single-timepoint model takes its own visit from a pair, and otherwise the one scan."""
-    return list(card.architecture.inputs) if len(given) > 1 else given

@@ -1,13 +1,20 @@
 """What scoring a pair gives. It holds plain data, so the window can show it without TensorFlow."""
 
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 
+from mcigui.change.measured import (
+    CAUTION,
+    COLUMNS,
+    PUBLISHED_PER_YEAR,
+    PUBLISHED_SOURCES,
+    MeasuredChange,
+)
 from mcigui.findings import Checked, Finding
-from mcigui.networks.card import Card, ScoreKind
+from mcigui.networks.card import Card, ScoreKind, software_versions
+from mcigui.networks.heatmaps import RegionShare
 from mcigui.options import DEFAULT_HEATMAP, Heatmap, Visit
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Grid, Volume
 
 FORMAT_VERSION = 1
 DISCLAIMER = "Research software, not a medical device."
@@ -23,6 +30,25 @@ class VisitResult:
     measures: dict[str, float]
     mni: Volume | None = None
     heatmap: Volume | None = None
+    regions: tuple[RegionShare, ...] = ()
+    aligned: Volume | None = None
+    """The brain as it was compared with the other visit's, matched in position and intensity."""
+    scan_grid: Grid | None = None
+    to_scan: list[list[float]] | None = None
+    """From the maps' millimetres to the scan's."""
+    head: Volume | None = None
+    mask: Volume | None = None
+    """With `head`, the scan at about 2 mm for checking by eye. It shows a face, so is not saved."""
+
+    def summary(self) -> dict[str, object]:
+        grid = self.scan_grid
+        return {
+            "scan": self.name,
+            **self.measures,
+            "regions": [asdict(region) for region in self.regions],
+            "scan_grid": grid and {"shape": grid.shape, "affine": grid.affine.tolist()},
+            "mni_to_scan": self.to_scan,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +67,12 @@ class Result(Checked):
     device: str | None = None
     simulated: bool = False
     heatmap: Heatmap = DEFAULT_HEATMAP
+    layer: int | None = None
+    change: MeasuredChange | None = None
+    change_map: Volume | None = field(default=None, repr=False)
+    in_training: bool = False
+    """Whether the model learnt from this person, going by the subject's name or a scan."""
+    software: dict[str, str] = field(default_factory=software_versions, repr=False)
 
     @property
     def notes(self) -> list[str]:
@@ -80,17 +112,24 @@ class Result(Checked):
             "score_spread": self.spread,
             "label": self.label,
             "interval_months": self.interval_months,
+            **(self.change.columns() if self.change else dict.fromkeys(COLUMNS)),
+            "change": self.change
+            and self.change.model_dump()
+            | {
+                "published_percent_per_year": PUBLISHED_PER_YEAR,
+                "sources": PUBLISHED_SOURCES,
+                "caution": CAUTION,
+            },
+            "in_training": self.in_training,
             "simulated": self.simulated,
             "findings": [asdict(finding) for finding in self.findings],
             "heatmap_method": self.heatmap,
+            "heatmap_layer": self.layer,
             "likeness": self.likeness,
-            "visits": {
-                visit: {"scan": part.name, **part.measures} for visit, part in self.visits.items()
-            },
-            "model": self.card.model_dump(
-                include={"name", "architecture", "preprocessing", "threshold", "calibration"}
-            ),
+            "visits": {visit: part.summary() for visit, part in self.visits.items()},
+            "model": self.card.model_dump(exclude={"people"}),
             "device": self.device,
-            "mcigui_version": version("mcigui"),
+            "mcigui_version": self.software["mcigui"],
+            "software": self.software,
             "disclaimer": DISCLAIMER,
         }

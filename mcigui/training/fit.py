@@ -17,7 +17,6 @@ from mcigui.networks.backend import keras, training_scope
 from mcigui.networks.card import Architecture
 from mcigui.networks.model import read_weights, write_weights
 from mcigui.networks.network import Network, Weights, build
-from mcigui.options import Visit
 from mcigui.parallel import each
 from mcigui.progress import Progress, silent
 from mcigui.scans.volume import Array, Volume
@@ -106,8 +105,10 @@ class Trainer:
         seed: int,
         progress: Progress,
     ) -> Epoch:
-        began, schedule, visits = time.perf_counter(), self._schedule, self._architecture.inputs
-        batches = Batches(training, visits, schedule.batch_size * self._devices, (seed, done))
+        began, schedule, network = time.perf_counter(), self._schedule, self._architecture
+        batches = Batches(
+            training, network, schedule.batch_size * self._devices, (seed, done), schedule.thickened
+        )
 
         def report(batch: int, logs: Any) -> None:
             stage = f"epoch {done + 1} of {schedule.epochs}"
@@ -117,7 +118,7 @@ class Trainer:
         callback = keras.callbacks.LambdaCallback(on_train_batch_begin=report)
         logs = self._model.fit(batches, shuffle=False, verbose=0, callbacks=[callback]).history
         self._settle_statistics(batches)
-        logits = self._model.predict(Batches(validation, visits, schedule.batch_size), verbose=0)
+        logits = self._model.predict(Batches(validation, network, schedule.batch_size), verbose=0)
         logits, positive = logits[:, 0].astype(float), labels_of(validation)
         if not np.isfinite(logits).all():
             raise InputError(f"Training diverged in epoch {done + 1}; lower the learning rate.")
@@ -141,12 +142,14 @@ class Batches(keras.utils.PyDataset):
     def __init__(
         self,
         samples: Sequence[Sample],
-        visits: Sequence[Visit],
+        architecture: Architecture,
         size: int,
         seed: tuple[int, ...] | None = None,
+        thickened: float = 0,
     ) -> None:
         super().__init__()
-        self._samples, self._visits, self._seed = samples, visits, seed
+        self._samples, self._architecture = samples, architecture
+        self._seed, self._thickened = seed, thickened
         order = np.arange(len(samples))
         if seed:
             # Each class is dealt out evenly, so that every batch's statistics are the cohort's.
@@ -167,10 +170,10 @@ class Batches(keras.utils.PyDataset):
         return inputs, np.array([[self._samples[n].positive] for n in members], np.float32)
 
     def _load(self, number: int) -> list[Volume]:
-        volumes = self._samples[number].load(self._visits)
+        volumes = self._samples[number].inputs(self._architecture)
         if self._seed is None:
             return volumes
-        return augment(volumes, np.random.default_rng([*self._seed, number + 1]))
+        return augment(volumes, np.random.default_rng([*self._seed, number + 1]), self._thickened)
 
 
 def _compile(network: Network, schedule: Schedule) -> None:

@@ -1,9 +1,7 @@
 """Preprocess and check a cohort's scans, before any training or evaluation."""
 
-import hashlib
 from collections.abc import Sequence
-
-import numpy as np
+from typing import cast
 
 from mcigui.cohorts.cohort_file import Member
 from mcigui.errors import InputError
@@ -13,8 +11,8 @@ from mcigui.parallel import each
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend
 from mcigui.progress import Progress, silent
+from mcigui.scans.fingerprint import fingerprint
 from mcigui.scans.read import read_scan
-from mcigui.scans.volume import Volume
 from mcigui.training.reports import Refused
 from mcigui.training.samples import Sample, StoredScan
 
@@ -47,14 +45,6 @@ def repeated_scans(samples: Sequence[Sample]) -> list[str]:
     return list(problems)
 
 
-def fingerprint(volume: Volume) -> str:
-    """The same for a scan in any file format, axis order, position or intensity scale."""
-    coarse = volume.canonical().binned(12.5).data
-    # With a margin, so that rounding cannot decide between two equal neighbours.
-    rises = np.diff(coarse) > 1e-3 * np.ptp(coarse)
-    return hashlib.sha256(repr(rises.shape).encode() + rises.tobytes()).hexdigest()
-
-
 def _one(member: Member, backend: Backend) -> Sample | Refused:
     try:
         scans = [read_scan(path) for path in member.paths.values()]
@@ -64,14 +54,15 @@ def _one(member: Member, backend: Backend) -> Sample | Refused:
     findings = [
         f.about(s.name) for s, own in zip(scans, aligned, strict=True) for f in own.findings
     ]
-    months = member.months
+    months, as_pair = member.months, cast(tuple[Finding, ...], ())
     if len(scans) > 1:
         pair = check_pair((scans[0], scans[1]), (aligned[0], aligned[1]), months)
-        findings, months = [*findings, *pair.findings], pair.interval_months
+        months, as_pair = pair.interval_months, pair.findings
+        findings += as_pair
     if status_of(findings) == "failed":
         return Refused(member, tuple(findings))
     stored = {
         visit: StoredScan(path, backend, own.cache_key, fingerprint(scan.volume))
         for (visit, path), scan, own in zip(member.paths.items(), scans, aligned, strict=True)
     }
-    return Sample(member.subject, member.positive, stored, months, member.line)
+    return Sample(member.subject, member.positive, stored, months, member.line, as_pair)

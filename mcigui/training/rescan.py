@@ -18,6 +18,8 @@ class Scanner:
     bias: float = 0.08  # standard deviation of the field's logarithm
     gamma: float = 1.0
     noise: float = 0.025  # as a share of the typical tissue intensity
+    scale: float = 1.0  # of lengths, as from a drift of the gradients' calibration
+    blur_mm: float = 0.0  # as from motion
 
 
 def rescan(
@@ -30,6 +32,9 @@ def rescan(
     """
     grid = head.grid
     motion = random_motion(rng, scanner.tilt_degrees, scanner.shift_mm, grid.centre_mm)
+    zoom = np.diag([*[1 / scanner.scale] * 3, 1])
+    zoom[:3, 3] = grid.centre_mm * (1 - 1 / scanner.scale)
+    motion = motion @ zoom
     to_source = (np.linalg.inv(grid.affine) @ motion @ grid.affine).astype(np.float32)
     lattice = np.indices(grid.shape, np.float32)
     indices = np.moveaxis(apply(to_source, np.moveaxis(lattice, 0, -1)), -1, 0)
@@ -43,8 +48,8 @@ def rescan(
 
 
 def degrade(head: Volume, rng: np.random.Generator, scanner: Scanner) -> Volume:
-    """Change the contrast, then add a smooth bias field and Rician noise."""
-    data = np.maximum(head.data, 0)
+    """Blur, change the contrast, then add a smooth bias field and Rician noise."""
+    data = np.maximum(head.smoothed(scanner.blur_mm).data, 0)
     level = np.median(data[data > data.mean()])
     coarse = ndimage.zoom(rng.normal(0, scanner.bias, (3, 3, 3)), 6, order=2, mode="nearest")
     cell = np.diag([*((np.array(data.shape) - 1) / (len(coarse) - 1)), 1])

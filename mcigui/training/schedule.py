@@ -22,6 +22,8 @@ class Schedule:
     trains: Trains = "all"
     mirrored: bool = False
     """See `Card.mirrored`."""
+    thickened: float = 0
+    """The share of training scans that are averaged into thick slices."""
 
     def rate(self, epoch: int) -> float:
         """The paper's exponential schedule, with `epoch` counted from zero."""

@@ -1,6 +1,6 @@
 """Pairs of visits that age normally or as in Alzheimer's disease, made from one healthy scan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,8 @@ class Course:
     ventricles: tuple[float, float]
     hippocampus: tuple[float, float]
     cortex_over_brain: float
+    asymmetry: float = 0.15
+    """The standard deviation of each hippocampus's rate, as a share of their mean."""
 
 
 # Brain: Sluimer 2008 (PMID 18574133). Hippocampal means: Barnes's meta-analysis (PMC2773132).
@@ -24,10 +26,13 @@ class Course:
 # ratio, from which the brain's loss is taken. The other deviations and the cortex are our choice.
 NORMAL = Course((-0.5, 0.5), (3.8, 2.5), (-1.41, 1.0), cortex_over_brain=1.2)
 ALZHEIMERS = Course((-1.9, 0.9), (13.4, 6.0), (-4.66, 2.0), cortex_over_brain=2.0)
+# Ours too: disease that has not yet spread beyond the medial temporal lobes.
+LIMBIC = replace(NORMAL, hippocampus=(-7.0, 2.0), asymmetry=0.6)
 
 SHARED_SPREAD = 0.6  # the correlation between one person's rates
-YEARS_BEFORE_BASELINE = (1.0, 7.0)
-MOST_VENTRICLE_GROWTH = 110.0  # before baseline, in percent; past this the deformation folds
+YEARS_BEFORE_BASELINE = (4.0, 9.0)
+# Before baseline, in percent. Past these the deformation folds.
+MOST_LOSS, MOST_GROWTH = -40.0, 110.0
 
 
 def draw_rates(course: Course, rng: np.random.Generator) -> Change:
@@ -37,7 +42,9 @@ def draw_rates(course: Course, rng: np.random.Generator) -> Change:
     brain, ventricles, hippocampus = (
         mean + np.sign(mean) * sd * z for (mean, sd), z in zip(pairs, pace, strict=True)
     )
-    left, right = hippocampus * (1 + np.array([1, -1]) * rng.normal(0, 0.15))
+    left, right = hippocampus * (
+        1 + np.array([1, -1]) * np.clip(rng.normal(0, course.asymmetry), -1, 1)
+    )
     return Change(brain, ventricles, left, right, brain * course.cortex_over_brain)
 
 
@@ -49,15 +56,24 @@ def mean_rates(course: Course) -> Change:
 
 def draw_history(rates: Change, rng: np.random.Generator) -> Change:
     """The state at baseline: some years of the person's own rates."""
-    years = rng.uniform(*YEARS_BEFORE_BASELINE)
-    if rates.ventricles > 0:
-        years = min(years, np.log1p(MOST_VENTRICLE_GROWTH / 100) / np.log1p(rates.ventricles / 100))
-    return rates.over(years)
+    change = rates.over(rng.uniform(*YEARS_BEFORE_BASELINE))
+    return Change(*np.clip(change.fractions() * 100, MOST_LOSS, MOST_GROWTH))
 
 
 def draw_scanner(rng: np.random.Generator) -> Scanner:
     """Drawn without regard to the course, so that no artefact tells the classes apart."""
     return Scanner(gamma=np.exp(rng.uniform(-0.6, 0.45)), noise=rng.uniform(0.005, 0.04))
+
+
+def drifted(scanner: Scanner, rng: np.random.Generator) -> Scanner:
+    """The same scanner on another day."""
+    return replace(
+        scanner,
+        gamma=scanner.gamma * np.exp(rng.normal(0, 0.04)),
+        noise=scanner.noise * np.exp(rng.normal(0, 0.15)),
+        scale=rng.normal(1, 0.004),
+        blur_mm=rng.choice([0, rng.uniform(0.6, 1)], p=[0.7, 0.3]),
+    )
 
 
 def simulate_pair(

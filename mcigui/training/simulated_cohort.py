@@ -1,30 +1,45 @@
 """Turn a folder of healthy scans into a cohort of simulated pairs, normal and AD-like."""
 
 import zlib
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from mcigui.cohorts.cohort_file import Member
 from mcigui.errors import InputError
-from mcigui.options import VISITS
 from mcigui.parallel import each
 from mcigui.preprocess.pipeline import preprocess_scan, working_volume
 from mcigui.progress import Progress, silent
 from mcigui.scans.nifti import EXTENSION, write_volume
 from mcigui.scans.read import read_scan, stem
 from mcigui.training import simulate
-from mcigui.training.atrophy import Anatomy
+from mcigui.training.atrophy import Anatomy, Change
+from mcigui.training.rescan import Scanner, rescan
 
-COURSES = {"normal": simulate.NORMAL, "ad": simulate.ALZHEIMERS}
+COURSES = {"normal": simulate.NORMAL, "ad": simulate.ALZHEIMERS, "limbic": simulate.LIMBIC}
+# For each history before the baseline, the courses that follow it. Half of each are normal.
+FOLLOWUPS = {"normal": ("normal", "ad", "normal", "limbic"), "ad": ("normal", "ad")}
+INTERVALS_MONTHS = (9, 12, 12, 12, 18, 24)
+
+
+@dataclass(frozen=True)
+class SimulatedPair:
+    """`member` is positive where the change between the visits is AD-like."""
+
+    member: Member
+    ad_history: bool
+    course: str
 
 
 def simulate_cohort(
     healthy: Path, out: Path, repeats: int, seed: int, progress: Progress = silent
-) -> list[Member]:
-    """Write `repeats` pairs of each course for each scan, as raw scans. Finished ones are kept.
+) -> list[SimulatedPair]:
+    """Write `repeats` sets of pairs for each scan, as raw scans. Finished ones are kept.
 
-    Everyone is in both classes, so nothing about a person predicts the class.
+    Everyone has every course after either history, so neither the person nor the state of the
+    brain at baseline predicts the change.
     """
     scans = sorted(path for path in healthy.glob("*") if EXTENSION.search(path.name))
     if not scans:
@@ -36,26 +51,37 @@ def simulate_cohort(
     return pairs
 
 
-def _person(path: Path, out: Path, repeats: int, seed: int) -> list[Member]:
+def _person(path: Path, out: Path, repeats: int, seed: int) -> list[SimulatedPair]:
     person, scan = stem(path.name), read_scan(path)
     aligned = preprocess_scan(scan)
     if aligned.status == "failed":
         return []
     head = working_volume(scan.volume)
-    anatomy = Anatomy(head, aligned)
-    pairs = []
+    anatomy = cache(lambda: Anatomy(head, aligned))
+
+    def visit(file: Path, state: Change, scanner: Scanner, own_seed: int) -> Path:
+        if not file.exists():
+            rng = np.random.default_rng(own_seed)
+            made = rescan(
+                head, rng, simulate.drifted(scanner, rng), anatomy().displacement_mm(state)
+            )
+            as_integers = np.rint(made.data * (4095 / made.data.max())).astype(np.int16)
+            write_volume(file, made.with_data(as_integers), standard_space=False)
+        return file
+
+    rng, pairs = np.random.default_rng([seed, zlib.crc32(person.encode())]), []
     for repeat in range(repeats):
-        for number, (name, course) in enumerate(COURSES.items()):
-            folder = out / person / f"{name}_{seed}_{repeat}"
-            files = folder / "baseline.nii.gz", folder / "followup.nii.gz"
-            pairs.append(Member(person, name == "ad", dict(zip(VISITS, files, strict=True)), 12))
-            if all(file.exists() for file in files):
-                continue
-            rng = np.random.default_rng([seed, zlib.crc32(person.encode()), repeat, number])
-            rates = simulate.draw_rates(course, rng)
-            state, scanner = simulate.draw_history(rates, rng), simulate.draw_scanner(rng)
-            visits = simulate.simulate_pair(head, anatomy, state, rates, scanner, rng)
-            for file, visit in zip(files, visits, strict=True):
-                as_integers = np.rint(visit.data * (4095 / visit.data.max())).astype(np.int16)
-                write_volume(file, visit.with_data(as_integers), standard_space=False)
+        for history, courses in FOLLOWUPS.items():
+            folder = out / person / f"{history}_history_{seed}_{repeat}"
+            state = simulate.draw_history(simulate.draw_rates(COURSES[history], rng), rng)
+            scanner = simulate.draw_scanner(rng)
+            baseline = visit(folder / "baseline.nii.gz", state, scanner, int(rng.integers(2**31)))
+            for number, course in enumerate(courses):
+                months = float(rng.choice(INTERVALS_MONTHS))
+                later = state.then(simulate.draw_rates(COURSES[course], rng).over(months / 12))
+                file = folder / f"followup_{number}_{course}.nii.gz"
+                followup = visit(file, later, scanner, int(rng.integers(2**31)))
+                paths = {"baseline": baseline, "followup": followup}
+                member = Member(person, course != "normal", paths, months)  # type: ignore[arg-type]
+                pairs.append(SimulatedPair(member, history == "ad", course))
     return pairs

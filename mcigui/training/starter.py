@@ -1,16 +1,20 @@
 """Rebuild the starter model from a folder of healthy scans."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import norm
 
+from mcigui.bundled import SINGLE_SCAN
 from mcigui.errors import InputError
-from mcigui.evaluation.evaluate import score_unseen
+from mcigui.evaluation.evaluate import logits_of, score_unseen
 from mcigui.evaluation.metrics import auc, balanced_accuracy
 from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
+from mcigui.networks.change_network import LOGIT_GAIN
 from mcigui.networks.model import assemble, refuse_existing_model, save_model
+from mcigui.networks.network import Weights
 from mcigui.options import DEFAULT_BACKEND
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent, span
@@ -21,13 +25,35 @@ from mcigui.training.samples import Sample
 from mcigui.training.schedule import OnEpoch, Schedule, no_curves
 from mcigui.training.simulated_cohort import simulate_cohort
 
-ARCHITECTURE = Architecture(blocks="sequential", visits="twin", width=1 / 8)
-EPOCHS = 20
-REPEATS = 2
-VALIDATION_SHARE, TEST_SHARE = 0.12, 0.2
+EPOCHS = 16
+VALIDATION_SHARE, TEST_SHARE = 0.12, 0.25
 LEAST_PEOPLE = 5
+NORMAL_ABOVE_HALF = 0.05  # the share of normal validation cases that may score 0.5 or more
 
 IXI_CREDIT = "the IXI data set (https://brain-development.org/ixi-dataset/), CC BY-SA 3.0"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    architecture: Architecture
+    schedule: Schedule
+    cases: str
+
+
+_SCHEDULE = Schedule(EPOCHS, EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
+PAIR = Recipe(
+    "Starter (simulated atrophy)",
+    Architecture(visits="change", head="average"),
+    replace(_SCHEDULE, rate_start=3e-3, rate_end=2e-4),
+    "pairs",
+)
+SINGLE = Recipe(
+    "Single-scan starter (simulated atrophy)",
+    Architecture(visits="baseline", width=1 / 8),
+    replace(_SCHEDULE, thickened=0.35),
+    "scans",
+)
 
 
 def build_starter(
@@ -37,7 +63,7 @@ def build_starter(
     *,
     credit: str = IXI_CREDIT,
     licence: str = "CC BY-SA 3.0",
-    repeats: int = REPEATS,
+    repeats: int = 1,
     epochs: int = EPOCHS,
     seed: int = 0,
     overwrite: bool = False,
@@ -47,63 +73,101 @@ def build_starter(
     """Simulate, preprocess, train and test. Run again with the same `work` folder to resume."""
     healthy, out, work = Path(healthy), Path(out), Path(work)
     refuse_existing_model(out, overwrite)
-    members = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.25))
-    samples, refused = prepare(members, DEFAULT_BACKEND, span(progress, 0.25, 0.5))
-    test, validation, training = _split_by_person(samples, seed)
+    pairs, scans = simulated_samples(healthy, work, repeats, seed, span(progress, 0, 0.5))
+    made = []
+    for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, pairs))):
+        recipe = replace(recipe, schedule=replace(recipe.schedule, epochs=epochs, patience=epochs))
+        part = span(progress, 0.5 + n / 4, 0.75 + n / 4)
+        made.append(fit_recipe(recipe, samples, work, credit, seed, part, on_epoch))
+    for folder, (card, weights) in zip((out / SINGLE_SCAN, out), made, strict=True):
+        card = card.model_copy(update={"licence": licence})
+        save_model(folder, card, [weights])
+    return card
 
-    schedule = Schedule(epochs, epochs, 8, rate_start=1e-3, rate_end=5e-5, l2=1e-4, mirrored=True)
-    trainer = Trainer(ARCHITECTURE, schedule)
-    fitted = trainer.fit(
+
+def simulated_samples(
+    healthy: Path, work: Path, repeats: int, seed: int, progress: Progress = silent
+) -> tuple[list[Sample], list[Sample]]:
+    """Pairs, labelled by their change, and single scans, labelled by their history."""
+    simulated = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.5))
+    members = [replace(pair.member, line=n) for n, pair in enumerate(simulated)]
+    pairs, _ = prepare(members, DEFAULT_BACKEND, span(progress, 0.5, 1))
+    scans = {}
+    for sample in pairs:
+        pair = simulated[sample.line]
+        # A follow-up serves too, if it went on as it began.
+        went_on = pair.course == ("ad" if pair.ad_history else "normal")
+        for scan in list(sample.scans.values())[: 1 + went_on]:
+            scans[scan.path] = Sample(sample.subject, pair.ad_history, {"baseline": scan})
+    return pairs, list(scans.values())
+
+
+def fit_recipe(
+    recipe: Recipe,
+    samples: Sequence[Sample],
+    work: Path,
+    credit: str = IXI_CREDIT,
+    seed: int = 0,
+    progress: Progress = silent,
+    on_epoch: OnEpoch = no_curves,
+) -> tuple[Card, Weights]:
+    test, validation, training = split_by_person(samples, seed)
+    architecture, schedule = recipe.architecture, recipe.schedule
+    fitted = Trainer(architecture, schedule).fit(
         training,
         validation,
-        work / f"fit_{seed}_{repeats}_{epochs}_{len(samples)}" / "checkpoint.npz",
+        work / f"{architecture.visits}_{seed}_{schedule.epochs}_{len(samples)}.npz",
         seed=seed,
-        progress=span(progress, 0.5, 1),
-        on_epoch=lambda history: on_epoch("starter", history),
+        progress=progress,
+        on_epoch=lambda history: on_epoch(recipe.name, history),
     )
 
     def count(part: Sequence[Sample]) -> str:
-        return f"{len(part)} pairs from {len({sample.subject for sample in part})} people"
+        return f"{len(part)} {recipe.cases} from {len({s.subject for s in part})} people"
 
     card = Card(
-        name="Starter (simulated atrophy)",
+        name=recipe.name,
         score_kind="atrophy_pattern",
-        architecture=ARCHITECTURE,
+        architecture=architecture,
         mirrored=schedule.mirrored,
         preprocessing=Preprocessing(backend=DEFAULT_BACKEND, version=VERSION),
-        interval_months=12,
+        interval_months=12 if len(architecture.inputs) > 1 else None,
         training_data=(
             f"Healthy people's scans from {credit}, each deformed by simulated normal ageing and "
             f"by simulated Alzheimer's disease: {count(training)} for training and "
-            f"{count(validation)} to choose the epoch."
+            f"{count(validation)} to choose the epoch and the midpoint."
         ),
-        licence=licence,
         tested_on=[f"Simulated atrophy in people it had not seen: {count(test)}."],
         not_tested_on=[
             "Any patient, with MCI, Alzheimer's disease or another dementia.",
             "Real change between real visits, or any clinical outcome.",
             "The accuracy on scans from other scanners or protocols.",
         ],
-        settings=asdict(schedule)
-        | {"seed": seed, "repeats": repeats, "best_epoch": best_epoch(fitted.history).number},
+        settings=asdict(schedule) | {"seed": seed, "best_epoch": best_epoch(fitted.history).number},
         software=software_versions(),
     )
-    scores = score_unseen(assemble(card, lambda _: fitted.weights), test)
+    weights = _cautious(card, fitted.weights, [s for s in validation if not s.positive])
+    scores = score_unseen(assemble(card, lambda _: weights), test)
     tested = scores.positive, scores.ensemble
     metrics = {
         "simulated_test_auc": round(auc(*tested), 3),
         "simulated_test_balanced_accuracy": round(balanced_accuracy(*tested), 3),
-        "simulated_pairs_refused": len(refused),
     }
-    card = card.model_copy(update={"metrics": metrics})
-    save_model(out, card, [fitted.weights])
-    return card
+    return card.model_copy(update={"metrics": metrics}), weights
 
 
-def _split_by_person(samples: Sequence[Sample], seed: int) -> list[list[Sample]]:
+def split_by_person(samples: Sequence[Sample], seed: int) -> list[list[Sample]]:
     """Test, validation and training samples."""
     people = np.random.default_rng(seed).permutation(sorted({s.subject for s in samples}))
     if len(people) < LEAST_PEOPLE:
         raise InputError(f"{len(people)} scans are usable, and a starter needs {LEAST_PEOPLE}.")
     ends = np.cumsum([round(len(people) * share) for share in (TEST_SHARE, VALIDATION_SHARE)])
     return [[s for s in samples if s.subject in part] for part in map(set, np.split(people, ends))]
+
+
+def _cautious(card: Card, weights: Weights, normal: Sequence[Sample]) -> Weights:
+    """Lower every logit until few normal cases reach 0.5: most people scanned are not ill."""
+    (logits,) = logits_of(assemble(card, lambda _: weights), normal)
+    excess = max(logits.mean() + norm.isf(NORMAL_ABOVE_HALF) * logits.std(), 0)
+    gain = LOGIT_GAIN if card.architecture.sees_change else 1
+    return weights | {"head_logit/bias": weights["head_logit/bias"] - np.float32(excess / gain)}

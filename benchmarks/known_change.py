@@ -1,0 +1,113 @@
+"""Pairs whose change is known, with the truth taken over IXI's automatic labels."""
+
+import zlib
+from dataclasses import replace
+
+import nibabel as nib
+import numpy as np
+from scipy import ndimage
+
+from benchmarks.common import DATA
+from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.scans.scan import Scan
+from mcigui.scans.volume import Volume
+from mcigui.training import simulate
+from mcigui.training.atrophy import Anatomy, Change
+from mcigui.training.rescan import Scanner, degrade, rescan
+
+COURSES = {
+    "none": Change(),
+    "normal": simulate.mean_rates(simulate.NORMAL),
+    "AD-like": simulate.mean_rates(simulate.ALZHEIMERS),
+}
+USUAL = Scanner()
+REGIONS = ("brain", "ventricles", "hippocampus")
+FLUID = (0, 1, 4, 11, 46, 49, 50, 51, 52)
+
+
+def labelled(subject: str) -> tuple[Volume, dict[str, np.ndarray]]:
+    scan, labels = (nib.load(DATA / f"ixi/{kind}/{subject}.nii.gz") for kind in ("t1", "labels"))
+    return Volume(scan.get_fdata(dtype=np.float32), scan.affine), masks(np.asarray(labels.dataobj))
+
+
+def masks(labels: np.ndarray) -> dict[str, np.ndarray]:
+    return {
+        "brain": ~np.isin(labels, FLUID),
+        "ventricles": np.isin(labels, (49, 50, 51, 52)),
+        "hippocampus": np.isin(labels, (47, 48)),
+    }
+
+
+def true_change(head: Volume, regions: dict, back_mm: np.ndarray) -> dict[str, float]:
+    """`back_mm` says where each voxel of the follow-up lay at baseline."""
+    back = back_mm / head.grid.spacing_mm.astype(np.float32)[:, None, None, None]
+    box = ndimage.find_objects(ndimage.maximum_filter(regions["brain"], 5).astype(int))[0]
+    back = back[(slice(None), *box)]
+    (a, b, c), (d, e, f), (g, h, i) = (np.gradient(part) for part in back)
+    a, e, i = a + 1, e + 1, i + 1
+    shrunk = a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    at = np.indices(shrunk.shape, np.float32) - back
+    growth = 1 / ndimage.map_coordinates(shrunk, at, order=1, mode="nearest")
+    return {name: 100 * (growth[mask[box]].mean(dtype=float) - 1) for name, mask in regions.items()}
+
+
+class Surfaces:
+    """A second kind of deformation, which shares nothing with the product's simulator.
+
+    The labels' own surfaces move along their normals, unevenly, and the tissue swirls.
+    """
+
+    def __init__(self, head: Volume, regions: dict, rng: np.random.Generator) -> None:
+        spacing = head.grid.spacing_mm
+        cranium = ndimage.binary_fill_holes(ndimage.binary_closing(regions["brain"], iterations=2))
+        inside = np.minimum(head.with_data(cranium).smoothed(2).data * 3, 1)
+
+        def noise() -> np.ndarray:
+            coarse = head.binned(10)
+            coarse = coarse.with_data(rng.normal(size=coarse.data.shape)).smoothed(10)
+            return coarse.resampled(head.grid, extend=True).data / coarse.data.std()
+
+        self.fields = []
+        for name in REGIONS:
+            mask = regions[name] | regions["ventricles"] * (name == "brain")
+            slope = np.array(np.gradient(head.with_data(mask).smoothed(2.5).data, *spacing))
+            self.fields.append(slope * np.exp(0.3 * noise()) * inside)
+        stream = [
+            np.gradient(noise() * head.with_data(cranium).smoothed(4).data ** 3) for _ in "xyz"
+        ]
+        self.swirl = (
+            0.25
+            * np.array([stream[b][a] - stream[a][b] for a, b in ((1, 2), (2, 0), (0, 1))])
+            * (2 / spacing.mean())
+        )
+        divergences = [
+            sum(np.gradient(f[a], spacing[a], axis=a) for a in range(3)) for f in self.fields
+        ]
+        self.effects = np.array([[-d[regions[n]].mean() for d in divergences] for n in REGIONS])
+
+    def displacement_mm(self, change: Change) -> np.ndarray:
+        asked = np.array([change.brain, change.ventricles, change.left_hippocampus]) / 100
+        mix = np.linalg.solve(self.effects, asked)
+        return (np.tensordot(mix, self.fields, 1) + self.swirl * asked.any()).astype(np.float32)
+
+
+def pairs(subject: str, kind: str, head=None, regions=None, scanner=USUAL):
+    """For each course: its name, the two scans, the baseline's regions and the truth."""
+    if head is None:
+        head, regions = labelled(subject)
+    rng = np.random.default_rng(zlib.crc32(f"{subject} {kind}".encode()))
+    if kind == "flow":
+        model = Anatomy(head, preprocess_scan(Scan(subject, head)))
+    else:
+        model = Surfaces(head, regions, rng)
+    # The baseline is never resampled, so it is a little sharper than the follow-up.
+    baseline = degrade(head, rng, scanner)
+    for name, change in COURSES.items():
+        back = model.displacement_mm(change)
+        later = replace(scanner, scale=rng.uniform(0.98, 1.02))
+        yield (
+            name,
+            (baseline, rescan(head, rng, later, back)),
+            regions,
+            true_change(head, regions, back),
+        )

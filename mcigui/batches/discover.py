@@ -1,0 +1,128 @@
+"""Find the T1 scans in a study's folder, with whose and of when each is."""
+
+import os
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcigui.batches.store import SETTINGS
+from mcigui.batches.visit_names import When, read_path, when_in
+from mcigui.cohorts import adni
+from mcigui.errors import InputError
+from mcigui.progress import Progress
+from mcigui.scans import sidecars
+from mcigui.scans.dicom import Glance, glance
+from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.privacy import names_patient
+from mcigui.scans.read import stem
+from mcigui.scans.scan import Unreadable
+from mcigui.scoring.export import SUMMARY
+
+MAX_FILES = 5_000_000
+BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
+BIDS_OTHERS = ("derivatives", "sourcedata", "code")
+NOT_T1 = re.compile(
+    r"(?<![a-z])(t2w?|t2star|pdw?|flair|dwi|dti|bold|fmri|swi|asl|pet|ct|(brain)?mask|a?seg|labels?"
+    r"|lesions?|locali[sz]er|scout|part-phase|ce-[a-z0-9]+)(?![a-z\d])",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    subject: str
+    path: Path
+    when: When
+    unfit: str = ""
+    """Why it cannot be a visit's T1."""
+    preference: tuple[int, ...] = ()
+    """Among one visit's scans, where the layout has a rule."""
+    series: str = ""
+
+
+def find_scans(root: Path, progress: Progress) -> list[Found]:
+    if folders := adni.subject_folders(root) or [root] * bool(adni.PTID.fullmatch(root.name)):
+        found = [
+            Found(folder.name, scan.path, When(scan.day), "", scan.preference, scan.series)
+            for folder in folders
+            for scan in adni.t1_scans(folder)
+        ]
+        if found:
+            have = {scan.subject for scan in found}
+            lacking = [folder for folder in folders if folder.name not in have]
+            return found + [Found(f.name, f, When(), "it holds no T1 scan") for f in lacking]
+
+    scans = []
+    for path, header in _walk(root, progress):
+        parts = (*path.parent.relative_to(root).parts, path.name if header else stem(path.name))
+        scans.append((_described(root, path, parts, header), header))
+    names = _names({key for (key, _), _ in scans})
+    hidden = {key for (key, _), own in scans if own and names_patient(names[key], own.header)}
+    names |= {key: f"dicom_{zlib.crc32(os.fsencode(names[key])):08x}" for key in hidden}
+    return [replace(scan, subject=names[key]) for (key, scan), _ in scans]
+
+
+def _described(
+    root: Path, path: Path, parts: tuple[str, ...], dicom: Glance | None
+) -> tuple[tuple[str, ...], Found]:
+    key, when = read_path(parts)
+    other = NOT_T1.search(parts[-1].removeprefix(key[-1] if key else ""))
+    unfit = f"its name says '{other[0]}'" if other else ""
+    if (subject := BIDS_SUBJECT.match(path.name)) and not dicom:
+        session = re.search(r"_(ses-[A-Za-z0-9+]+)", path.name)
+        key, when = (subject[0],), when_in(session[1]) if session else when
+        if subject[0] in parts[:-1] and "anat" in parts and not parts[-1].endswith("_T1w"):
+            unfit = unfit or "it is not a _T1w image"
+    acquired = dicom and dicom.acquired
+    if not (dicom or unfit):
+        with suppress(Unreadable, OSError):  # it is reported when the scan is read
+            acquired = sidecars.describe(path)[0]
+    when = When(acquired.date() if acquired else None).over(when)
+    preference = (int(dicom.is_t1), int(not dicom.derived)) if dicom else (1, 1)
+    return key or (root.name,), Found("", path, when, unfit, preference)
+
+
+def _names(keys: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
+    """The last part of each key, or all of it where two subjects would share a name."""
+    times = Counter(key[-1].casefold() for key in keys)
+    spellings: dict[str, str] = {}
+    names = {key: key[-1] if times[key[-1].casefold()] == 1 else _joined(key) for key in keys}
+    return {key: spellings.setdefault(n.casefold(), n) for key, n in sorted(names.items())}
+
+
+def _joined(key: tuple[str, ...]) -> str:
+    return "_".join(dict.fromkeys(key))
+
+
+def _walk(root: Path, progress: Progress) -> Iterator[tuple[Path, Glance | None]]:
+    """Each image file, and each folder of DICOM files. Our own outputs are passed over."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: it cannot be read ({error.strerror}).")
+
+    count, visited = 0, set[str]()
+    for place, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+        if (count := count + len(files)) > MAX_FILES:
+            raise InputError(f"{root}: it holds more than {MAX_FILES:,} files.")
+        progress(f"Looking for scans: {count:,} files", 0)
+        real = os.path.realpath(place)
+        looped = real in visited and real in map(os.path.realpath, Path(place).parents)
+        visited.add(real)
+        if looped or SETTINGS in files or SUMMARY in files:
+            folders.clear()
+            continue
+        is_bids = any(BIDS_SUBJECT.fullmatch(name) for name in folders)
+        skipped = ("__MACOSX", *BIDS_OTHERS * is_bids)
+        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in skipped)
+        names = {name for name in files if not name.startswith(".")}
+        images = {name for name in names if EXTENSION.search(name)}
+        for name in sorted(images):
+            other_half = re.sub(r"\.hdr(?=(\.gz)?$)", ".img", name)
+            if other_half == name or other_half not in images:
+                yield Path(place, name), None
+        if header := glance([Path(place, name) for name in sorted(names - images)]):
+            yield Path(place), header

@@ -1,0 +1,167 @@
+"""Who is paired with what, and what is left over and why."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import count
+from pathlib import Path
+
+from mcigui.bundled import SINGLE_SCAN, STARTER
+from mcigui.cohorts.cohort_file import person_key
+from mcigui.errors import InputError, refuse_if_any
+from mcigui.networks.card import read_card
+from mcigui.progress import Progress, silent
+from mcigui.scans.read import PathLike, shown_name
+from mcigui.tables import aligned_text, read_table, write_table
+
+HEADINGS = ("subject", "baseline", "followup", "months")
+LEFT_OVER = "left_over.csv"
+USUAL_MONTHS = 12
+LINES_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One subject. Without a baseline they are left out, and `problem` says why."""
+
+    subject: str
+    baseline: Path | None = None
+    followup: Path | None = None
+    months: float | None = None
+    problem: str = ""
+    others: dict[Path, str] = field(default_factory=dict)
+    """The subject's scans that are not used, each with the reason."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    source: Path
+    entries: list[Entry]
+
+    @property
+    def chosen(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.baseline]
+
+    def left_over(self) -> Iterator[tuple[str, str, str]]:
+        """Subject, scan and reason."""
+        for entry in self.entries:
+            if entry.problem and not entry.others:
+                yield entry.subject, "", entry.problem
+            for path, reason in entry.others.items():
+                yield entry.subject, shown_name(path), reason
+
+    def __str__(self) -> str:
+        def shown(path: Path | None) -> str:
+            return shown_name(path) if path else ""
+
+        chosen, out = self.chosen, [entry for entry in self.entries if not entry.baseline]
+        rows = [
+            (
+                e.subject,
+                shown(e.baseline),
+                shown(e.followup),
+                "" if e.months is None else f"{e.months:.1f}",
+            )
+            for e in chosen[:LINES_SHOWN]
+        ]
+        lines = [aligned_text(HEADINGS, rows)] * bool(rows)
+        lines += [f"Left out: {entry.subject}: {entry.problem}." for entry in out[:LINES_SHOWN]]
+        unused = sum(len(entry.others) for entry in self.entries)
+        lines.append(
+            f"{len(chosen)} subjects to score, {len(out)} left out, {unused} scans unused."
+        )
+        return "\n".join(lines)
+
+
+def find_pairs(
+    source: PathLike, *, model: PathLike | None = None, progress: Progress = silent
+) -> Plan:
+    """Pair the scans in a folder for this model, or read a manifest. Nothing is written."""
+    source = Path(os.path.abspath(source))
+    if not source.is_dir():
+        return Plan(source, _read_manifest(source))
+    from mcigui.batches.discover import find_scans  # a manifest needs no DICOM library
+    from mcigui.batches.pairing import Ambiguous, choose
+
+    folder = Path(model or STARTER)
+    card, by_subject = read_card(folder), defaultdict(list)
+    for scan in find_scans(source, progress):
+        by_subject[scan.subject].append(scan)
+    if not by_subject:
+        raise InputError(f"{source}: no NIfTI, Analyze, MGZ or DICOM scan was found in it.")
+
+    entries = []
+    for subject in sorted(by_subject, key=natural_order):
+        unfit = {scan.path: scan.unfit for scan in by_subject[subject] if scan.unfit}
+        scans = [scan for scan in by_subject[subject] if not scan.unfit]
+        try:
+            if not scans:
+                raise Ambiguous("it has no T1 scan")
+            first, second, months = choose(scans, card.interval_months or USUAL_MONTHS)
+            spare = {s.path: "another scan suits better" for s in scans if s not in (first, second)}
+            entries.append(
+                Entry(subject, first.path, second.path if second else None, months, "", spare | unfit)
+            )
+        except Ambiguous as reason:
+            others = {scan.path: str(reason) for scan in scans} | unfit
+            entries.append(Entry(subject, problem=str(reason), others=others))
+
+    # A lone scan among pairs is more likely a gap than a wish for a score of another kind.
+    takes_one = (folder / SINGLE_SCAN).is_dir() and not any(entry.followup for entry in entries)
+    if len(card.architecture.inputs) > 1 and not takes_one:
+        entries = [_without_lone_scan(entry) for entry in entries]
+    return Plan(source, entries)
+
+
+def save_manifest(plan: Plan, out: PathLike) -> Path:
+    """Write the plan as a manifest to correct and run. An earlier one may hold edits, and stays."""
+    names = (Path(out, f"manifest{f'_{n}' * (n > 1)}.csv") for n in count(1))
+    path = next(name for name in names if not name.exists())
+    rows = [(e.subject, str(e.baseline), str(e.followup or ""), e.months) for e in plan.chosen]
+    write_table(path, HEADINGS, rows)
+    save_left_over(plan, Path(out))
+    return path
+
+
+def save_left_over(plan: Plan, out: Path) -> None:
+    write_table(out / LEFT_OVER, ("subject", "scan", "reason"), plan.left_over())
+
+
+@lru_cache(maxsize=100_000)
+def natural_order(name: str) -> list[tuple[int, str]]:
+    """So that s2 comes before s10."""
+    parts = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
+    return [(int(digits or -1), text) for digits, text in parts]
+
+
+def _without_lone_scan(entry: Entry) -> Entry:
+    if entry.followup or not entry.baseline:
+        return entry
+    problem = "it has only one visit"
+    return replace(
+        entry, baseline=None, problem=problem, others=entry.others | {entry.baseline: problem}
+    )
+
+
+def _read_manifest(path: Path) -> list[Entry]:
+    """A file that is missing fails its subject later, and does not hold up the others."""
+    entries, problems, lines = [], [], dict[str, int]()
+    for row in read_table(path, {name: [name] for name in HEADINGS}, [["subject"], ["baseline"]]):
+        try:
+            if not row["subject"]:
+                raise row.refusal("it has no subject")
+            if (first := lines.setdefault(person_key(row["subject"]), row.line)) != row.line:
+                raise row.refusal(f"subject {row['subject']} is also on line {first}")
+            baseline, followup = (
+                path.parent / os.path.expanduser(row[visit]) if row[visit] else None
+                for visit in HEADINGS[1:3]
+            )
+            problem = "" if baseline else f"line {row.line} has no baseline"
+            entries.append(Entry(row["subject"], baseline, followup, row.number("months"), problem))
+        except InputError as error:
+            problems.append(str(error))
+    refuse_if_any(problems)
+    return entries

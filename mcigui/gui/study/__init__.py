@@ -1,0 +1,1 @@
+"""The Study tab: a batch, from its pairs to its review."""

@@ -1,0 +1,66 @@
+"""The live table of a batch's results."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QComboBox, QLineEdit, QVBoxLayout, QWidget
+
+from mcigui.batches.rows import Row
+from mcigui.gui.study.listing import Field, Listing, table_of
+from mcigui.gui.widgets import in_a_row, paragraph
+
+WAITING: Any = "waiting"
+FILTERS = ("All", "ok", "warning", "failed", WAITING, "accepted", "rejected")
+FIELDS = (
+    Field("Subject", lambda row: row.subject, 150),
+    Field("Status", lambda row: row.status, 75),
+    Field("Score", lambda row: row.score, 60, ".2f"),
+    Field("Kind of score", lambda row: row.score_kind if row.score is not None else "", 150),
+    Field("Months", lambda row: row.interval_months, 70, ".1f"),
+    Field("Brain %", lambda row: row.change["brain_change_percent"], 75, "+.2f"),
+    Field("Ventricles %", lambda row: row.change["ventricles_change_percent"], 100, "+.1f"),
+    Field("Hippocampi %", lambda row: row.change["hippocampus_change_percent"], 115, "+.1f"),
+    Field("Verdict", lambda row: row.verdict, 80),
+    Field("Reasons", lambda row: row.reasons, 200),
+)
+
+
+class Results(QWidget):
+    opened = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model, self.meaning = Listing(FIELDS), paragraph()
+        self.table = table_of(self.model)
+        self.table.setToolTip("Double-click a subject to open it in the viewer")
+        self.table.activated.connect(lambda index: self._open(self.model.shown[index.row()]))
+        self.search = QLineEdit(placeholderText="Filter by subject or reason", clearButtonEnabled=True)
+        self.kind = QComboBox(toolTip="Show only this status or verdict")
+        self.kind.addItems(FILTERS)
+        self.search.textChanged.connect(self._filter)
+        self.kind.currentIndexChanged.connect(self._filter)
+        layout = QVBoxLayout(self)
+        layout.addLayout(in_a_row(self.search, self.kind))
+        layout.addWidget(self.table, 1)
+        layout.addWidget(self.meaning)
+
+    @property
+    def finished(self) -> list[Row]:
+        return [row for row in self.model.items.values() if row.status != WAITING]
+
+    def expect(self, subjects: Iterable[str]) -> None:
+        blank = Row("", "", WAITING)
+        self.model.replace_all(replace(blank, subject=subject) for subject in subjects)
+
+    def _open(self, row: Row) -> None:
+        if row.status != WAITING:
+            self.opened.emit(row)
+
+    def _filter(self) -> None:
+        text, kind = self.search.text().strip().casefold(), self.kind.currentText()
+        self.model.keep(
+            lambda row: kind in (FILTERS[0], row.status, row.verdict)
+            and text in f"{row.subject} {row.reasons}".casefold()
+        )

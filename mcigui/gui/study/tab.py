@@ -1,0 +1,207 @@
+"""Find a study's pairs, run them, and review the results."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
+
+from mcigui.batches import store
+from mcigui.batches.plan import Plan
+from mcigui.batches.rows import Row, Verdict
+from mcigui.errors import InputError
+from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.study.pairs import Pairs
+from mcigui.gui.study.results import Results
+from mcigui.gui.study.review import Review
+from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
+from mcigui.bundled import STARTER
+from mcigui.networks.card import Card, read_card
+
+
+class StudyTab(QWidget):
+    """The run has a worker of its own, and verdicts and exports another, so neither waits."""
+
+    subject_opened = Signal(object)
+    folder_used = Signal(object)
+
+    def __init__(self, options: Callable[[], dict[str, Any]]) -> None:
+        super().__init__()
+        self._options = options
+        self._folder: Path | None = None
+        self._unsaved: dict[str, Verdict] = {}
+        self.jobs, self.errands = Jobs(self), Jobs(self)
+        self.pairs, self.results, self.review = Pairs(), Results(), Review()
+        self.source, self.out = PathField("A folder or a manifest"), PathField("A folder for results")
+        self.stage, self.bar = paragraph(), QProgressBar(maximum=1000, textVisible=False)
+        self.start = button("Start", "play", self._start, "Finished subjects are kept")
+        self.pause = button("Pause", "pause", self._toggle_pause, "Subjects under way still finish")
+        self.stop = button("Cancel", "stop", self.jobs.cancel, "Start again later to resume")
+        self._choosers = (
+            button("Folder…", "folder-open-outline", self.browse_folder, "BIDS, ADNI, or plain files"),
+            button("Manifest…", "table", self.browse_manifest, "subject, baseline, followup, months"),
+            button("", "folder-open-outline", self._browse_out, "Choose where to save"),
+        )
+        self.export = button("Export…", "table-arrow-right", self._export, "The table, as CSV or xlsx")
+        self.report = button("Report…", "file-chart-outline", self._report, "As HTML or PDF")
+        self.pages = QTabWidget(documentMode=True)
+        for page, name in ((self.pairs, "1  Pairs"), (self.results, "2  Results"), (self.review, "3  Review")):
+            self.pages.addTab(page, name)
+
+        folder, manifest, out = self._choosers
+        layout = QVBoxLayout(self)
+        layout.addLayout(in_a_row("Scans", self.source, folder, manifest, "  Save in", self.out, out))
+        layout.addWidget(self.pages, 1)
+        row = in_a_row(self.start, self.pause, self.stop, self.bar, self.stage, self.export, self.report)
+        row.setStretchFactor(self.stage, 1)
+        self.bar.setFixedWidth(200)
+        layout.addLayout(row)
+
+        self.jobs.busy_changed.connect(self._update)
+        self.jobs.progressed.connect(self._show_progress)
+        self.errands.busy_changed.connect(self._update)
+        self.pairs.edited.connect(self._update)
+        self.pages.currentChanged.connect(self._fill_review)
+        self.review.judged.connect(self._judge)
+        for source in (self.results, self.review):
+            source.opened.connect(lambda row: self.subject_opened.emit(self.review.folder / row.folder))
+        self._update()
+
+    def browse_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "The study's folder of scans"):
+            self.open(Path(folder))
+
+    def browse_manifest(self) -> None:
+        kinds = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
+        if name := QFileDialog.getOpenFileName(self, "Open a manifest", "", kinds)[0]:
+            self.open(Path(name))
+
+    def open(self, path: Path) -> None:
+        """Scans to pair, or a finished batch to look through."""
+        if self.jobs.current:
+            tell(self, "A study is being scored. Cancel it first, or let it finish.")
+            return
+        self.save_verdicts()
+        self._show_folder(None)
+        self.pairs.show_plan(Plan(path, []))
+        if (path / store.SETTINGS).exists():
+            self.source.set_path(None)
+            self.out.set_path(path)
+            self._run("read_batch", {"out": path}, lambda read: self._show_finished(path, *read))
+        else:
+            self.source.set_path(path)
+            self.out.set_path(Path(f"{os.path.abspath(path.with_suffix('') if path.is_file() else path)}_results"))
+            self._run("find_pairs", {"source": path, "model": self._options()["model"]}, self._show_plan)
+
+    def save_verdicts(self) -> None:
+        """Now and in this process, for when the window cannot wait."""
+        if self._unsaved and self._folder:
+            self.errands.cancel()
+            try:
+                store.review(self._folder, self._unsaved)
+            except InputError as error:
+                tell(self, f"The last verdicts were not saved. {error}")
+        self._unsaved = {}
+
+    def _show_plan(self, plan: Plan) -> None:
+        self.pairs.show_plan(plan)
+        self.pages.setCurrentWidget(self.pairs)
+        self.stage.setText("Check the pairs, then press Start.")
+
+    def _show_finished(self, folder: Path, settings: store.Settings, rows: list[Row]) -> None:
+        self._show_folder(folder, settings.card)
+        self.results.model.replace_all(rows)
+        self.stage.setText(f"{len(rows)} subjects.")
+
+    def _show_folder(self, folder: Path | None, card: Card | None = None) -> None:
+        self._folder = folder
+        self.results.model.replace_all(())
+        self.review.show_rows(folder or Path(), [])
+        self.results.meaning.setText(f"{card.score_kind}: {card.meaning}" if card else "")
+        self.pages.setCurrentWidget(self.results if folder else self.pairs)
+        if folder:
+            self.folder_used.emit(folder)
+        self._update()
+
+    def _start(self) -> None:
+        plan, options = self.pairs.plan, self._options()
+        self.save_verdicts()
+        try:
+            self._show_folder(self.out.path, read_card(options["model"] or STARTER))
+        except InputError as error:
+            self.stage.setText(str(error))
+            return
+        self.results.expect(entry.subject for entry in plan.chosen)
+        arguments = {"source": plan, "out": self.out.path, **options}
+        self._run("batch", arguments, lambda batch: self.stage.setText(str(batch)), on_rows=self._show_rows)
+
+    def _show_rows(self, rows: Sequence[Row]) -> None:
+        self.results.model.update(replace(r, verdict=self._unsaved.get(r.subject, r.verdict)) for r in rows)
+
+    def _fill_review(self) -> None:
+        if self.pages.currentWidget() is self.review and self._folder:
+            self.review.show_rows(self._folder, self.results.finished)
+
+    def _judge(self, row: Row) -> None:
+        self.results.model.update([row])
+        self._unsaved[row.subject] = row.verdict
+        self._send_verdicts()
+
+    def _send_verdicts(self) -> None:
+        """Those given while one save is under way go together in the next."""
+        if self.errands.current or not (sent := dict(self._unsaved)):
+            return
+
+        def saved(_: object) -> None:
+            self._unsaved = dict(self._unsaved.items() - sent.items())
+            self._send_verdicts()
+
+        self.errands.start(Job("review", {"out": self._folder, "verdicts": sent}, saved, self.stage.setText))
+
+    def _export(self) -> None:
+        self._save("export_results", "results", "Workbook (*.xlsx);;CSV (*.csv)")
+
+    def _report(self) -> None:
+        self._save("save_study_report", "study_report", "Web page (*.html);;PDF (*.pdf)")
+
+    def _save(self, operation: str, name: str, kinds: str) -> None:
+        def saved(_: object) -> None:
+            self.stage.setText(f"Saved as {path}")
+            self._send_verdicts()
+
+        if path := ask_to_save(self, name, kinds):
+            self.save_verdicts()
+            self.errands.start(Job(operation, {"out": self._folder, "path": path}, saved, self.stage.setText))
+
+    def _browse_out(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "The folder to save the results in"):
+            self.out.set_path(Path(folder))
+            self._update()
+
+    def _toggle_pause(self) -> None:
+        if job := self.jobs.current:
+            paused = job.control.paused
+            paused.clear() if paused.is_set() else paused.set()
+            self._update()
+
+    def _run(self, operation: str, arguments: dict[str, Any], done: Any, **streams: Any) -> None:
+        self.jobs.start(Job(operation, arguments, done, self.stage.setText, streams=streams))
+
+    def _show_progress(self, stage: str, fraction: float) -> None:
+        self.stage.setText(stage)
+        self.bar.setValue(round(1000 * fraction))
+
+    def _update(self) -> None:
+        job = self.jobs.current
+        self.start.setEnabled(not job and bool(self.out.path and self.pairs.plan.chosen))
+        self.pause.setEnabled(bool(job and job.operation == "batch"))
+        self.pause.setText("Go on" if job and job.control.paused.is_set() else "Pause")
+        self.stop.setEnabled(bool(job))
+        self.bar.setVisible(bool(job))
+        for widget in (self.pairs, *self._choosers):
+            widget.setEnabled(not job)
+        for widget in (self.export, self.report):
+            widget.setEnabled(bool(self._folder) and not self.errands.current)

@@ -1,0 +1,165 @@
+"""A translucent brain with a map inside it."""
+
+import numpy as np
+import pyvista as pv
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QGuiApplication, QMouseEvent, QOpenGLContext
+from PySide6.QtWidgets import QWidget
+from pyvistaqt import QtInteractor
+from vtkmodules.vtkCommonDataModel import vtkPlane
+from vtkmodules.vtkRenderingAnnotation import vtkAnnotatedCubeActor
+from vtkmodules.vtkRenderingCore import vtkCellPicker
+
+from mcigui.gui.view.scene import as_image
+from mcigui.gui.view.state import View
+from mcigui.preprocess.template import BRAIN_CENTRE_MM
+from mcigui.scans.volume import Volume
+
+DISTANCE_MM = 470
+# Where the camera is, and which way is up. The first has the subject's left on the left.
+STANDARD_VIEWS = {
+    "Oblique": ((-0.23, -0.64, 0.73), (0, 0, 1)),
+    "Left": ((-1, 0, 0), (0, 0, 1)),
+    "Right": ((1, 0, 0), (0, 0, 1)),
+    "Front": ((0, 1, 0), (0, 0, 1)),
+    "Back": ((0, -1, 0), (0, 0, 1)),
+    "Top": ((0, 0, 1), (0, 1, 0)),
+    "Bottom": ((0, 0, -1), (0, 1, 0)),
+}
+LETTERS = {"L": (-88, -18, 8), "R": (88, -18, 8), "A": (0, 92, 8), "P": (0, -124, 8)}
+CURSOR_MM = 14
+QUIET = {"reset_camera": False, "render": False}
+
+
+def why_no_3d() -> str:
+    """VTK ends the process where it cannot get a context, so Qt is asked first."""
+    context = QOpenGLContext()
+    if QGuiApplication.platformName() in ("offscreen", "minimal") or not context.create():
+        return "3D is off, since this display has no OpenGL. On Linux, Mesa provides it."
+    if (version := context.format().version()) < (2, 1):
+        return "3D is off, since this display has only OpenGL {}.{}.".format(*version)
+    return ""
+
+
+class Brain3D(QtInteractor):
+    """Its actors are made once and given new meshes, so that their shaders are compiled once."""
+
+    changed = Signal(object)
+
+    def __init__(self, parent: QWidget | None = None) -> None:
+        super().__init__(parent, auto_update=False, multi_samples=0)
+        self.setAcceptDrops(False)  # dropped scans are the window's
+        self.set_background("black")
+        self._plane, self._view = vtkPlane(), View()
+        self._drawn: tuple[object, ...] = ()
+        self._parts = {name: self._actor(name) for name in ("brain", "heat", "core")}
+        self._parts["brain"].prop.color, self._parts["brain"].prop.ambient = "#d8dce4", 0.15
+        self._parts["brain"].prop.opacity, self._parts["brain"].prop.culling = 0.3, "back"
+        arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
+        self.marker = self.add_mesh(
+            pv.line_segments_from_points(arms), color="#5ac8ff", line_width=2, lighting=False, **QUIET
+        )
+        self.add_point_labels(
+            np.array(list(LETTERS.values()), float),
+            list(LETTERS),
+            text_color="#c8c8c8",
+            font_size=round(14 * self.devicePixelRatio()),
+            shape=None,
+            show_points=False,
+            always_visible=True,
+            **QUIET,
+        )
+        self.add_orientation_widget(_cube(), viewport=(0, 0, 0.18, 0.18))
+        self.look_from("Oblique")
+
+    def look_from(self, name: str) -> None:
+        direction, up = STANDARD_VIEWS[name]
+        self.camera.position = BRAIN_CENTRE_MM + DISTANCE_MM * np.array(direction)
+        self.camera.focal_point, self.camera.up, self.camera.view_angle = BRAIN_CENTRE_MM, up, 30
+        self._place(self._view)
+
+    def resizeEvent(self, event: object) -> None:
+        super().resizeEvent(event)
+        if not self._closed:
+            self.camera.SetUseHorizontalViewAngle(self.width() < self.height())
+
+    def draw(self, surface: pv.PolyData | None, values: Volume | None, view: View) -> None:
+        self._parts["brain"].mapper.dataset = surface or pv.PolyData()
+        wanted = values, view.overlay, view.threshold, view.opacity, view.as_volume
+        if wanted != self._drawn:
+            self._drawn = wanted
+            self._draw_map(values, view)
+        self._place(view)
+
+    def hide_parts(self) -> None:
+        self._drawn = ()
+        self.draw(None, None, self._view)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """Put the cursor on the map there or, where there is none, on the brain."""
+        x, y = event.position().toTuple()
+        for name in ("heat", "brain"):
+            picker = vtkCellPicker()
+            picker.PickFromListOn()
+            picker.AddPickList(self._parts[name])
+            ratio = self.devicePixelRatio()
+            if picker.Pick(x * ratio, (self.height() - y) * ratio, 0, self.renderer):
+                self.changed.emit({"cursor_mm": picker.GetPickPosition()})
+                return
+
+    def _draw_map(self, values: Volume | None, view: View) -> None:
+        """As a volume, or as a faint shell at the threshold around a solid core."""
+        scale, floor = view.scale, max(view.threshold, 0.02)
+        self.remove_actor("volume", **QUIET)
+        for name in ("heat", "core"):
+            self._parts[name].visibility = values is not None and not view.as_volume
+        if values is None:
+            return
+        table = pv.LookupTable(values=scale.table, scalar_range=(scale.low, scale.high))
+        if view.as_volume:
+            table.values = scale.colours(floor, view.opacity)
+            image = as_image(values.with_data(np.clip(values.data, scale.low, scale.high)))
+            volume = self.add_volume(image, name="volume", show_scalar_bar=False, **QUIET)
+            volume.prop.apply_lookup_table(table)
+            volume.prop.opacity_unit_distance, volume.prop.interpolation_type = 6, "linear"
+            return
+        image, peak = as_image(values), min(float(np.abs(values.data).max()) / scale.high, 1)
+        for name, level, strength in (("heat", floor, 0.5), ("core", max((floor + peak) / 2, floor), 1.5)):
+            levels = [level * end for end in (scale.low, scale.high) if end]
+            shell, actor = image.contour(levels, method="flying_edges", compute_normals=True), self._parts[name]
+            actor.visibility, actor.prop.opacity = shell.n_points > 0, min(strength * view.opacity, 1)
+            actor.mapper.dataset, actor.mapper.lookup_table = shell, table
+            actor.mapper.scalar_range, actor.mapper.scalar_visibility = table.scalar_range, True
+
+    def _place(self, view: View) -> None:
+        """The clipping plane passes through the cursor, and removes the side nearer the camera."""
+        self._view, self.marker.position = view, view.cursor_mm
+        for name, actor in self.actors.items():
+            if name in (*self._parts, "volume"):
+                actor.mapper.RemoveAllClippingPlanes()
+                if view.clip_axis is not None:
+                    actor.mapper.AddClippingPlane(self._plane)
+        if (axis := view.clip_axis) is not None:
+            away = np.sign(view.cursor_mm[axis] - self.camera.position[axis]) or 1
+            self._plane.SetNormal(*np.eye(3)[axis] * away)
+            self._plane.SetOrigin(*view.cursor_mm)
+        self.reset_camera_clipping_range()
+        self.render()
+
+    def _actor(self, name: str) -> pv.Actor:
+        actor = pv.Actor(pv.DataSetMapper(pv.PolyData()))
+        actor.mapper.scalar_visibility = False
+        actor.prop.interpolation, actor.prop.ambient = "gouraud", 0.4
+        self.add_actor(actor, name=name, **QUIET)
+        return actor
+
+
+def _cube() -> vtkAnnotatedCubeActor:
+    cube = vtkAnnotatedCubeActor()
+    for face, letter in zip(("XPlus", "XMinus", "YPlus", "YMinus", "ZPlus", "ZMinus"), "RLAPSI", strict=True):
+        getattr(cube, f"Set{face}FaceText")(letter)
+        getattr(cube, f"Get{face}FaceProperty")().SetColor(1, 1, 1)
+    cube.SetZFaceTextRotation(-90)
+    cube.SetTextEdgesVisibility(False)
+    cube.GetCubeProperty().SetColor(0.3, 0.35, 0.45)
+    return cube

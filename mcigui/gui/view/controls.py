@@ -1,0 +1,126 @@
+"""The viewer's controls. They ask for changes to the `View`, and show the one that holds."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import QRect, QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QToolButton, QWidget
+from superqt import QDoubleRangeSlider, QDoubleSlider
+
+from mcigui.gui.view.scene import Scene
+from mcigui.gui.view.state import View
+from mcigui.gui.widgets import set_icon
+
+LAYOUTS = {
+    "both": "Side by side",
+    "flicker": "Flicker",
+    "difference": "Difference",
+    "lightbox": "Lightbox",
+    "original": "Original scan",
+}
+OVERLAYS = {"heatmap": "Heatmap", "change": "Change map", "none": "No map"}
+PLANES = {0: "Sagittal", 1: "Coronal", 2: "Axial"}
+CLIPS = {None: "No cut"} | {axis: f"{name} cut" for axis, name in PLANES.items()}
+HORIZONTAL = Qt.Orientation.Horizontal
+
+
+class Controls(QWidget):
+    """Makes a widget for each field, for the viewer to lay out."""
+
+    changed = Signal(object)
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.hide()
+        self._setters: dict[str, tuple[QWidget, Callable[[Any], None]]] = {}
+        self.layouts = self._choice("layout", LAYOUTS, "What the slices show (1 to 5)")
+        self.axis = self._choice("axis", PLANES, "The lightbox's plane")
+        self.overlays = self._choice("overlay", OVERLAYS, "The map drawn over the brain (M)")
+        self.clip = self._choice("clip_axis", CLIPS, "Cut the 3D view open at the cursor")
+        self.radiological = self._switch(
+            "radiological", "flip-horizontal", "Radiological: the subject's left on the right (N)"
+        )
+        self.outlines = self._switch("outlines", "map-outline", "The atlas's outlines (O)")
+        self.as_volume = self._switch("as_volume", "blur", "The map as a volume, not as surfaces")
+        self.threshold = self._slider("threshold", QDoubleSlider(HORIZONTAL), 1, "Hide weaker values")
+        self.opacity = self._slider("opacity", QDoubleSlider(HORIZONTAL), 1, "The map's opacity")
+        tip = "Black and white points; or drag in a slice with the right button"
+        self.levels = self._slider("levels", QDoubleRangeSlider(HORIZONTAL), 1.5, tip)
+        self.bar = ColourBar()
+
+    def show_view(self, view: View) -> None:
+        for field, (widget, setter) in self._setters.items():
+            with QSignalBlocker(widget):
+                setter(getattr(view, field))
+        self.axis.setVisible(view.layout == "lightbox")
+        self.bar.show_view(view)
+
+    def offer(self, scene: Scene) -> dict[str, list[str]]:
+        """Grey out what this result lacks, and return what is left."""
+        pair, any_brain = len(scene.brains) > 1, bool(scene.brains)
+        has = dict.fromkeys(("both", "lightbox", "heatmap"), any_brain) | {
+            "flicker": pair,
+            "difference": pair,
+            "original": bool(scene.originals),
+            "change": scene.result.change_map is not None,
+            "none": True,
+        }
+        for box, keys in ((self.layouts, LAYOUTS), (self.overlays, OVERLAYS)):
+            for row, key in enumerate(keys):
+                box.model().item(row).setEnabled(has[key])  # type: ignore[attr-defined]
+        return {"layout": [k for k in LAYOUTS if has[k]], "overlay": [k for k in OVERLAYS if has[k]]}
+
+    def _choice(self, field: str, names: Mapping[Any, str], tip: str) -> QComboBox:
+        box, values = QComboBox(toolTip=tip, accessibleName=tip), list(names)
+        box.addItems(list(names.values()))
+        box.currentIndexChanged.connect(lambda row: self.changed.emit({field: values[row]}))
+        self._setters[field] = box, lambda value: box.setCurrentIndex(values.index(value))
+        return box
+
+    def _switch(self, field: str, icon: str, tip: str) -> QToolButton:
+        switch = QToolButton(checkable=True, toolTip=tip, accessibleName=tip)
+        set_icon(switch, icon)
+        switch.toggled.connect(lambda on: self.changed.emit({field: on}))
+        self._setters[field] = switch, switch.setChecked
+        return switch
+
+    def _slider(self, field: str, slider: Any, most: float, tip: str) -> Any:
+        slider.setRange(0, most)
+        slider.setSingleStep(0.02)
+        slider.setToolTip(tip)
+        slider.setAccessibleName(tip)
+        slider.setMinimumWidth(70)
+        slider.valueChanged.connect(lambda value: self.changed.emit({field: value}))
+        self._setters[field] = slider, slider.setValue
+        return slider
+
+
+class ColourBar(QWidget):
+    """The map's scale, black where the threshold hides it."""
+
+    def __init__(self) -> None:
+        super().__init__(toolTip="The scale is the same for every visit and subject")
+        self.setFixedSize(250, 2 * self.fontMetrics().height())
+        self._view = View()
+
+    def show_view(self, view: View) -> None:
+        if (view.overlay, view.threshold) != (self._view.overlay, self._view.threshold):
+            self._view = view
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        view, scale, half = self._view, self._view.scale, self.height() // 2
+        if view.overlay == "none":
+            return
+        colours = scale.colours(view.threshold, 1).tobytes()
+        with QPainter(self) as painter:
+            painter.fillRect(strip := QRect(0, 2, self.width(), half - 3), Qt.GlobalColor.black)
+            painter.drawImage(strip, QImage(colours, 256, 1, QImage.Format.Format_RGBA8888))
+            align = Qt.AlignmentFlag
+            for text, place in (
+                (f"{scale.low:g}", align.AlignLeft),
+                (f"{scale.title}, from {view.threshold * scale.high:.2g}", align.AlignHCenter),
+                (f"{scale.high:g}", align.AlignRight),
+            ):
+                painter.drawText(QRect(0, half, self.width(), half), place, text)

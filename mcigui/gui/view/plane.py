@@ -1,0 +1,169 @@
+"""One cut through one column's volumes, or a lightbox of many."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+
+from mcigui.gui.view.scene import Column
+from mcigui.gui.view.state import View
+from mcigui.report.maps import GREY_GAMMA, SIDE_LETTERS
+from mcigui.scans.volume import Array
+
+GREYS = np.rint(np.linspace(0, 1, 256) ** GREY_GAMMA * 240).astype(np.uint8)
+LIGHTBOX = (3, 5)  # across and down
+LIGHTBOX_SPAN = (0.14, 0.8)
+ZOOM_LIMITS = (0.5, 12.0)
+Button, Key = Qt.MouseButton, Qt.KeyboardModifier
+
+
+class Plane(pg.ViewBox):
+    """Its coordinates are voxel indices."""
+
+    changed = Signal(object)
+    """The fields of the `View` that the user has changed."""
+
+    def __init__(self) -> None:
+        super().__init__(lockAspect=True, enableMenu=False, enableMouse=False, defaultPadding=0)
+        self._view, self._axis = View(), 0
+        self._column: Column | None = None
+        self.anatomy, self.heat = (pg.ImageItem(axisOrder="col-major") for _ in range(2))
+        self.anatomy.setLookupTable(GREYS)
+        self.outlines = pg.PlotCurveItem(pen=pg.mkPen((120, 230, 160, 170)), connect="pairs")
+        self._lines = [pg.InfiniteLine(angle=a, pen=pg.mkPen((90, 200, 255, 110))) for a in (90, 0)]
+        for item in (self.anatomy, self.heat, self.outlines, *self._lines):
+            self.addItem(item, ignoreBounds=True)
+        for image in (self.anatomy, self.heat):
+            image.setPos(-0.5, -0.5)
+        # Pinned to the box, so that no zoom or pan can hide which side is which.
+        self.letters = [pg.TextItem("", "#d0d0d0", anchor=(n, 0.5)) for n in (0, 1)]
+        self.place = pg.TextItem("", "#909090")
+        for text in (*self.letters, self.place):
+            text.setParentItem(self)
+        self.sigResized.connect(self._pin)
+
+    def draw(self, column: Column, axis: int, view: View, colours: Array) -> None:
+        self._column, self._axis, self._view = column, axis, view
+        index, (across, up) = column.index(view.cursor_mm), self._others
+        mirrored = view.radiological and across == 0
+        self.anatomy.setImage(self._cut(column.anatomy.data), levels=view.levels)
+        self.heat.setVisible(column.map is not None)
+        if column.map:
+            limits = view.scale.low, view.scale.high
+            self.heat.setImage(self._cut(column.map.data), levels=limits, lut=colours)
+        edges = np.zeros((2, 0)) if column.outlined is None else _edges(self._cut(column.outlined))
+        self.outlines.setData(*edges, connect="pairs")
+        for line, own in zip(self._lines, (across, up), strict=True):
+            line.setValue(index[own])
+            line.setVisible(not self._is_lightbox)
+
+        for item, letter in zip(self.letters, SIDE_LETTERS[across][:: -1 if mirrored else 1], strict=True):
+            item.setText(letter)
+        at = view.cursor_mm[axis]
+        side = " (left)" if at < -0.5 else " (right)" if at > 0.5 else ""
+        self.place.setText("" if self._is_lightbox else f"{'xyz'[axis]} = {at:.0f}{side * (axis == 0)}")
+
+        spacing = column.anatomy.grid.spacing_mm[[across, up]]
+        size = np.array(self.anatomy.image.shape, float)
+        centre = (size - 1) / 2 + np.array(view.pan_mm)[[across, up]] / spacing
+        self.invertX(mirrored)
+        self.setAspectLocked(ratio=spacing[0] / spacing[1])
+        self.setRange(QRectF(*(centre - size / view.zoom / 2), *(size / view.zoom)))
+
+    def step(self, slices: int) -> None:
+        if self._column:
+            index = self._column.index(self._view.cursor_mm)
+            index[self._axis] += slices
+            self._change(cursor_mm=self._column.mni_mm(index))
+
+    def zoom_by(self, factor: float) -> None:
+        """About the cursor, which keeps its place on the screen."""
+        view, column = self._view, self._column
+        if column is None:
+            return
+        zoom, pan = float(np.clip(view.zoom * factor, *ZOOM_LIMITS)), np.array(view.pan_mm)
+        if not self._is_lightbox:
+            grid = column.anatomy.grid
+            cursor = (column.index(view.cursor_mm) - (np.array(grid.shape) - 1) / 2) * grid.spacing_mm
+            pan = cursor + (pan - cursor) * view.zoom / zoom
+        self._change(zoom=zoom, pan_mm=tuple(pan))
+
+    def mouseClickEvent(self, event: Any) -> None:
+        if event.button() == Button.LeftButton:
+            event.accept()
+            self._pick(self.mapSceneToView(event.scenePos()))
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        now, before = (self.mapSceneToView(p) for p in (event.scenePos(), event.lastScenePos()))
+        if event.button() == Button.RightButton:
+            moved, (low, high) = (event.scenePos() - event.lastScenePos()) / 400, self._view.levels
+            half = max((high - low) / 2 + moved.x(), 0.02)
+            level = float(np.clip((low + high) / 2 + moved.y(), 0, 1.5))
+            self._change(levels=(max(level - half, 0), min(level + half, 1.5)))
+        elif event.button() == Button.MiddleButton or event.modifiers() & Key.ShiftModifier:
+            pan, others = np.array(self._view.pan_mm), list(self._others)
+            spacing = self._column.anatomy.grid.spacing_mm[others] if self._column else 0
+            pan[others] -= np.array([now.x() - before.x(), now.y() - before.y()]) * spacing
+            self._change(pan_mm=tuple(pan))
+        else:
+            self._pick(now)
+
+    def wheelEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        if event.modifiers() & Key.ControlModifier:
+            self.zoom_by(1.2 ** (event.delta() / 120))
+        else:
+            self.step(int(np.sign(event.delta())))
+
+    @property
+    def _others(self) -> tuple[int, ...]:
+        return tuple(other for other in range(3) if other != self._axis)
+
+    @property
+    def _is_lightbox(self) -> bool:
+        return self._view.layout == "lightbox"
+
+    def _tiles(self) -> Array:
+        """The slice in each place of the lightbox. They move with the cursor, whose own is one."""
+        assert self._column is not None
+        count, (across, down) = self._column.anatomy.data.shape[self._axis], LIGHTBOX
+        gap = max(round(count * np.ptp(LIGHTBOX_SPAN) / (across * down)), 1)
+        first = round(count * LIGHTBOX_SPAN[0])
+        first += (self._column.index(self._view.cursor_mm)[self._axis] - first) % gap
+        tiles = np.minimum(first + gap * np.arange(across * down), count - 1)
+        tiles = tiles.reshape(down, across)[::-1].T
+        return tiles[::-1] if self._view.radiological and self._axis else tiles
+
+    def _cut(self, data: Array) -> Array:
+        assert self._column is not None
+        cuts = np.moveaxis(data, self._axis, 0)
+        if self._is_lightbox:
+            return np.block([[cuts[n] for n in row] for row in self._tiles()])
+        return cuts[self._column.index(self._view.cursor_mm)[self._axis]]
+
+    def _pick(self, point: QPointF) -> None:
+        if column := self._column:
+            index, others = column.index(self._view.cursor_mm), list(self._others)
+            index[others] = round(point.x()), round(point.y())
+            if self._is_lightbox:
+                size = np.array(column.anatomy.data.shape)[others]
+                tile, index[others] = np.divmod(np.clip(index[others], 0, size * LIGHTBOX - 1), size)
+                index[self._axis] = self._tiles()[tuple(tile)]
+            self._change(cursor_mm=column.mni_mm(index))
+
+    def _change(self, **fields: object) -> None:
+        self.changed.emit(fields | {"axis": self._axis})
+
+    def _pin(self) -> None:
+        for letter, x in zip(self.letters, (0, self.width()), strict=True):
+            letter.setPos(x, self.height() / 2)
+
+
+def _edges(labels: Array) -> Array:
+    """x and y of the ends of each line between two voxels that differ."""
+    ends = []
+    for axis, corners in ((0, [[0.5, -0.5], [0.5, 0.5]]), (1, [[-0.5, 0.5], [0.5, 0.5]])):
+        ends.append(np.argwhere(np.diff(labels, axis=axis))[:, None] + corners)
+    return np.concatenate(ends).reshape(-1, 2).T

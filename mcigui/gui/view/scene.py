@@ -1,0 +1,111 @@
+"""A result, made ready to draw. There is no Qt here, so it is built off the window's thread."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyvista as pv
+
+from mcigui.gui.view.state import View
+from mcigui.options import VISIT_WORDS, Visit
+from mcigui.preprocess import template
+from mcigui.scans.volume import Array, Grid, Volume, apply
+from mcigui.scoring.result import Result
+
+SURFACE_SHARE = 0.75  # of the brain's median intensity: between fluid and grey matter
+SURFACE_MM = 2.6  # the mesh's spacing, coarse enough for software OpenGL
+DIFFERENCE_RANGE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """What one column of slices shows. All its volumes share a grid."""
+
+    title: str
+    anatomy: Volume
+    map: Volume | None = None
+    outlined: Array | None = None
+    from_mni: Array = field(default_factory=lambda: np.eye(4))
+
+    def index(self, mni_mm: tuple[float, ...]) -> Array:
+        at = apply(np.linalg.inv(self.anatomy.affine) @ self.from_mni, np.array(mni_mm))
+        return np.clip(np.rint(at), 0, np.array(self.anatomy.data.shape) - 1).astype(int)
+
+    def mni_mm(self, index: Array) -> tuple[float, ...]:
+        inside = np.clip(index, 0, np.array(self.anatomy.data.shape) - 1)
+        return tuple(apply(np.linalg.inv(self.from_mni) @ self.anatomy.affine, inside).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    result: Result
+    brains: dict[Visit, Volume]
+    surfaces: dict[Visit, pv.PolyData]
+    originals: list[Column]
+    difference: Volume | None
+
+    def map_for(self, visit: Visit, view: View) -> Volume | None:
+        maps = {"heatmap": self.result.visits[visit].heatmap, "change": self.result.change_map}
+        return maps.get(view.overlay)
+
+    def columns(self, view: View) -> list[Column]:
+        if view.layout == "original":
+            return self.originals
+        atlas = template.atlas() if view.outlines else None
+        if view.layout == "difference" and self.difference:
+            title = "Follow-up minus baseline (dark is loss)"
+            return [Column(title, self.difference, None, atlas)]
+        columns = [
+            Column(VISIT_WORDS[visit], brain, self.map_for(visit, view), atlas)
+            for visit, brain in self.brains.items()
+        ]
+        return [columns[-view.flickered]] if view.layout == "flicker" and columns else columns
+
+    def readout(self, view: View) -> str:
+        """The coordinate, the atlas's region and every value under the cursor."""
+        text = "MNI {:.0f}, {:.0f}, {:.0f} mm".format(*(np.rint(view.cursor_mm) + 0.0))
+        voxel = tuple(Column("", template.brain()).index(view.cursor_mm))
+        named = template.names().get(int(template.atlas()[voxel]))
+        parts = [text, f"{named[1]} {named[0].lower()}" if named else "no atlas region"]
+        heat = [part.heatmap for part in self.result.visits.values() if part.heatmap]
+        for name, volumes in (("T1", self.brains.values()), ("heatmap", heat)):
+            if volumes:
+                parts.append(f"{name} " + " / ".join(f"{v.data[voxel]:.2f}" for v in volumes))
+        if self.result.change_map:
+            parts.append(f"change {self.result.change_map.data[voxel]:+.1f}%")
+        return "   ·   ".join(parts)
+
+
+def build_scene(result: Result) -> Scene:
+    """Where the visits were aligned with each other, it is those that are shown."""
+    brains = {v: brain for v, part in result.visits.items() if (brain := part.aligned or part.mni)}
+    originals, difference = [], None
+    for visit, part in result.visits.items():
+        if part.head and part.to_scan:
+            inside = part.mask.data > 127 if part.mask else None
+            white = np.percentile(part.head.data[::2, ::2, ::2], 99) or 1
+            head = part.head.with_data(part.head.data / np.float32(white))
+            title = f"{VISIT_WORDS[visit]}, as scanned"
+            originals.append(Column(title, head, None, inside, np.array(part.to_scan)))
+    if len(brains) > 1:
+        first, second = brains.values()
+        shared = (first.data > 0) & (second.data > 0)
+        difference = first.with_data((0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared)
+    surfaces = {visit: _surface(brain) for visit, brain in brains.items()}
+    template.atlas()  # loaded here, and not at the first move of the cursor
+    return Scene(result, brains, surfaces, originals, difference)
+
+
+def as_image(volume: Volume) -> pv.ImageData:
+    """The template's grid is upright and right-handed, so spacing and origin describe it whole."""
+    image = pv.ImageData(
+        dimensions=volume.data.shape, spacing=volume.grid.spacing_mm, origin=volume.affine[:3, 3]
+    )
+    image.point_data["value"] = volume.data.ravel(order="F")
+    return image
+
+
+def _surface(brain: Volume) -> pv.PolyData:
+    level = SURFACE_SHARE * np.median(brain.data[brain.data > 0])
+    shape = tuple(int(n) for n in brain.grid.extent_mm // SURFACE_MM)
+    coarse = brain.smoothed(1.3).resampled(Grid.around(brain.grid.centre_mm, shape, SURFACE_MM))
+    return as_image(coarse).contour([level], method="flying_edges", compute_normals=True)

@@ -1,0 +1,35 @@
+"""How the user has set the viewer. There is no Qt here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mcigui.report.maps import CHANGE, HEAT, Scale
+
+Point = tuple[float, float, float]
+Layout = Literal["both", "flicker", "difference", "lightbox", "original"]
+Overlay = Literal["heatmap", "change", "none"]
+
+LEFT_HIPPOCAMPUS_MM = (-26.0, -22.0, -16.0)
+
+
+@dataclass(frozen=True)
+class View:
+    cursor_mm: Point = LEFT_HIPPOCAMPUS_MM
+    layout: Layout = "both"
+    axis: int = 2
+    """Across which the keys step and the lightbox cuts: that of the plane last used."""
+    flickered: bool = False
+    zoom: float = 1.0
+    pan_mm: Point = (0.0, 0.0, 0.0)
+    levels: tuple[float, float] = (0.0, 1.0)
+    radiological: bool = False
+    overlay: Overlay = "heatmap"
+    threshold: float = HEAT.threshold
+    opacity: float = 0.7
+    outlines: bool = False
+    as_volume: bool = False
+    clip_axis: int | None = None
+
+    @property
+    def scale(self) -> Scale:
+        return CHANGE if self.overlay == "change" else HEAT

@@ -1,0 +1,142 @@
+"""The slices and the 3D view, drawn from one `View`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QSettings, QSignalBlocker, Qt, QTimer
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+
+from mcigui.gui.view.brain3d import STANDARD_VIEWS, Brain3D, why_no_3d
+from mcigui.gui.view.controls import LAYOUTS, Controls
+from mcigui.gui.view.scene import Scene
+from mcigui.gui.view.slices import Slices
+from mcigui.gui.view.state import View
+from mcigui.gui.widgets import button, in_a_row, paragraph
+from mcigui.options import VISIT_WORDS
+
+SETTLE_MS, FLICKER_MS = 120, 450
+REMEMBERED = ("radiological", "outlines")
+FRAMING = ("zoom", "pan_mm", "levels")
+
+
+class Viewer(QWidget):
+    def __init__(self, settings: QSettings, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self._settings = settings
+        self.scene: Scene | None = None
+        self._offered: dict[str, list[str]] = {}
+        remembered: dict[str, Any] = {n: settings.value(n, False, bool) for n in REMEMBERED}
+        self.view = View(**remembered)
+        self.slices, self.controls = Slices(), Controls(self)
+        self.no_3d = why_no_3d()
+        self.brain = None if self.no_3d else Brain3D(self)
+        self.readout = paragraph()
+        self.readout.setWordWrap(False)
+        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.visit = QComboBox(toolTip="The visit in the 3D view")
+        self.visit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.camera = QComboBox(toolTip="Look at the brain from here")
+        self.camera.addItems(list(STANDARD_VIEWS))
+        # The 3D view follows once the slices rest, so that it never slows them.
+        self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
+        self._settle.timeout.connect(self.draw_3d)
+        self._flicker = QTimer(self, interval=FLICKER_MS)
+        self._flicker.timeout.connect(self._flick)
+        self.visit.currentIndexChanged.connect(self.draw_3d)
+        for source in filter(None, (self.slices, self.controls, self.brain)):
+            source.changed.connect(lambda fields: self.change(**fields))
+        if self.brain:
+            self.camera.textActivated.connect(self.brain.look_from)
+        self._lay_out()
+        self._add_keys()
+        self.controls.show_view(self.view)
+
+    def show_scene(self, scene: Scene) -> None:
+        self.scene, self._offered = scene, self.controls.offer(scene)
+        with QSignalBlocker(self.visit):
+            self.visit.clear()
+            for visit in scene.brains:
+                self.visit.addItem(VISIT_WORDS[visit], visit)
+                if scene.result.visits[visit].heatmap:
+                    self.visit.setCurrentIndex(self.visit.count() - 1)
+        if self.brain:  # never the last person's brain beside this one's slices
+            self.brain.hide_parts()
+        lacking = {f: own[0] for f, own in self._offered.items() if own and getattr(self.view, f) not in own}
+        self.change(**lacking)
+
+    def change(self, **fields: Any) -> None:
+        """Set fields of the `View`, and draw it."""
+        if any(fields[name] not in own for name, own in self._offered.items() if name in fields):
+            return
+        view = replace(self.view, **fields)
+        if view.overlay != self.view.overlay:
+            view = replace(view, threshold=view.scale.threshold)
+        if view.layout != self.view.layout and "lightbox" in (view.layout, self.view.layout):
+            view = replace(view, zoom=View.zoom, pan_mm=View.pan_mm)
+        self.view = view
+        self.controls.show_view(view)
+        if (view.layout == "flicker") != self._flicker.isActive():
+            self._flicker.start() if view.layout == "flicker" else self._flicker.stop()
+        if self.scene:
+            self.slices.draw(self.scene.columns(view), view)
+            self.readout.setText(self.scene.readout(view))
+            if not fields or fields.keys() - {*FRAMING, "axis", "flickered", "layout"}:
+                self._settle.start()
+
+    def draw_3d(self) -> None:
+        self._settle.stop()
+        if self.brain and self.scene and (visit := self.visit.currentData()):
+            values = self.scene.map_for(visit, self.view)
+            self.brain.draw(self.scene.surfaces[visit], values, self.view)
+
+    def reset(self) -> None:
+        self.change(**{name: getattr(View, name) for name in FRAMING})
+
+    def release(self) -> None:
+        """VTK must let go of its context before Qt destroys it."""
+        for name in REMEMBERED:
+            self._settings.setValue(name, getattr(self.view, name))
+        self._settings.setValue("viewer_split", self.split.saveState())
+        self._settle.stop()
+        self._flicker.stop()
+        if self.brain:
+            self.brain.close()
+
+    def _flick(self) -> None:
+        if self.isVisible():
+            self.change(flickered=not self.view.flickered)
+
+    def _lay_out(self) -> None:
+        own, self.split = self.controls, QSplitter()
+        reset = button("", "fit-to-screen-outline", self.reset, "Reset zoom, pan and contrast (R)")
+        flat = in_a_row(own.layouts, own.axis, own.radiological, own.outlines, reset, "Contrast", own.levels)
+        solid = in_a_row(self.visit, self.camera, own.clip, own.as_volume, None)
+        for row, picture in ((flat, self.slices), (solid, self.brain or paragraph(self.no_3d))):
+            column = QVBoxLayout(pane := QWidget())
+            column.setContentsMargins(0, 0, 0, 0)
+            column.addLayout(row)
+            column.addWidget(picture, 1)
+            self.split.addWidget(pane)
+        for widget in (self.visit, self.camera, own.clip, own.as_volume):
+            widget.setVisible(self.brain is not None)
+        self.split.setSizes([1200, 900 if self.brain else 200])
+        if state := self._settings.value("viewer_split"):
+            self.split.restoreState(state)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(self.split, 1)
+        layout.addWidget(self.readout)
+        layout.addLayout(in_a_row(own.overlays, own.bar, " Threshold", own.threshold, " Opacity", own.opacity))
+
+    def _add_keys(self) -> None:
+        def next_overlay() -> None:
+            offered = self._offered.get("overlay", [self.view.overlay])
+            self.change(overlay=offered[(offered.index(self.view.overlay) + 1) % len(offered)])
+
+        keys: dict[str, Any] = {str(n): partial(self.change, layout=name) for n, name in enumerate(LAYOUTS, 1)}
+        keys |= {"M": next_overlay, "R": self.reset}
+        keys |= {"N": self.controls.radiological.toggle, "O": self.controls.outlines.toggle}
+        for key, action in keys.items():
+            QShortcut(key, self, action, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
