@@ -1,0 +1,18 @@
+"""Read tables as people save them, and write them so that text stays text."""
+
+from mcigui.tables.roles import Columns, Row, read_dates, read_table, rows_by_role
+from mcigui.tables.table import Table, open_table, plain
+from mcigui.tables.write import aligned_text, write_table
+
+__all__ = [
+    "Columns",
+    "Row",
+    "Table",
+    "aligned_text",
+    "open_table",
+    "plain",
+    "read_dates",
+    "read_table",
+    "rows_by_role",
+    "write_table",
+]
