@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mcigui.cli import scoring, training
+from mcigui.cli import clinical, scoring, training
 from mcigui.cli.console import say
 from mcigui.errors import InputError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.add_typer(scoring.commands)
 app.add_typer(training.commands)
+app.add_typer(clinical.commands, name="clinical")
 
 
 @app.command()

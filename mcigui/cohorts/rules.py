@@ -67,12 +67,7 @@ class Placed:
 
 def place(person: Person, horizon_years: float) -> Placed:
     """Raises `LeftOut` with the reason."""
-    if person.problem:
-        raise LeftOut(person.problem)
-    at_baseline = [a for a in person.assessments if _within(a.nominal, BASELINE_WINDOW)]
-    if not at_baseline:
-        raise LeftOut("no diagnosis at baseline")
-    diagnosis = min(at_baseline, key=lambda a: abs(a.months)).diagnosis
+    diagnosis = baseline_diagnosis(person)
     baseline, followup = _choose_scans(person.scans)
     if diagnosis != "MCI":
         return Placed(person, diagnosis, baseline, followup)
@@ -80,12 +75,28 @@ def place(person: Person, horizon_years: float) -> Placed:
     return Placed(person, label, baseline, followup)
 
 
-def outcome(assessments: list[Assessment], horizon_years: float, last_scan_months: float) -> Label:
-    """Whether someone with MCI at baseline is stable or has progressed at the horizon."""
+def baseline_diagnosis(person: Person) -> Diagnosis:
+    if person.problem:
+        raise LeftOut(person.problem)
+    at_baseline = [a for a in person.assessments if _within(a.nominal, BASELINE_WINDOW)]
+    if not at_baseline:
+        raise LeftOut("no diagnosis at baseline")
+    return min(at_baseline, key=lambda a: abs(a.months)).diagnosis
+
+
+def outcome(
+    assessments: list[Assessment], horizon_years: float, last_scan_months: float | None
+) -> Label:
+    """Whether someone with MCI at baseline is stable or has progressed at the horizon.
+
+    Where no later scan is used, nothing can give the outcome away and early converters count too.
+    """
     horizon = 12 * horizon_years
     course = sorted((a for a in assessments if a.months >= 0), key=lambda a: a.months)
     dementia = [a for a in course if a.diagnosis == "AD"]
-    if any(a.months <= last_scan_months + SAME_VISIT or a.nominal <= 12 for a in dementia):
+    if last_scan_months is not None and any(
+        a.months <= last_scan_months + SAME_VISIT or a.nominal <= 12 for a in dementia
+    ):
         raise LeftOut("converted before the follow-up scan")
 
     # A visit soon after the horizon stands for it, unless another was nearer.

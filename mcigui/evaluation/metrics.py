@@ -1,19 +1,21 @@
 """How well scores separate two classes, and how sure that figure is."""
 
-import warnings
 from collections.abc import Callable
 
 import numpy as np
-from scipy.stats import bootstrap, rankdata
 
+from mcigui.evaluation.intervals import bca_interval
 from mcigui.scans.volume import Array
-
-RESAMPLES = 10_000
 
 
 def auc(positive: Array, scores: Array) -> float:
     """The area under the ROC curve: the chance that a positive outscores a negative."""
     return float(_auc(scores[positive], scores[~positive]))
+
+
+def auc_of_each(positive: Array, scores: Array) -> Array:
+    """One AUC for each row of `scores`, whose columns are people."""
+    return _auc(scores[:, positive], scores[:, ~positive])
 
 
 def balanced_accuracy(positive: Array, scores: Array, threshold: float = 0.5) -> float:
@@ -39,18 +41,14 @@ def balanced_accuracy_interval(
 def _interval(
     statistic: Callable[..., Array], positive: Array, values: Array
 ) -> tuple[float, float] | None:
-    """A 95% BCa interval, resampled within each class. `None` where it cannot be estimated."""
-    groups = values[positive].astype(float), values[~positive].astype(float)
-    if min(map(len, groups)) < 2:
-        return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # SciPy warns of a degenerate sample, and returns NaN
-        result = bootstrap(groups, statistic, n_resamples=RESAMPLES, batch=500, rng=0)
-    low, high = result.confidence_interval
-    return (float(low), float(high)) if low < high else None
+    return bca_interval(
+        [values[positive].astype(float), values[~positive].astype(float)], statistic
+    )
 
 
 def _auc(positives: Array, negatives: Array, axis: int = -1) -> Array:
+    from scipy.stats import rankdata  # slow to import, and the window needs only the rest
+
     rows = np.broadcast_shapes(positives.shape[:-1], negatives.shape[:-1])
     both = [np.broadcast_to(group, (*rows, group.shape[-1])) for group in (positives, negatives)]
     count = positives.shape[-1]

@@ -56,7 +56,8 @@ class Table:
         return [row[place] for row in self.rows]
 
     def where(self, row: int, heading: str) -> str:
-        return f"{self.name}, line {self.lines[row]}, column {heading}"
+        """A table with no name is a form, where the heading says it all."""
+        return f"{self.name}, line {self.lines[row]}, column {heading}" if self.name else heading
 
     def take(self, rows: Sequence[int]) -> "Table":
         return replace(self, rows=[self.rows[n] for n in rows], lines=[self.lines[n] for n in rows])

@@ -1,0 +1,151 @@
+"""The commands for tables of clinical predictors."""
+
+import csv
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import mcigui
+from mcigui.cli.console import progress_bar, say
+from mcigui.cli.scoring import Out
+from mcigui.cli.training import Model, Negative, Overwrite, Positive
+from mcigui.clinical.options import (
+    PAPER_CONFIGURATIONS,
+    PAPER_FOLDS,
+    Codes,
+    TablePreset,
+    Validation,
+)
+
+commands = typer.Typer(
+    help="Train, test and explain an SVM on a table of clinical predictors.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+Table = Annotated[Path, Argument(help="CSV, TSV or xlsx.", readable=False)]
+Label = Annotated[str, Option(metavar="COLUMN", help="The column that holds the classes.")]
+Features = Annotated[
+    str | None, Option(metavar="A,B", help="Predictors.", show_default="all that are fit to be")
+]
+Subject = Annotated[
+    str | None, Option(metavar="COLUMN", help="Who a row is.", show_default="found by its heading")
+]
+Preset = Annotated[TablePreset | None, Option(show_default="adnimerge for ADNIMERGE, else none")]
+Horizon = Annotated[float, Option("--horizon", help="Years to conversion, for ADNIMERGE.")]
+CodesOption = Annotated[Codes | None, Option(help="What -1 and -4 are, where that is unclear.")]
+Mri = Annotated[Path | None, Option(metavar="RESULTS.csv", help="A batch's results, to join.")]
+Network = Annotated[Path | None, Option(metavar="DIR", help="The model that scored that batch.")]
+Eliminate = Annotated[bool, Option("--eliminate", help="Recursive feature elimination.")]
+Configurations = Annotated[int, Option(help="How many random ones to try.")]
+Folds = Annotated[int, Option(help="At most. Fewer are quicker on a large table.")]
+File = Annotated[Path, Option(metavar="FILE", help="CSV, or xlsx or TSV if it is named so.")]
+Replace = Annotated[bool, Option("--overwrite", help="Replace whatever file is there.")]
+
+
+@commands.command()
+def train(
+    table: Table,
+    label: Label,
+    positive: Positive,
+    negative: Negative,
+    out: Out,
+    features: Features = None,
+    subject: Subject = None,
+    preset: Preset = None,
+    horizon_years: Horizon = 3,
+    codes: CodesOption = None,
+    mri: Mri = None,
+    network: Network = None,
+    validation: Annotated[Validation, Option(help="pairs is leave-pair-out.")] = "folds",
+    eliminate: Eliminate = False,
+    configurations: Configurations = PAPER_CONFIGURATIONS,
+    folds: Folds = PAPER_FOLDS,
+    seed: int = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Tune and fit the paper's SVM, and estimate its AUC."""
+    say(f"{_search('train_clinical', locals())}\nWritten to {out}")
+
+
+@commands.command()
+def score(
+    table: Table,
+    model: Model,
+    out: File,
+    subject: Subject = None,
+    mri: Mri = None,
+    network: Network = None,
+    overwrite: Replace = False,
+) -> None:
+    """Score every row of a table."""
+    say(f"{mcigui.score_clinical(**locals())}\nWritten to {out}")
+
+
+@commands.command()
+def evaluate(
+    table: Table,
+    model: Model,
+    label: Label,
+    positive: Positive,
+    negative: Negative,
+    subject: Subject = None,
+    preset: Preset = None,
+    horizon_years: Horizon = 3,
+    mri: Mri = None,
+    network: Network = None,
+) -> None:
+    """Test a model on people whom it has not learnt from, and print the paper's Table 2."""
+    say(str(mcigui.evaluate_clinical(**locals())))
+
+
+@commands.command()
+def compare(
+    table: Table,
+    label: Label,
+    positive: Positive,
+    negative: Negative,
+    mri: Mri,
+    network: Network = None,
+    features: Features = None,
+    subject: Subject = None,
+    preset: Preset = None,
+    horizon_years: Horizon = 3,
+    codes: CodesOption = None,
+    eliminate: Eliminate = False,
+    configurations: Configurations = PAPER_CONFIGURATIONS,
+    seed: int = 0,
+) -> None:
+    """Compare clinical, MRI and combined models on the same people."""
+    say(str(_search("compare_clinical", locals())))
+
+
+@commands.command()
+def explain(
+    model: Model,
+    values: Annotated[list[str] | None, Argument(metavar="[PREDICTOR=VALUE]...")] = None,
+) -> None:
+    """Score one person, with each predictor's contribution. Without values, describe the model."""
+    if not values:
+        say(str(mcigui.load_clinical_model(model)))
+        return
+    if lone := [text for text in values if "=" not in text]:
+        raise typer.BadParameter(f"'{lone[0]}' has no '='.")
+    say(str(mcigui.score_person(model, dict(text.split("=", 1) for text in values))))
+
+
+@commands.command()
+def example(out: File, mri: Annotated[Path | None, Option(metavar="FILE", help="For simulated MRI results.")] = None, overwrite: Replace = False) -> None:
+    """Write a simulated table, drawn from the paper's Table 1, to try the rest on."""
+    say(f"A simulated table is written to {mcigui.write_clinical_example(out, mri, overwrite)}")
+
+
+def _search(operation: str, arguments: dict[str, Any]) -> Any:
+    if (features := arguments["features"]) is not None:
+        # As a line of CSV, so that a heading with a comma can be quoted.
+        (names,) = csv.reader([features.replace("\n", " ")], skipinitialspace=True)
+        arguments = arguments | {"features": [name for name in names if name.strip()]}
+    with progress_bar() as progress:
+        return getattr(mcigui, operation)(**arguments, progress=progress)

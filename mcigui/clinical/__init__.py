@@ -1,0 +1,1 @@
+"""The SVM of Grassi and others (2019) on tables of clinical predictors."""

@@ -1,0 +1,72 @@
+"""ADNIMERGE has a row a visit. Keep each person's baseline, and derive who converts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import date
+
+from mcigui.cohorts.records import COLUMNS, Timeline, planned_months
+from mcigui.cohorts.rules import LeftOut, baseline_diagnosis, outcome
+from mcigui.errors import InputError
+from mcigui.tables import Row, Table, read_dates, rows_by_role
+
+DIAGNOSIS, CONVERSION = "baseline_diagnosis", "conversion"
+FOLLOWUP_SCAN_MONTHS = 12
+
+
+def is_adni(table: Table) -> bool:
+    return table.find("PTID", "RID") is not None
+
+
+def is_adnimerge(table: Table) -> bool:
+    return is_adni(table) and bool(table.find(*COLUMNS["visit"]) and table.find("DX", "DX_bl"))
+
+
+def baselines(
+    table: Table, keys: Sequence[str], horizon_years: float, with_scans: bool
+) -> tuple[Table, list[str]]:
+    """The baseline rows, with columns for the diagnosis then and for conversion; and notes.
+
+    `with_scans` leaves out those who had converted by the follow-up scan, as cohorts do.
+    """
+    if not is_adnimerge(table):
+        raise InputError(
+            f"{table.name}: the ADNIMERGE preset needs PTID or RID, VISCODE, and DX or DX_bl."
+        )
+    rows = rows_by_role(table, COLUMNS)
+    visits: dict[str, list[tuple[Row, date | None]]] = defaultdict(list)
+    for key, row, day in zip(keys, rows, read_dates(rows, "date"), strict=True):
+        if not key:
+            raise row.refusal("it has no PTID or RID")
+        visits[key].append((row, day))
+
+    labels: dict[int, tuple[str, str]] = {}
+    reasons: Counter[str] = Counter()
+    for key, own in visits.items():
+        timeline = Timeline.of(own)
+        if planned_months(timeline.first["visit"]) != 0:
+            reasons["no baseline visit"] += 1
+            continue
+        person, diagnosis, course = timeline.person(key, []), "", ""
+        try:
+            if (diagnosis := baseline_diagnosis(person)) == "MCI":
+                last_scan = FOLLOWUP_SCAN_MONTHS if with_scans else None
+                course = outcome(person.assessments, horizon_years, last_scan)
+        except LeftOut as reason:
+            reasons[str(reason)] += 1
+        labels[timeline.first.line] = diagnosis, course
+
+    kept = table.take([n for n, line in enumerate(table.lines) if line in labels])
+    if not kept.rows:
+        raise InputError(f"{table.name}: no row is a baseline visit (VISCODE bl).")
+    derived = {
+        name: [labels[line][n] for line in kept.lines]
+        for n, name in enumerate((DIAGNOSIS, CONVERSION))
+        if not kept.find(name)
+    }
+    notes = [
+        f"ADNIMERGE: {len(kept.rows)} baseline rows are used. The {len(rows) - len(kept.rows)} "
+        f"other rows only tell who with MCI converted (pMCI) or not (sMCI) in {horizon_years:g} "
+        "years.",
+        *(f"Without a derived label ({count}): {reason}." for reason, count in reasons.items()),
+    ]
+    return kept.with_columns(derived), notes

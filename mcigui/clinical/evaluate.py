@@ -1,0 +1,115 @@
+"""Test a model on other people: in the paper, MCI converters against non-converters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcigui.clinical import estimates, folds
+from mcigui.clinical.card import SIMULATED_NOTE, Scored
+from mcigui.clinical.classes import select
+from mcigui.clinical.model import ClinicalModel, load_clinical_model
+from mcigui.clinical.options import Location, TableOptions
+from mcigui.clinical.sample import refuse_few, summary, with_mri_values
+from mcigui.clinical.score import encode_for, open_for
+from mcigui.clinical.source import Source
+from mcigui.errors import LeakageError
+from mcigui.evaluation.leakage import listed
+from mcigui.evaluation.operating import Point
+from mcigui.evaluation.performance import Estimate
+from mcigui.tables import aligned_text
+
+SENSITIVITIES = (0.95, 0.90, 0.85, 0.80, 0.75)  # the paper's Table 2
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    classes: tuple[str, str]
+    people: tuple[int, int]
+    auc: Estimate
+    scored: Scored
+    at_threshold: Point
+    """At the model's own threshold, which came from its training data."""
+    at_sensitivities: dict[float, Point]
+    best: Point
+    """Chosen on these very people, as the paper does, and so optimistic."""
+    simulated: bool
+    notes: list[str]
+
+    def __str__(self) -> str:
+        points = {
+            "the model's, from its training data": self.at_threshold,
+            **{f"sensitivity of {s:.2f} *": p for s, p in self.at_sensitivities.items()},
+            "best balanced accuracy *": self.best,
+        }
+        rows = [
+            [
+                name,
+                *(
+                    f"{n:.3f}"
+                    for n in (p.threshold, p.sensitivity, p.specificity, p.balanced_accuracy)
+                ),
+            ]
+            for name, p in points.items()
+        ]
+        lines = [
+            *[SIMULATED_NOTE] * self.simulated,
+            f"Tested on {self.people[0]} {self.classes[0]} and {self.people[1]} {self.classes[1]}: "
+            f"AUC {self.auc}, with its 95% BCa interval.",
+            "",
+            aligned_text(
+                ("threshold", "at", "sensitivity", "specificity", "balanced accuracy"), rows
+            ),
+            "",
+            "* Chosen on the test data, as in the paper's Table 2, and so optimistic.",
+            *self.notes,
+        ]
+        return "\n".join(lines)
+
+
+def evaluate_clinical(
+    table: Location | Source,
+    model: Location | ClinicalModel,
+    label: str,
+    positive: str,
+    negative: str,
+    **options: Any,
+) -> Evaluation:
+    """Refuses anyone who was in training. `options` are the fields of `TableOptions`."""
+    loaded = load_clinical_model(model)
+    card = loaded.card
+    chosen = select(
+        open_for(card, table, TableOptions(**options), label), label, positive, negative
+    )
+    chosen = with_mri_values(chosen, [predictor.name for predictor in card.predictors])
+    refuse_few(chosen, 1)
+    encoded = encode_for(card, chosen.source)
+    if names := chosen.source.names(
+        np.flatnonzero(card.trained.among(chosen.source, encoded.values))
+    ):
+        raise LeakageError(
+            f"The model was trained on {len(names)} of these people, going by their identifier or "
+            f"their values, so it cannot be tested on them: {listed(names)}."
+        )
+    notes = summary(chosen, encoded.remarks)
+    if not (card.trained.rows_are_telling or (card.subject and chosen.source.subject)):
+        notes.append(
+            "Without identifiers in both tables, a few training people could go unnoticed."
+        )
+    scores = loaded.scores(encoded.values)
+    chosen = chosen.keep(usable := ~np.isnan(scores), "with no value for any predictor")
+    refuse_few(chosen, 1)
+    scores, people = scores[usable], chosen.people()
+    scored = Scored.of(chosen.positive, scores)
+    roc = scored.roc()
+    return Evaluation(
+        chosen.names,
+        folds.people_per_class(chosen.positive, people),
+        estimates.auc_estimate(chosen.positive, scores, people),
+        scored,
+        roc.at(card.threshold),
+        {wanted: roc.at_sensitivity(wanted) for wanted in SENSITIVITIES},
+        roc.best(),
+        card.simulated or chosen.source.simulated,
+        [*chosen.source.notes, *notes],
+    )

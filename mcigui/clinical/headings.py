@@ -1,0 +1,62 @@
+"""What a column's heading says about it."""
+
+import re
+
+from mcigui.tables import Table, plain
+
+SUBJECT = (
+    *("subject", "PTID", "participant_id", "subject_id", "patient_id", "person_id", "RID", "id"),
+    *("subjid", "subj", "NACCID", "record_id", "study_id", "participant", "patient", "person"),
+    *("MRN", "name"),
+)
+IDENTIFIER = re.compile(r"\b(u?id|identifier|mrn|name|surname|initials|imageuid|dob|unnamed)\b")
+NUMBERING = re.compile(r"((subj(ect)?|pat(ient)?|participant|case|record)(no|nr|num(ber)?|code)?)")
+OUTCOME = re.compile(
+    r"\b(dx\w*|diag\w*|group|label|class|target|outcome|conver\w+|progress\w*|event|censor\w*"
+    r"|\w*dem|dement(ia|ed)$|[ps]?mci|ad$|death|died|onset|follow ?up|fu"
+    r"|(time|days|months|years) (to|until)|prediction)\b|^status$|^dementia"
+)
+BOOKKEEPING = re.compile(
+    r"\b(\w*date|visit|viscode\d?|session|site|cent(er|re)$|colprot|origprot|stamp|simulated"
+    r"|(months?|years) bl|notes?|comments?)\b|^(index|row|line|no|nr|m|months?)$"
+)
+SIGNED = re.compile(r"change|learning|forgetting|diff|delta|slope|pacc|\bz\b")
+CODE = re.compile(r"0\d+|[A-Za-z]+[-_ ]?\d[\w-]*|\d+[-_][A-Za-z][\w-]*")
+MOST_LEVELS = 12
+
+
+def words(heading: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
+    return re.sub(r"[\W_]+", " ", spaced).strip().casefold()
+
+
+def unfit(heading: str) -> str:
+    """Why a column so headed is no predictor by default, or the empty string."""
+    name = plain(heading)
+    if name in map(plain, SUBJECT) or NUMBERING.fullmatch(name):
+        return "an identifier"
+    kinds = {"an identifier": IDENTIFIER, "an outcome": OUTCOME, "bookkeeping": BOOKKEEPING}
+    return next((kind for kind, pattern in kinds.items() if pattern.search(words(heading))), "")
+
+
+def subject_column(table: Table) -> str | None:
+    """The column that says who a row is: by its heading, or else by holding codes like P001."""
+    if found := table.find(*SUBJECT):
+        return found
+    for heading in filter(None, table.headings):
+        said = words(heading)
+        if BOOKKEEPING.search(said) or re.search("image|scan|rater|sample|group", said):
+            continue
+        if said.endswith(" id") or NUMBERING.fullmatch(plain(heading)):
+            return heading
+    for heading in filter(None, table.headings[:2]):
+        values = set(table.column(heading)) - {""}
+        if not unfit(heading) and looks_like_codes(values):
+            return heading
+    return None
+
+
+def looks_like_codes(values: set[str]) -> bool:
+    return len(values) > MOST_LEVELS and 2 * sum(bool(CODE.fullmatch(v)) for v in values) > len(
+        values
+    )

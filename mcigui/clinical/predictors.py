@@ -1,0 +1,178 @@
+"""From a table's text to a model's numbers, with a remark on each cell that needed a decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from mcigui.clinical import cells, headings, presets
+from mcigui.clinical.source import Source
+from mcigui.errors import InputError, refuse_if_any
+from mcigui.networks.card import Record
+from mcigui.scans.volume import Array
+from mcigui.tables.numbers import read_number, read_numbers
+
+PROBLEMS_SHOWN = 20
+
+Finding = Literal["missing", "code", "censored", "unusual", "invalid", "unknown", "unreadable"]
+Meaning = tuple[float | str, Finding | None, str]
+"""A cell's number (NaN if it has none) or category, what is notable about it, and in words."""
+
+
+class Predictor(Record):
+    name: str
+    levels: tuple[str, ...] = ()
+    """A category's. One with two has a single column, which is 1 for the second."""
+    yes_no: bool = False
+    codes_missing: bool = False
+    """Whether -1 and -4 are ADNI's codes for a missing value."""
+    seen: presets.Range | None = None
+    valid: presets.Range | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.levels[1:] if len(self.levels) == 2 else self.levels or ("",)
+
+
+@dataclass(frozen=True)
+class Remark:
+    row: int
+    predictor: str
+    finding: Finding
+    words: str
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    values: Array
+    remarks: list[Remark] = field(default_factory=list)
+
+
+def owners(predictors: Sequence[Predictor]) -> Array:
+    return np.repeat(np.arange(len(predictors)), [len(p.columns) for p in predictors])
+
+
+def is_numeric(texts: Sequence[str]) -> bool:
+    """Most of it must be, so that one slip is refused and does not turn ages into categories."""
+    kinds = {t: bool(read_number(t)) or t.casefold() in cells.YES_NO for t in set(texts)}
+    votes = [kinds[text] for text in texts if not cells.is_missing(text)]
+    numbers = sum(map(kinds.__getitem__, kinds))
+    return all(votes) or (numbers > 2 and 2 * sum(votes) > len(votes)) or np.mean(votes) > 0.9
+
+
+def describe(source: Source, heading: str) -> Predictor:
+    """What kind of predictor a column is. No label is looked at."""
+    table = source.table
+    texts = table.column(heading)
+    if not is_numeric(texts):
+        levels = sorted({cells.category(text) for text in set(texts)} - {""})
+        if len(levels) > headings.MOST_LEVELS:
+            row = next(n for n, t in enumerate(texts) if cells.category(t) and not read_number(t))
+            raise InputError(
+                f"{table.where(row, heading)}: '{texts[row]}' is not a number, and a category may "
+                f"have {headings.MOST_LEVELS} levels at most, not {len(levels)}."
+            )
+        return Predictor(name=heading, levels=tuple(levels))
+    found = {cells.YES_NO[t.casefold()] for t in set(texts) if t.casefold() in cells.YES_NO}
+    numbers = read_numbers(table, texts)
+    found |= {number.value for number in numbers.values() if not isinstance(number, str)}
+    codes_missing = _codes_are_missing(source, heading, found)
+    if codes_missing:
+        found -= set(cells.ADNI_CODES)
+    return Predictor(
+        name=heading,
+        yes_no=found <= {0, 1},
+        codes_missing=codes_missing,
+        seen=(min(found), max(found)) if found else None,
+        valid=known.valid if (known := presets.known(heading)) else None,
+    )
+
+
+def encode(source: Source, predictors: Sequence[Predictor], refused: Sequence[Finding]) -> Encoded:
+    """A cell that cannot be read, or has one of the `refused` findings, is an error."""
+    table, columns, remarks, problems = source.table, [], [], []
+    found = [table.find(*presets.spellings(predictor.name)) for predictor in predictors]
+    if absent := [p.name for p, heading in zip(predictors, found, strict=True) if not heading]:
+        raise InputError(f"{table.name}: it lacks the model's predictors {', '.join(absent)}.")
+    for predictor, heading in zip(predictors, filter(None, found), strict=True):
+        texts = table.column(heading)
+        if predictor.levels:
+            meanings = {text: _as_category(predictor, text) for text in set(texts)}
+            coded = {
+                text: [value == c if isinstance(value, str) else value for c in predictor.columns]
+                for text, (value, _, _) in meanings.items()
+            }
+        else:
+            meanings = _as_numbers(source, predictor, texts)
+            coded = {text: [float(value)] for text, (value, _, _) in meanings.items()}
+        columns.append(np.array([coded[text] for text in texts], float))
+        # A column in which no level is known is coded in another way, and would all be imputed.
+        foreign = {m[1] for m in meanings.values()} - {"missing"} == {"unknown"}
+        for row, text in enumerate(texts):
+            _, finding, words = meanings[text]
+            if finding in ("unreadable", *refused) or (foreign and finding == "unknown"):
+                problems.append((row, f"{table.where(row, heading)}: '{text}' {words}."))
+            elif finding:
+                remarks.append(Remark(row, predictor.name, finding, f"{text} {words}"))
+    more = [f"And {len(problems) - PROBLEMS_SHOWN} more."] * (len(problems) > PROBLEMS_SHOWN)
+    refuse_if_any([problem for _, problem in sorted(problems)[:PROBLEMS_SHOWN]] + more)
+    return Encoded(np.hstack(columns), remarks)
+
+
+def _as_category(predictor: Predictor, text: str) -> Meaning:
+    if (level := cells.category(text)) in predictor.levels:
+        return level, None, ""
+    if level:
+        return np.nan, "unknown", f"is not one of {', '.join(predictor.levels)}"
+    return np.nan, "missing", ""
+
+
+def _as_numbers(source: Source, predictor: Predictor, texts: list[str]) -> dict[str, Meaning]:
+    meanings: dict[str, Meaning] = {}
+    for text, number in read_numbers(source.table, texts).items():
+        if cells.is_missing(text):
+            meanings[text] = np.nan, "missing", ""
+        elif predictor.yes_no and text.casefold() in cells.YES_NO:
+            meanings[text] = cells.YES_NO[text.casefold()], None, ""
+        elif isinstance(number, str):
+            meanings[text] = np.nan, "unreadable", number
+        elif abs(number.value) > 1e100:
+            meanings[text] = np.nan, "unreadable", "is too large"
+        elif number.value in cells.ADNI_CODES and predictor.codes_missing:
+            meanings[text] = np.nan, "code", "is ADNI's code for a missing value"
+        elif words := _outside(value := number.value, predictor.valid, "the valid range"):
+            meanings[text] = value, "invalid", words
+        elif words := _outside(value, predictor.seen, "the training range"):
+            meanings[text] = value, "unusual", words
+        elif number.censored:
+            meanings[text] = value, "censored", f"is taken as {value:g}"
+        else:
+            meanings[text] = value, None, ""
+    return meanings
+
+
+def _outside(value: float, limits: presets.Range | None, name: str) -> str:
+    if limits is None or limits[0] <= value <= limits[1]:
+        return ""
+    return f"is outside {name}, {limits[0]:g} to {limits[1]:g}"
+
+
+def _codes_are_missing(source: Source, heading: str, values: set[float]) -> bool:
+    """In a z-score or a difference, -1 is a value. Elsewhere, no real value may be negative."""
+    codes, others = values & set(cells.ADNI_CODES), values - set(cells.ADNI_CODES)
+    signed = min(others, default=0) < 0 or headings.SIGNED.search(headings.words(heading))
+    if signed or source.codes == "numbers":
+        return False
+    if source.codes == "missing" or codes != {-1}:
+        return True
+    if others == {1}:  # two groups, coded -1 and 1
+        return False
+    if min(others, default=1) < 1 and not presets.known(heading):
+        numbers = map(read_number, source.table.column(heading))
+        row = next(n for n, number in enumerate(numbers) if number and number.value == -1)
+        raise InputError(
+            f"{source.table.where(row, heading)}: -1 may be a value or ADNI's code for a missing "
+            "one. Say which, with --codes numbers or --codes missing."
+        )
+    return True

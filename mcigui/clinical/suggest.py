@@ -1,0 +1,88 @@
+"""The label and the predictors that are offered until the user chooses others."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from mcigui.clinical import adnimerge, cells, headings, mri, presets
+from mcigui.clinical.classes import Labelled, label_counts
+from mcigui.clinical.predictors import is_numeric
+from mcigui.clinical.source import Source
+from mcigui.errors import InputError
+from mcigui.tables.numbers import read_number
+
+LIKELY_LABELS = (adnimerge.DIAGNOSIS, "diagnosis", "DX", "label", "group", "conversion", "outcome")
+LIKELY_POSITIVE = ("ad", "dementia", "pmci", "converter", "1", "d+", "a")
+LIKELY_NEGATIVE = ("cn", "control", "normal", "hc", "smci", "stable", "0", "d-", "c")
+OTHER_PRESET = "not in the preset"
+
+
+def likely_label(source: Source) -> str | None:
+    table = source.table
+    outcomes = (h for h in table.headings if headings.unfit(h) == "an outcome")
+    named = filter(None, (table.find(name) for name in (*LIKELY_LABELS, *outcomes)))
+    return next(
+        (h for h in named if 2 <= len(label_counts(source, h)) <= headings.MOST_LEVELS), None
+    )
+
+
+def likely_classes(labels: list[str]) -> tuple[str, str]:
+    """Of at least two."""
+    negative = min(labels, key=lambda text: cells.label(text) not in LIKELY_NEGATIVE)
+    others = [text for text in labels if text != negative]
+    return min(others, key=lambda text: cells.label(text) not in LIKELY_POSITIVE), negative
+
+
+def objections(chosen: Labelled) -> dict[str, str]:
+    """For each column, why it is no predictor by default. The empty string makes it one."""
+    source = chosen.source
+    table, preset = source.table, None
+    if source.preset == "paper":
+        found = {known.heading: table.find(*known.names) for known in presets.PAPER}
+        if absent := [name for name, heading in found.items() if not heading]:
+            raise InputError(f"{table.name}: it lacks the paper's predictors {', '.join(absent)}.")
+        preset = set(found.values())
+    elif source.preset == "adnimerge":
+        preset = set(map(table.find, presets.ADNIMERGE))
+
+    def objection(heading: str) -> str:
+        if heading in (chosen.label, source.subject):
+            return "the label" if heading == chosen.label else "an identifier"
+        if source.joined and heading in mri.COLUMNS:
+            return "" if heading in source.joined.usual else "another measure of the same change"
+        if preset is not None and heading not in preset:
+            return headings.unfit(heading) or OTHER_PRESET
+        if source.preset == "paper":
+            return ""
+        unfit = "" if presets.known(heading) else headings.unfit(heading)
+        return unfit or _by_content(chosen, table.column(heading))
+
+    return {heading: objection(heading) for heading in table.headings if heading}
+
+
+def _by_content(chosen: Labelled, texts: list[str]) -> str:
+    spelt = {text: cells.level(text) for text in set(texts)}
+    levels = np.array([spelt[text] for text in texts])
+    present = levels != ""
+    distinct = set(spelt.values()) - {""}
+    classes = chosen.positive, ~chosen.positive
+    if any(present[rows].mean() < 0.5 for rows in classes if rows.any()):
+        return "mostly missing in a class"
+    if len(distinct) < 2:
+        return "the same for everyone"
+    if headings.looks_like_codes(distinct) or _counts_rows(texts):
+        return "an identifier"
+    if len(distinct) > headings.MOST_LEVELS and not is_numeric(texts):
+        return "free text or dates"
+    high, low = (set(levels[rows & present]) for rows in classes)
+    if not high & low and len(distinct) <= 3 and len(texts) > 2 * len(distinct):
+        return "the label under another name"
+    return ""
+
+
+def _counts_rows(texts: list[str]) -> bool:
+    """Whole numbers that rise with every row number the rows, and a sorted table by its label."""
+    numbers = [read_number(text) for text in texts if text.isdecimal()]
+    values = [number.value for number in numbers if number]
+    rising = all(a < b for a, b in pairwise(values))
+    return len(values) == len(texts) > 2 * headings.MOST_LEVELS and rising

@@ -1,0 +1,106 @@
+"""Train the paper's SVM on a table."""
+
+from dataclasses import fields
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mcigui.clinical import estimates, explain, folds, mri
+from mcigui.clinical.card import ClinicalCard, Scored, Tuning
+from mcigui.clinical.classes import select
+from mcigui.clinical.identity import Trained
+from mcigui.clinical.model import ClinicalModel, check_destination, save_clinical_model
+from mcigui.clinical.options import Location, SearchOptions, TableOptions
+from mcigui.clinical.sample import Sample, make_sample
+from mcigui.clinical.source import Source, open_clinical_table
+from mcigui.evaluation.operating import Roc
+from mcigui.files import make_folder
+from mcigui.networks.card import Classes
+from mcigui.progress import Progress, silent, span
+
+SEARCH_SHARE = 0.7
+
+
+def train_clinical(
+    table: Location | Source,
+    label: str,
+    positive: str,
+    negative: str,
+    out: Location | None = None,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **options: Any,
+) -> ClinicalModel:
+    """Search, estimate and refit; and save in `out` if it is given.
+
+    `options` are the fields of `TableOptions` and `SearchOptions`.
+    """
+    if out is not None:
+        check_destination(Path(out), overwrite)
+    progress("Reading the table", 0)
+    sample, search = prepare(table, label, positive, negative, options)
+    if out is not None:
+        make_folder(Path(out))
+    model = _fit(sample, search, progress)
+    if out is not None:
+        save_clinical_model(model, out, overwrite)
+    return model
+
+
+def prepare(
+    table: Location | Source, label: str, positive: str, negative: str, options: dict[str, Any]
+) -> tuple[Sample, SearchOptions]:
+    of_table = {field.name for field in fields(TableOptions)}
+    search = SearchOptions(**{k: v for k, v in options.items() if k not in of_table})
+    if not isinstance(table, Source):
+        reading = TableOptions(**{k: v for k, v in options.items() if k in of_table})
+        table = open_clinical_table(table, reading, [label, *(search.features or ())])
+    return make_sample(select(table, label, positive, negative), search.features), search
+
+
+def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> ClinicalModel:
+    problem, source = sample.problem, sample.chosen.source
+    searching = span(progress, 0, SEARCH_SHARE, "Searching: ")
+    tuned, optimistic = estimates.tune_as_the_paper(problem, options, searching)
+    nesting = span(progress, SEARCH_SHARE, 0.97, "Nested estimate: ")
+    nested = estimates.nested_scores(problem, options, nesting)
+    progress("Intervals and importance", 0.97)
+    values, owners = problem.values[:, tuned.columns], problem.owners[tuned.columns]
+    predictors = [sample.predictors[number] for number in np.unique(owners)]
+    names = [predictor.name for predictor in predictors]
+    sizes = tuned.sigmoid.slope * explain.importance(tuned.machine, owners, values, options.seed)
+    card = ClinicalCard(
+        simulated=source.simulated,
+        table=source.table.name,
+        label=sample.chosen.label,
+        subject=source.subject,
+        classes=Classes(positive=sample.chosen.names[0], negative=sample.chosen.names[1]),
+        people=folds.people_per_class(problem.positive, problem.people),
+        rows=len(values),
+        predictors=predictors,
+        mri_score_kind=source.joined.score_kind if source.joined and mri.SCORE in names else "",
+        tuning=Tuning(
+            validation=options.validation,
+            folds=len(tuned.fold_aucs),
+            configurations=options.configurations,
+            tied=tuned.tied,
+            eliminated=[p.name for p in sample.predictors if p.name not in names],
+            seed=options.seed,
+            cost=tuned.configuration.cost,
+            gamma=tuned.machine.gamma,
+        ),
+        bias=tuned.machine.bias,
+        sigmoid=tuned.sigmoid,
+        threshold=Roc(problem.positive, tuned.out_of_fold).best().threshold,
+        cross_validated_auc=optimistic,
+        nested_auc=estimates.auc_estimate(problem.positive, nested, problem.people),
+        nested=Scored.of(problem.positive, nested),
+        importance={names[n]: float(sizes[n]) for n in np.argsort(-sizes)},
+        notes=sample.notes,
+        software={name: version(name) for name in ("mcigui", "scikit-learn", "numpy", "scipy")},
+        trained=Trained.of(source, values),
+    )
+    return ClinicalModel(card, tuned.machine)
