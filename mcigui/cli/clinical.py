@@ -137,7 +137,11 @@ def explain(
 
 
 @commands.command()
-def example(out: File, mri: Annotated[Path | None, Option(metavar="FILE", help="For simulated MRI results.")] = None, overwrite: Replace = False) -> None:
+def example(
+    out: File,
+    mri: Annotated[Path | None, Option(metavar="FILE", help="For simulated MRI results.")] = None,
+    overwrite: Replace = False,
+) -> None:
     """Write a simulated table, drawn from the paper's Table 1, to try the rest on."""
     say(f"A simulated table is written to {mcigui.write_clinical_example(out, mri, overwrite)}")
 

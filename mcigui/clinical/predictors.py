@@ -57,8 +57,9 @@ def is_numeric(texts: Sequence[str]) -> bool:
     """Most of it must be, so that one slip is refused and does not turn ages into categories."""
     kinds = {t: bool(read_number(t)) or t.casefold() in cells.YES_NO for t in set(texts)}
     votes = [kinds[text] for text in texts if not cells.is_missing(text)]
-    numbers = sum(map(kinds.__getitem__, kinds))
-    return all(votes) or (numbers > 2 and 2 * sum(votes) > len(votes)) or np.mean(votes) > 0.9
+    # Beside two values, a third word may be an answer of its own, as in Yes, No and Former.
+    needed = 0.5 if sum(kinds.values()) > 2 else 0.9
+    return all(votes) or sum(votes) > needed * len(votes)
 
 
 def describe(source: Source, heading: str) -> Predictor:

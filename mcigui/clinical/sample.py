@@ -47,7 +47,7 @@ def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
     if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
         raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
     encoded = encode(chosen.source, predictors, refused=["invalid"])
-    blank = np.isnan(encoded.values).all(1)
+    blank = np.asarray(np.isnan(encoded.values).all(1))
     notes += summary(chosen, encoded.remarks)
     lines = listed([str(line) for line in np.array(chosen.source.table.lines)[blank]])
     chosen = chosen.keep(~blank, f"with no value for any predictor (lines {lines})")
@@ -105,9 +105,9 @@ def _features(chosen: Labelled, features: Sequence[str] | None) -> tuple[list[st
         notes = [f"Not a predictor ({why}): {listed(own)}." for why, own in by_reason.items()]
     found = (table.find(*presets.spellings(name)) or table.require(name) for name in features)
     names = list(dict.fromkeys(found))
-    for heading, role in ((chosen.label, "label"), (chosen.source.subject, "identifier")):
-        if heading in names:
-            raise InputError(f"{heading} is the {role}, so it cannot be a predictor too.")
+    for taken, role in ((chosen.label, "label"), (chosen.source.subject, "identifier")):
+        if taken in names:
+            raise InputError(f"{taken} is the {role}, so it cannot be a predictor too.")
     if not names:
         raise InputError("\n".join([f"{table.name}: no column is chosen as a predictor.", *notes]))
     if len(names) > MAX_PREDICTORS:

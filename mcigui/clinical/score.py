@@ -55,7 +55,9 @@ class PersonScore:
 
     def __str__(self) -> str:
         rows = [(name, f"{size:+.3f}") for name, size in self.contributions.items()]
-        head = f"Score {self.score:.3f}: {self.prediction}. Median person: {self.typical_score:.3f}."
+        head = (
+            f"Score {self.score:.3f}: {self.prediction}. Median person: {self.typical_score:.3f}."
+        )
         return "\n".join([head, aligned_text(("predictor", "log odds"), rows), *self.notes])
 
 

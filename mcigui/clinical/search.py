@@ -88,7 +88,7 @@ def tune(
     """Choose by mean AUC, break ties by out-of-fold log loss, and refit on everyone."""
     found = search(problem, configurations, folds, progress)
     means = found.aucs.mean(1)
-    tied = np.flatnonzero(means >= means.max() - 1e-12)
+    tied = np.flatnonzero(means >= means.max() - 1e-12).tolist()
     sigmoids = {n: Sigmoid.fit(problem.positive, found.decisions[n]) for n in tied}
     best = min(
         tied,

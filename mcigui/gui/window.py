@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QFileDialog, QLabel, QMainWindow, QMenu, QProgress
 
 from mcigui.errors import InputError
 from mcigui.findings import Outcome
+from mcigui.gui.clinical.tab import ClinicalTab
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.score_tab import ScoreTab
@@ -34,9 +35,11 @@ class MainWindow(QMainWindow):
         self.commands: dict[str, QAction] = {}
         self.training = TrainingTab(lambda: self.backend)
         self.training.model_chosen.connect(self._use_model)
+        self.clinical = ClinicalTab()
         self.tabs = QTabWidget(documentMode=True)
         self.tabs.addTab(self.scoring, "Score")
         self.tabs.addTab(self.training, "Training")
+        self.tabs.addTab(self.clinical, "Clinical")
         self.setCentralWidget(self.tabs)
         self.setWindowIcon(qtawesome.icon("mdi6.brain", color="#d9480f"))
         self.resize(1320, 720)
@@ -56,6 +59,7 @@ class MainWindow(QMainWindow):
             return
         self.jobs.close()
         self.training.jobs.close()
+        self.clinical.jobs.close()
         self.scoring.viewer.release()
         super().closeEvent(event)
 

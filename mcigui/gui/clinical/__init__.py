@@ -1,0 +1,1 @@
+"""The Clinical tab. It is built at start-up, so nothing here imports anything slow."""

@@ -1,0 +1,70 @@
+"""The model in use: what it is, and saving and loading it."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
+
+from mcigui.clinical.model import ClinicalModel, load_clinical_model, save_clinical_model
+from mcigui.errors import InputError, WouldOverwrite
+from mcigui.gui.widgets import button, confirm, paragraph
+
+
+class ModelBar(QWidget):
+    changed = Signal(object)
+    told = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model: ClinicalModel | None = None
+        self.unsaved = False
+        self.title = paragraph("No model yet: train one, or load one.")
+        self.load = button("Load…", "folder-open-outline", self._load, "Load a model")
+        self.save = button("Save…", "content-save-outline", self._save, "Save the model")
+        self.save.setEnabled(False)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.title, 1)
+        layout.addWidget(self.load)
+        layout.addWidget(self.save)
+
+    def set_model(self, model: ClinicalModel, unsaved: bool = True) -> None:
+        self.model = model
+        self.save.setEnabled(True)
+        self._describe(model, unsaved)
+        self.changed.emit(model)
+
+    def _describe(self, model: ClinicalModel, unsaved: bool) -> None:
+        card, self.unsaved = model.card, unsaved
+        kind = "SIMULATED model" if card.simulated else "Model"
+        self.title.setText(
+            f"{kind}: {card.classes.positive} against {card.classes.negative}, from {card.table}"
+            + " (not saved)" * unsaved
+        )
+
+    def _load(self) -> None:
+        if self.unsaved and not confirm(self, "The model in use is not saved. Load another?"):
+            return
+        if folder := QFileDialog.getExistingDirectory(self, "A clinical model's folder"):
+            try:
+                self.set_model(load_clinical_model(folder), unsaved=False)
+            except InputError as error:
+                self.told.emit(str(error))
+
+    def _save(self) -> None:
+        folder = QFileDialog.getExistingDirectory(self, "The folder to save the model in")
+        if not (folder and self.model):
+            return
+        try:
+            try:
+                save_clinical_model(self.model, folder)
+            except WouldOverwrite:
+                if not confirm(self, "This folder already holds a model. Replace it?"):
+                    return
+                save_clinical_model(self.model, folder, overwrite=True)
+        except InputError as error:
+            self.told.emit(str(error))
+            return
+        self._describe(self.model, unsaved=False)
+        self.told.emit(
+            f"Saved in {folder}\nIts support vectors are training people's values, without names. "
+            f"Share it only as you would share the table.\n\n{self.model}"
+        )

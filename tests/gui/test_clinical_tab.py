@@ -1,0 +1,111 @@
+import subprocess
+import sys
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+import mcigui
+from mcigui.tables import open_table
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def tab(window):
+    window.tabs.setCurrentWidget(window.clinical)
+    window.clinical.form.configurations.setValue(8)
+    window.clinical.form.folds.setValue(5)
+    return window.clinical
+
+
+@pytest.fixture
+def press(tab, qtbot, monkeypatch):
+    """Click, answer any file dialog with `path`, wait for the work, and return the report."""
+
+    def press(button, path=""):
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
+        monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        assert button.isEnabled()
+        qtbot.mouseClick(button, LEFT)
+        qtbot.waitUntil(lambda: tab.jobs.current is None, timeout=120_000)
+        return tab.pages.log.toPlainText()
+
+    return press
+
+
+def test_from_opening_a_table_to_scoring_one_person(tab, press, qtbot, tmp_path, monkeypatch):
+    pages, form = tab.pages, tab.form
+    assert not tab.train.isEnabled()
+    assert "cannot be read" in press(tab.open, tmp_path / "absent.csv")
+    table = mcigui.write_clinical_example(tmp_path / "people.xlsx")
+    assert "333 simulated rows" in press(tab.open, table)
+    assert pages.table.grid.model().index(0, 0).data() == "SIM-001"
+    assert form.classes() == {"label": "diagnosis", "positive": "AD", "negative": "CN"}
+    assert len(form.features()) == 15
+    form.predictors.findItems("heart_rate", Qt.MatchFlag.MatchExactly)[0].setCheckState(
+        Qt.CheckState.Unchecked
+    )
+
+    assert "nested" in press(tab.train)
+    assert "SIMULATED" in tab.models.title.text()
+    assert len(pages.importance.sizes) == 14
+    assert "was trained on 272 of these people" in press(tab.test)
+    form.label.setCurrentText("conversion")
+    assert "heart_rate" not in form.features()
+    assert "sensitivity of 0.95" in press(tab.test)
+    assert "from its training data" in pages.performance.figures.text()
+    qtbot.keyClick(pages.performance.slider, Qt.Key.Key_Home)
+    assert pages.performance.matrix.cells.rows == [("pMCI", 27, 0), ("sMCI", 34, 0)]
+    press(pages.performance.best)
+    assert "optimistic" in pages.performance.figures.text()
+
+    assert "Saved in" in press(tab.models.save, tmp_path / "model")
+    saved = (tmp_path / "model" / "clinical.json").stat().st_ino
+    monkeypatch.setattr(QMessageBox, "question", lambda *_, **__: QMessageBox.StandardButton.No)
+    press(tab.models.save, tmp_path / "model")
+    assert (tmp_path / "model" / "clinical.json").stat().st_ino == saved
+    assert "not a clinical model" in press(tab.models.load, tmp_path)
+    press(tab.models.load, tmp_path / "model")
+    press(tab.score, tmp_path / "scores.csv")
+    assert pages.scores.model().rowCount() == 333
+
+    pages.tabs.setCurrentWidget(person := pages.person)
+    people = open_table(table)
+    for name, field in person.fields.items():
+        qtbot.keyClicks(field, people.column(name)[-1])
+    press(person.run)
+    expected = float(open_table(tmp_path / "scores.csv").column("score")[-1])
+    assert person.result.score == pytest.approx(expected, abs=1e-6)
+    assert person.score.text().startswith(f"{expected:.3f}")
+    assert person.bars.sizes
+    qtbot.keyClicks(person.fields["LM-I"], "x")
+    assert person.result is None
+    press(person.run)
+    assert person.notes.text().startswith("LM-I: '")
+
+
+def test_the_example_can_be_cancelled_and_compared_with_mri(window, tab, press, qtbot):
+    press(tab.example)
+    tab.form.configurations.setValue(2000)
+    qtbot.mouseClick(tab.train, LEFT)
+    qtbot.waitUntil(lambda: "Searching" in tab.stage.text(), timeout=120_000)
+    assert (press(tab.cancel), tab.models.model) == ("Cancelled.", None)
+
+    tab.form.configurations.setValue(5)
+    tab.form.label.setCurrentText("conversion")
+    assert not tab.compare.isEnabled()
+    press(tab.pages.table.join, tab.pages.table.folder / "simulated_results.csv")
+    assert "mri_score" in tab.form.features()
+    assert "The same 27 pMCI and 34 sMCI" in press(tab.compare)
+    assert tab.pages.performance.choice.count() == 3
+    assert window.minimumSizeHint().width() <= 1366
+    assert tab.minimumSizeHint().height() <= 600
+
+
+def test_the_tab_imports_nothing_slow():
+    script = "import sys, mcigui.gui.clinical.tab; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    slow = {"sklearn", "scipy.stats", "scipy.optimize", "pandas", "matplotlib", "openpyxl", "keras"}
+    assert not slow & set(loaded)
