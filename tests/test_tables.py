@@ -1,13 +1,15 @@
 import csv
 import io
-from datetime import date
+from datetime import date, datetime
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook, load_workbook
 
 from mcigui import InputError
-from mcigui.tables import read_dates, read_table, write_table
+from mcigui.tables import Table, open_table, read_dates, read_table, write_table
+from mcigui.tables.numbers import read_numbers
 
 COLUMNS = {"name": ["Subject"], "age": ["AGE_bl"], "date": ["date"]}
 ROWS = [["Müller, J", "71,5"], ['a "b"; c', "8"], ["Søren-François", "n/a"]]
@@ -74,3 +76,63 @@ def test_text_stays_text_and_comes_back(tmp_path):
     write_table(tmp_path / "t.csv", ["subject", "age_bl"], [["=1+1", -2.5]])
     assert (tmp_path / "t.csv").read_text().splitlines()[1] == "'=1+1,-2.5"
     assert read_table(tmp_path / "t.csv", COLUMNS, [["name"]])[0]["name"] == "=1+1"
+
+
+@given(
+    st.lists(st.text("ab =+-@0,;\"'\né", min_size=1).map(lambda t: f"{t.strip()}x"), min_size=1),
+    st.sampled_from(["csv", "tsv", "xlsx"]),
+)
+def test_written_text_comes_back(tmp_path_factory, texts, kind):
+    texts = [text.lstrip("' \n") for text in texts]
+    path = tmp_path_factory.getbasetemp() / f"t.{kind}"
+    write_table(path, ["subject", "age_bl"], [[text, -2.5] for text in texts])
+    rows = read_table(path, COLUMNS, [["name"], ["age"]])
+    assert [(row["name"], row.number("age")) for row in rows] == [(text, -2.5) for text in texts]
+
+
+@pytest.mark.parametrize("count", [1, 3, 300])
+def test_true_minus_signs_survive(tmp_path, count):
+    rows = read(tmp_path / "t.csv", "subject,age_bl\n" + "007,\u22122.25\n" * count)
+    assert [row.number("age") for row in rows] == [-2.25] * count
+
+
+def test_a_workbook_is_written_without_formulas(tmp_path):
+    write_table(tmp_path / "t.xlsx", ["subject"], [["=1+1"], ["007"], [3.5]])
+    cells = [cell for (cell,) in load_workbook(tmp_path / "t.xlsx").active][1:]
+    assert [(c.value, c.data_type) for c in cells] == [("=1+1", "s"), ("007", "s"), (3.5, "n")]
+
+
+def test_a_workbook_is_read_as_it_is_shown(tmp_path):
+    book = Workbook()
+    book.active.append(["Read me first"])
+    sheet = book.create_sheet("People")
+    for row in (["Wave 2"], [], ["Subject", "date", "AGE_bl"], [7, datetime(2006, 4, 18), 71.5]):
+        sheet.append(row)
+    sheet["A4"].number_format = "0000"
+    book.save(tmp_path / "t.xlsx")
+    table = open_table(tmp_path / "t.xlsx")
+    assert (table.rows, table.lines) == ([["0007", "2006-04-18", "71.5"]], [4])
+    assert "only People was read" in table.notes[0]
+    (tmp_path / "t.xlsx").write_text("subject,date")
+    with pytest.raises(InputError, match="not an xlsx workbook"):
+        open_table(tmp_path / "t.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("text", "beside", "expected"),
+    [
+        ("1,234", "2,5", 1.234),
+        ("1,234", "2.5", 1234),
+        ("1.234", "2", 1.234),
+        ("1.234,5", "2", 1234.5),
+        ("1 234 567", "2", 1234567),
+        ("> 1700", "2", 1700),
+        ("\u22121,5e-2", "2", -0.015),
+        ("1,234", "2", "may have a decimal or a thousands mark; write 1.2340 or 1234"),
+        ("1.234", "2,5", "may have a decimal or a thousands mark; write 1.2340 or 1234"),
+        ("1e999", "2", "is not a number"),
+    ],
+)
+def test_a_mark_is_settled_by_the_rest_of_the_table(text, beside, expected):
+    number = read_numbers(Table("t", ["a", "b"], [[text, beside]], [2]), [text])[text]
+    assert getattr(number, "value", number) == expected

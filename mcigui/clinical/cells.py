@@ -1,6 +1,7 @@
 """What a cell's text means, whatever its letter case and spaces."""
 
 import re
+import unicodedata
 
 from mcigui.tables.table import MISSING
 
@@ -26,7 +27,8 @@ def is_missing(text: str) -> bool:
 
 def level(text: str) -> str:
     """One spelling for a label or a category. Punctuation counts: D+ is not D-."""
-    spelt = re.sub(r"[.,]0+$", "", "".join(text.split()).casefold())
+    spelt = "".join(unicodedata.normalize("NFKC", text).split()).casefold()
+    spelt = spelt if is_missing(spelt) else re.sub(r"[.,]0+$|\.$", "", spelt)
     # As a category, "None" is an answer.
     return "" if spelt != "none" and is_missing(spelt) else spelt
 

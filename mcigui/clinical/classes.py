@@ -82,5 +82,7 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
 
 
 def _tally(counts: dict[str, int]) -> str:
-    shown = [f"{text} ({count})" for text, count in list(counts.items())[:LABELS_SHOWN]]
+    shown = [f"{text} ({count})" for text, count in list(counts.items())[:LABELS_SHOWN]] or [
+        "all empty"
+    ]
     return ", ".join(shown) + " and others" * (len(counts) > LABELS_SHOWN)

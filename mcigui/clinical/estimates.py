@@ -15,6 +15,7 @@ from mcigui.scans.volume import Array
 
 OUTER_FOLDS = 5
 INNER_FOLDS = 10
+MAX_ROWS_IN_PAIRS = 2000  # each person adds a pair, and so a fit of every configuration
 
 
 def tune_as_the_paper(
@@ -27,6 +28,11 @@ def tune_as_the_paper(
     )
     if options.validation == "folds":
         held_out = folds.stratified(positive, people, options.folds, options.seed)
+    elif len(positive) > MAX_ROWS_IN_PAIRS:
+        raise InputError(
+            f"Leave-pair-out is for small samples, of {MAX_ROWS_IN_PAIRS:,} rows at most. "
+            f"For these {len(positive):,}, use folds."
+        )
     elif both := len(np.intersect1d(people[positive], people[~positive])):
         raise InputError(
             f"Leave-pair-out needs each person in one class, but {both} have rows in both."

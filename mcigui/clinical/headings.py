@@ -2,6 +2,7 @@
 
 import re
 
+from mcigui.clinical.cells import YES_NO
 from mcigui.tables import Table, plain
 
 SUBJECT = (
@@ -13,8 +14,8 @@ IDENTIFIER = re.compile(r"\b(u?id|identifier|mrn|name|surname|initials|imageuid|
 NUMBERING = re.compile(r"((subj(ect)?|pat(ient)?|participant|case|record)(no|nr|num(ber)?|code)?)")
 OUTCOME = re.compile(
     r"\b(dx\w*|diag\w*|group|label|class|target|outcome|conver\w+|progress\w*|event|censor\w*"
-    r"|\w*dem|dement(ia|ed)$|[ps]?mci|ad$|death|died|onset|follow ?up|fu"
-    r"|(time|days|months|years) (to|until)|prediction)\b|^status$|^dementia"
+    r"|\w*dem|dement(ia|ed)$|[ps]?mci|ad$|surv\w*|death|died|onset|follow ?up|fu"
+    r"|(time|days|months|years) (to|until)|prediction)\b|^(status|time)$|^dementia"
 )
 BOOKKEEPING = re.compile(
     r"\b(\w*date|visit|viscode\d?|session|site|cent(er|re)$|colprot|origprot|stamp|simulated"
@@ -41,8 +42,9 @@ def unfit(heading: str) -> str:
 
 def subject_column(table: Table) -> str | None:
     """The column that says who a row is: by its heading, or else by holding codes like P001."""
-    if found := table.find(*SUBJECT):
-        return found
+    for found in filter(None, map(table.find, SUBJECT)):
+        if {cell.casefold() for cell in table.column(found)} - {"", *YES_NO}:  # "Patient: yes"
+            return found
     for heading in filter(None, table.headings):
         said = words(heading)
         if BOOKKEEPING.search(said) or re.search("image|scan|rater|sample|group", said):

@@ -11,7 +11,7 @@ from mcigui.clinical.source import Source
 from mcigui.errors import InputError, refuse_if_any
 from mcigui.networks.card import Record
 from mcigui.scans.volume import Array
-from mcigui.tables.numbers import read_number, read_numbers
+from mcigui.tables.numbers import BOUND, looks_numeric, read_number, read_numbers
 
 PROBLEMS_SHOWN = 20
 
@@ -55,7 +55,11 @@ def owners(predictors: Sequence[Predictor]) -> Array:
 
 def is_numeric(texts: Sequence[str]) -> bool:
     """Most of it must be, so that one slip is refused and does not turn ages into categories."""
-    kinds = {t: bool(read_number(t)) or t.casefold() in cells.YES_NO for t in set(texts)}
+    if len(given := {t for t in set(texts) if not cells.is_missing(t)}) > 1 and all(
+        map(BOUND.match, given)
+    ):
+        return False  # bands, such as <65 and >=65
+    kinds = {t: looks_numeric(t) or t.casefold() in cells.YES_NO for t in set(texts)}
     votes = [kinds[text] for text in texts if not cells.is_missing(text)]
     # Beside two values, a third word may be an answer of its own, as in Yes, No and Former.
     needed = 0.5 if sum(kinds.values()) > 2 else 0.9
@@ -174,6 +178,6 @@ def _codes_are_missing(source: Source, heading: str, values: set[float]) -> bool
         row = next(n for n, number in enumerate(numbers) if number and number.value == -1)
         raise InputError(
             f"{source.table.where(row, heading)}: -1 may be a value or ADNI's code for a missing "
-            "one. Say which, with --codes numbers or --codes missing."
+            "one. Say which: --codes numbers or missing, or '-1 and -4' in the window."
         )
     return True

@@ -44,9 +44,9 @@ def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
     refuse_few(chosen, LEAST_PEOPLE)
     chosen.source.refuse_networks_people(names)
     predictors = [describe(chosen.source, name) for name in names]
+    encoded = encode(chosen.source, predictors, refused=["invalid"])
     if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
         raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
-    encoded = encode(chosen.source, predictors, refused=["invalid"])
     blank = np.asarray(np.isnan(encoded.values).all(1))
     notes += summary(chosen, encoded.remarks)
     lines = listed([str(line) for line in np.array(chosen.source.table.lines)[blank]])

@@ -9,6 +9,7 @@ from mcigui.clinical.classes import Labelled, label_counts
 from mcigui.clinical.predictors import is_numeric
 from mcigui.clinical.source import Source
 from mcigui.errors import InputError
+from mcigui.tables import plain
 from mcigui.tables.numbers import read_number
 
 LIKELY_LABELS = (adnimerge.DIAGNOSIS, "diagnosis", "DX", "label", "group", "conversion", "outcome")
@@ -20,7 +21,8 @@ OTHER_PRESET = "not in the preset"
 def likely_label(source: Source) -> str | None:
     table = source.table
     outcomes = (h for h in table.headings if headings.unfit(h) == "an outcome")
-    named = filter(None, (table.find(name) for name in (*LIKELY_LABELS, *outcomes)))
+    likely = (h for name in LIKELY_LABELS for h in table.headings if plain(h) == plain(name))
+    named = (*likely, *outcomes)
     return next(
         (h for h in named if 2 <= len(label_counts(source, h)) <= headings.MOST_LEVELS), None
     )

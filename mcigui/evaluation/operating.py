@@ -55,8 +55,9 @@ class Roc:
         return max(reaching, key=lambda point: point.specificity)
 
 
-def calibration_curve(positive: Array, scores: Array, bins: int = 10) -> tuple[Array, Array, Array]:
+def calibration_curve(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
     """The mean score, the share of positives and the count in each bin that holds anyone."""
+    bins = 10 if len(scores) >= 200 else 5  # a bin of two or three people is only noise
     place = np.minimum((scores * bins).astype(int), bins - 1)
     counts = np.bincount(place)
     held = counts > 0

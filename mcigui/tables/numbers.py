@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
@@ -27,11 +28,16 @@ class Number(NamedTuple):
     grouped: bool = False
 
 
+def looks_numeric(text: str) -> bool:
+    """True of (2.5) and 25% too, which are better refused than taken for categories."""
+    return bool(re.fullmatch(r"\W*\d[\d.,]*\W*", text) or read_number(text))
+
+
 def read_number(text: str) -> Number | None:
     """`None` if it is not one. A censored value, such as >1700, is taken at its limit."""
     if bound := BOUND.match(text):
         text = text[bound.end() :]
-    text = text.replace("\u2212", "-")
+    text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text))
     if SPACED.fullmatch(text):
         text = re.sub(r"[\s'\u2019]", "", text)
     if match := EITHER.fullmatch(text):

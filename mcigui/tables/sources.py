@@ -17,6 +17,7 @@ from mcigui.errors import InputError
 
 MAX_BYTES = 200_000_000
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 WORKBOOKS = (".xlsx", ".xlsm")
 
 Line = tuple[int, list[str]]
@@ -67,12 +68,13 @@ def readings(path: Path) -> Iterator[list[Reading]]:
             with _workbook(path) as book:
                 yield [SheetReading(s) for s in book.worksheets if s.sheet_state == "visible"]
             return
-        decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS)
     except OSError as error:
         raise InputError(f"{path}: it cannot be read ({error.strerror or error}).") from error
-    if decoded is None:
+    if not matches:
         raise InputError(f"{path.name}: it is not a text table; save it as xlsx or CSV in UTF-8.")
-    text = str(decoded)
+    # The library's favourite for a true minus sign among digits is three letters of cp1252.
+    text = str(min(matches, key=lambda match: match.encoding != "utf_8"))
     yield [TextReading(path.name, text, separator) for separator in SEPARATORS]
 
 
