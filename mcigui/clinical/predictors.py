@@ -80,9 +80,9 @@ def describe(source: Source, heading: str) -> Predictor:
             )
         return Predictor(name=heading, levels=tuple(levels))
     found = {cells.YES_NO[t.casefold()] for t in set(texts) if t.casefold() in cells.YES_NO}
-    numbers = read_numbers(table, texts)
+    in_words, numbers = bool(found), read_numbers(table, texts)
     found |= {number.value for number in numbers.values() if not isinstance(number, str)}
-    codes_missing = _codes_are_missing(source, heading, found)
+    codes_missing = in_words or _codes_are_missing(source, heading, found)
     if codes_missing:
         found -= set(cells.ADNI_CODES)
     return Predictor(

@@ -48,6 +48,8 @@ def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
     if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
         raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
     blank = np.asarray(np.isnan(encoded.values).all(1))
+    # A misspelt level would otherwise pass unseen, as one of its own.
+    notes += [f"{p.name} has the levels {', '.join(p.levels)}." for p in predictors if p.levels]
     notes += summary(chosen, encoded.remarks)
     lines = listed([str(line) for line in np.array(chosen.source.table.lines)[blank]])
     chosen = chosen.keep(~blank, f"with no value for any predictor (lines {lines})")
@@ -61,7 +63,7 @@ def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
     if defining := list(filter(DEFINING.search, names)):
         notes.append(
             f"CDR and MMSE help define the diagnosis, so telling diagnoses apart by "
-            f"{', '.join(defining)} is partly circular. Judge the model on conversion."
+            f"{', '.join(defining)} is partly circular; predicting later conversion is not."
         )
     return Sample(chosen, predictors, problem, [*chosen.source.notes, *notes])
 

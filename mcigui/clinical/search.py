@@ -123,7 +123,8 @@ def search(
             aucs[:, number] = own
             sums[:, folds[number]] += decisions
             progress(f"fold {number + 1} of {len(folds)}", (number + 1) / len(folds))
-    return Search(aucs, sums / np.bincount(np.concatenate(folds)))
+    times = np.bincount(np.concatenate(folds), minlength=len(problem.positive))
+    return Search(aucs, sums / np.where(times, times, np.nan))
 
 
 def _decide(training: Problem, held_out: Array, configurations: Sequence[Configuration]) -> Array:

@@ -1,5 +1,6 @@
 """Train the paper's SVM on a table."""
 
+import time
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -44,7 +45,7 @@ def train_clinical(
     sample, search = prepare(table, label, positive, negative, options)
     if out is not None:
         make_folder(Path(out))
-    model = _fit(sample, search, progress)
+    model = _fit(sample, search, _with_time_left(progress))
     if out is not None:
         save_clinical_model(model, out, overwrite)
     return model
@@ -59,6 +60,19 @@ def prepare(
         reading = TableOptions(**{k: v for k, v in options.items() if k in of_table})
         table = open_clinical_table(table, reading, [label, *(search.features or ())])
     return make_sample(select(table, label, positive, negative), search.features), search
+
+
+def _with_time_left(progress: Progress) -> Progress:
+    """Thousands of overlapping rows take many minutes, which is better known early."""
+    start = time.monotonic()
+
+    def report(stage: str, fraction: float) -> None:
+        minutes = (
+            (time.monotonic() - start) * (1 - fraction) / fraction / 60 if fraction > 0.03 else 0
+        )
+        progress(f"{stage}; about {minutes:.0f} min left" if minutes >= 2 else stage, fraction)
+
+    return report
 
 
 def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> ClinicalModel:

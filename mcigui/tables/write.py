@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from mcigui.errors import InputError
 from mcigui.files import replacing, write_atomically
 
 FORMULA = re.compile(r"[=+\-@\t\r]")
@@ -16,6 +17,8 @@ def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[obj
 
     In a text file, text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, and a table needs a file's name.")
     lines = [[round(v, 6) if isinstance(v, float) else v for v in row] for row in (headings, *rows)]
     if path.suffix.lower() == ".xlsx":
         _write_workbook(path, lines)

@@ -94,6 +94,8 @@ def test_nothing_is_overwritten_unasked(example, model, tmp_path):
     for precious in (example, model / "clinical.json", model / "svm.npz"):
         with pytest.raises(WouldOverwrite):
             mcigui.score_clinical(example, model, precious)
+    with pytest.raises(InputError, match="is a folder"):
+        mcigui.score_clinical(example, model, ".")
     for _ in range(2):  # earlier scores are no loss
         mcigui.score_clinical(example, model, tmp_path / "scores.xlsx")
 

@@ -87,6 +87,13 @@ def test_codes_censoring_and_categories(tmp_path):
     assert "abeta: 2 censored, and taken at the limit (lines 2, 4)." in sample.notes
 
 
+def test_a_code_among_yes_and_no_is_missing_and_levels_are_listed(tmp_path):
+    rows = ["007,AD,71.5,Femle,-1,12", *ROWS[1:]]
+    sample = sample_of(tmp_path / "t.csv", [HEADER, *rows], features=["smoker", "sex"])
+    np.testing.assert_array_equal(sample.problem.values[:, 0], [np.nan, 0, 0, 1, 0, 0])
+    assert "sex has the levels female, femle, male." in sample.notes
+
+
 def test_identifiers_and_outcomes_are_not_predictors_by_default(tmp_path):
     lines = ["k,PatientID,code,dx,Converted_3y,age_at_dementia_onset,copy,visit_date,amyloid"]
     lines += [
