@@ -23,7 +23,8 @@ def bca_interval(groups: Sequence[Array], statistic: Callable[..., Array]) -> In
         warnings.simplefilter("ignore")  # SciPy warns of a degenerate sample, and returns NaN
         result = bootstrap(groups, statistic, n_resamples=RESAMPLES, batch=BATCH, rng=0)
     low, high = result.confidence_interval
-    return (float(low), float(high)) if low < high else None
+    # Limits that print alike, as 1.000 to 1.000, rest on a pair or two and would claim certainty.
+    return (float(low), float(high)) if round(low, 3) < round(high, 3) else None
 
 
 def mean_interval(values: Array) -> Interval:

@@ -84,6 +84,12 @@ def test_ties_go_to_the_lowest_log_loss_and_have_no_interval():
     assert tuned.configuration == configurations[np.argmin(losses)]
 
 
+def test_an_interval_that_would_print_as_one_to_one_is_not_estimable():
+    people = np.arange(400)
+    scores = np.where(people == 199, 200.5, people)
+    assert str(estimates.auc_estimate(people >= 200, scores, people)) == "1.000 (not estimable)"
+
+
 def test_intervals_agree_with_scipy():
     p = problem()
     tuned, estimate = estimates.tune_as_the_paper(p, SearchOptions(configurations=3), silent)
