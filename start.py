@@ -3,6 +3,7 @@
 python3 start.py [ARGUMENTS]   run mcigui; without arguments, open the window
 python3 start.py --test        run the tests; further arguments go to pytest
 python3 start.py --setup       set up and stop
+python3 start.py --package     build the desktop app into dist/mcigui
 python3 start.py --gpu ...     also install CUDA (Linux)
 """
 
@@ -85,7 +86,7 @@ def install_python_packages(gpu: bool) -> None:
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this runs before pip can check
         sys.exit("mcigui needs Python 3.11 or later.")
-    flags = {"--test", "--setup", "--gpu"} & set(arguments)
+    flags = {"--test", "--setup", "--package", "--gpu"} & set(arguments)
     arguments = [argument for argument in arguments if argument not in flags]
     testing = "--test" in flags
     # Commands run without the window's libraries, so their absence stops only what needs them.
@@ -95,6 +96,9 @@ def main(arguments: list[str]) -> int:
     install_python_packages("--gpu" in flags)
     if "--setup" in flags:
         return 0
+    if "--package" in flags:
+        build = [PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/pyinstaller.spec"]
+        return subprocess.call(build, cwd=ROOT)
     if testing:
         return subprocess.call([PYTHON, "-m", "pytest", *arguments], cwd=ROOT)
     return subprocess.call([PYTHON, "-P", "-m", "mcigui", *arguments])

@@ -1,7 +1,6 @@
 """Pairs whose change is known, with the truth taken over IXI's automatic labels."""
 
 import zlib
-from dataclasses import replace
 
 import nibabel as nib
 import numpy as np
@@ -91,23 +90,25 @@ class Surfaces:
         return (np.tensordot(mix, self.fields, 1) + self.swirl * asked.any()).astype(np.float32)
 
 
-def pairs(subject: str, kind: str, head=None, regions=None, scanner=USUAL):
-    """For each course: its name, the two scans, the baseline's regions and the truth."""
-    if head is None:
-        head, regions = labelled(subject)
+def pairs(subject: str, kind: str, source=None, later: Scanner = USUAL, courses=COURSES):
+    """For each course: its name, the two scans and the truth. `source` is as from `labelled`."""
+    head, regions = source or labelled(subject)
     rng = np.random.default_rng(zlib.crc32(f"{subject} {kind}".encode()))
     if kind == "flow":
         model = Anatomy(head, preprocess_scan(Scan(subject, head)))
     else:
         model = Surfaces(head, regions, rng)
     # The baseline is never resampled, so it is a little sharper than the follow-up.
-    baseline = degrade(head, rng, scanner)
-    for name, change in COURSES.items():
+    baseline = degrade(head, rng, USUAL)
+    for name, change in courses.items():
         back = model.displacement_mm(change)
-        later = replace(scanner, scale=rng.uniform(0.98, 1.02))
-        yield (
-            name,
-            (baseline, rescan(head, rng, later, back)),
-            regions,
-            true_change(head, regions, back),
-        )
+        yield name, (baseline, rescan(head, rng, later, back)), true_change(head, regions, back)
+
+
+def in_slices(scan: Volume, thickness_mm: float, axis: int = 2) -> Volume:
+    """As if scanned in thick slices."""
+    factor = thickness_mm / scan.grid.spacing_mm[axis]
+    fine = ndimage.uniform_filter1d(scan.data.repeat(2, axis), round(2 * factor), axis)
+    stretch, step = np.eye(4), round(2 * factor)
+    stretch[axis, axis], stretch[axis, 3] = step / 2, -0.25 - 0.25 * (step % 2 == 0)
+    return Volume(fine.take(range(0, fine.shape[axis], step), axis), scan.affine @ stretch)

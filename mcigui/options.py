@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+DISCLAIMER = "Research software, not a medical device."
+
 Backend = Literal["simpleitk", "fsl"]
 DEFAULT_BACKEND: Backend = "simpleitk"
 
@@ -37,3 +39,5 @@ class TrainingOptions:
     folds: int = 4
     seed: int = 0
     backend: Backend | None = None
+    scheduler: str | None = None
+    """A Dask scheduler's address, for preprocessing the cohort."""

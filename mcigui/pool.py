@@ -1,6 +1,5 @@
 """Do one job for many items: in threads, in worker processes, or on a Dask cluster."""
 
-import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait

@@ -158,7 +158,7 @@ def _main_hidden() -> Iterator[None]:
 
 
 def _listen(pipe: Connection, jobs: SimpleQueue[Any]) -> None:
-    """Take jobs and orders. When the caller goes away, even by being killed, so does the process."""
+    """Take jobs and orders. The process ends with its caller, even one that is killed."""
     control = Control()
     try:
         while True:
@@ -188,6 +188,8 @@ def _serve(pipe: Connection, environment: dict[str, str]) -> None:
             control, operation, arguments, names = jobs.get()
             callbacks = {name: partial(relay, control, name) for name in names}
             try:
-                pipe.send(("returned", call(operation, arguments, callbacks | {"control": control})))
+                pipe.send(
+                    ("returned", call(operation, arguments, callbacks | {"control": control}))
+                )
             except (InputError, Cancelled, WorkerError) as error:
                 pipe.send(("raised", error))

@@ -103,7 +103,9 @@ def find_pairs(
             first, second, months = choose(scans, card.interval_months or USUAL_MONTHS)
             spare = {s.path: "another scan suits better" for s in scans if s not in (first, second)}
             entries.append(
-                Entry(subject, first.path, second.path if second else None, months, "", spare | unfit)
+                Entry(
+                    subject, first.path, second.path if second else None, months, "", spare | unfit
+                )
             )
         except Ambiguous as reason:
             others = {scan.path: str(reason) for scan in scans} | unfit

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from mcigui.cli import clinical, scoring, training
+import mcigui
+from mcigui.cli import batch, clinical, scoring, training
 from mcigui.cli.console import say
 from mcigui.errors import InputError
 
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(scoring.commands)
+app.add_typer(batch.commands)
 app.add_typer(training.commands)
 app.add_typer(clinical.commands, name="clinical")
 
@@ -35,6 +37,12 @@ def window(
     from mcigui.gui.app import run
 
     raise typer.Exit(run(baseline, followup))
+
+
+@app.command()
+def info() -> None:
+    """Print the versions, hardware and device that a bug report needs."""
+    say(mcigui.info())
 
 
 def _print_version(wanted: bool) -> None:

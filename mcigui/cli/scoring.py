@@ -19,6 +19,12 @@ Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.", show
 ModelFolder = Annotated[
     Path | None, Option(metavar="DIR", help="A model's folder.", show_default="the starter")
 ]
+HeatmapOption = Annotated[
+    Heatmap, Option(help="Grad-CAM by each voxel's gradient or the paper's way, or occlusion.")
+]
+Layer = Annotated[
+    int | None, Option(help="The block for Grad-CAM, from 1.", show_default="nearest 40 voxels")
+]
 
 
 @commands.command()
@@ -33,11 +39,14 @@ def score(
     ] = None,
     model: ModelFolder = None,
     subject: Annotated[str | None, Option(help="The name for the result.")] = None,
-    heatmap: Annotated[
-        Heatmap, Option(help="How Grad-CAM weights gradients; pooled is the paper's way.")
-    ] = DEFAULT_HEATMAP,
+    heatmap: HeatmapOption = DEFAULT_HEATMAP,
+    layer: Layer = None,
+    pdf: Annotated[bool, Option("--pdf", help="Also write the report as PDF.")] = False,
+    native: Annotated[
+        bool, Option("--native", help="Also write maps on the scans' grids.")
+    ] = False,
 ) -> None:
-    """Score a baseline and a follow-up scan, and write their heatmaps."""
+    """Score one scan or a pair, measure the change, and write heatmaps and a report."""
     with progress_bar() as progress:
         result = mcigui.score(
             baseline,
@@ -47,8 +56,13 @@ def score(
             model=model,
             subject=subject,
             heatmap=heatmap,
+            layer=layer,
             progress=progress,
         )
+    if pdf:
+        mcigui.save_report(result, out / "report.pdf")
+    if native:
+        mcigui.save_native_maps(result, out)
     _report(result, out)
 
 
@@ -88,12 +102,19 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete its content.")] 
 
 
 def _report(result: "Result", out: Path) -> None:
+    from mcigui.change.measured import CAUTION, TABLE_HEADINGS
+    from mcigui.tables import aligned_text
+
     if result.score is None:
         for reason in result.reasons:
             say(reason, error=True)
         raise typer.Exit(1)
     say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
     say(" ".join([result.card.meaning, *result.details]))
+    if result.change and result.change.figures:
+        say(f"{aligned_text(TABLE_HEADINGS, result.change.table())}\n{CAUTION}")
+    if ranked := [part.regions for part in result.visits.values() if part.regions]:
+        say(f"Share of the heatmap: {', '.join(map(str, ranked[-1][:5]))}")
     for note in result.notes:
         say(f"Note: {note}")
     for reason in result.reasons:

@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 import mcigui
+from mcigui.cli.batch import Scheduler
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out
 from mcigui.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
@@ -72,6 +73,7 @@ def train(
     test_share: Annotated[float | None, Option(show_default="0.3; 0.25 in transfer")] = None,
     seed: int = 0,
     backend: BackendOption = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate and test a network. Run it again to resume."""
@@ -97,6 +99,7 @@ def study(
     folds: int = 4,
     seed: int = 0,
     backend: BackendOption = None,
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Run the paper's grid and write its Tables 2 and 3. Run it again to resume."""
@@ -148,7 +151,7 @@ def build_starter(
     licence: Annotated[
         str | None, Option(help="The model's licence.", show_default="IXI's")
     ] = None,
-    repeats: Annotated[int | None, Option(min=1, help="Pairs a person and class.")] = None,
+    repeats: Annotated[int | None, Option(min=1, help="Sets of six pairs a person.")] = None,
     epochs: Annotated[int | None, Option(min=1)] = None,
     overwrite: Overwrite = False,
 ) -> None:

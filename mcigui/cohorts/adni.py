@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
@@ -42,7 +43,11 @@ def read_adni(folders: list[Path], table: Path, headings: Mapping[str, str]) -> 
         elif (timeline := Timeline.of(visits[rid])).start is None:
             people.append(Person(subject, problem="no date for the baseline visit"))
         else:
-            scans = [scan for folder in own for scan in _scans(folder, timeline)]
+            scans = [
+                Imaging(timeline.since_baseline(s.day) or 0, s.path, s.preference, s.series)
+                for folder in own
+                for s in t1_scans(folder)
+            ]
             people.append(timeline.person(subject, scans))
     return people
 
@@ -56,8 +61,17 @@ def _rid(row: Row) -> int | None:
     return None if number is None else int(number)
 
 
-def _scans(folder: Path, timeline: Timeline) -> Iterator[Imaging]:
-    for image in folder.glob("*/*/*/"):
+@dataclass(frozen=True)
+class T1:
+    day: date
+    path: Path
+    preference: tuple[int, ...]
+    series: str
+
+
+def t1_scans(folder: Path) -> Iterator[T1]:
+    """In one person's folder."""
+    for image in sorted(folder.glob("*/*/*/")):
         series, moment = image.parent.parent.name, adni_moment(image.parent.name)
         is_t1 = T1_NAME.search(series) or PROCESSED_T1.match(series)
         if not (moment and is_t1) or OTHER_NAME.search(series) or NOT_A_HEAD.search(series):
@@ -72,4 +86,4 @@ def _scans(folder: Path, timeline: Timeline) -> Iterator[Imaging]:
             not re.search(r"repeat|-r(?![a-z])|scaled_2", name),
             sum(step in name for step in ("gradwarp", "b1", "scaled")),
         )
-        yield Imaging(timeline.since_baseline(moment.date()) or 0, path, preference, series)
+        yield T1(moment.date(), path, preference, series)

@@ -9,7 +9,7 @@ from platformdirs import user_config_path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
-SETTINGS_VERSION = 1
+from mcigui.gui.preferences import saved_work
 
 
 def run(baseline: Path | None = None, followup: Path | None = None) -> int:
@@ -23,11 +23,16 @@ def run(baseline: Path | None = None, followup: Path | None = None) -> int:
     from mcigui.gui.window import MainWindow  # qtpy reads QT_API as it is imported
 
     path = user_config_path("mcigui") / "settings.ini"
-    settings = QSettings(str(path), QSettings.Format.IniFormat)
-    settings.setValue("format_version", settings.value("format_version", SETTINGS_VERSION))
-    window = MainWindow(settings)
+    window = MainWindow(QSettings(str(path), QSettings.Format.IniFormat))
     window.show()
-    if not followup:
+    app.processEvents()
+    window.prepare()
+    if baseline and followup:
+        window.scoring.open_scans(baseline, followup)
+    else:
         window.jobs.warm_up()
-    window.scoring.form.set_scans({"baseline": baseline, "followup": followup})
+        if baseline and (saved := saved_work(baseline)):
+            window.reopen(saved)
+        else:
+            window.scoring.form.set_scans({"baseline": baseline})
     return app.exec()

@@ -1,6 +1,5 @@
 """Run the worker's jobs from a background thread, and report to the window by signals."""
 
-import threading
 import traceback
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor

@@ -5,26 +5,48 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QDoubleSpinBox, QFileDialog, QGridLayout, QLabel, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QGridLayout,
+    QLabel,
+    QSpinBox,
+    QWidget,
+)
 
-from mcigui.gui.widgets import PathField, button
-from mcigui.options import DEFAULT_HEATMAP, VISIT_WORDS, VISITS, Visit
+from mcigui.gui.widgets import PathField, button, in_a_row, with_tip
+from mcigui.options import VISIT_WORDS, VISITS, Visit
 
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
 )
+HEATMAPS = {"voxelwise": "Grad-CAM", "pooled": "Pooled", "occlusion": "Occlusion"}
 
 
 class PairForm(QWidget):
     changed = Signal()
     """What is on show no longer belongs to these inputs."""
     submitted = Signal()
+    model_wanted = Signal()
+    options_changed = Signal()
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.fields = {visit: PathField("Drop a scan here") for visit in VISITS}
         self.model = PathField("Starter")
-        self._heatmap = DEFAULT_HEATMAP
+        self.heatmap = with_tip(
+            QComboBox(),
+            "Pooled is the paper's Grad-CAM. Occlusion is slower, and needs no gradients.",
+        )
+        for method, name in HEATMAPS.items():
+            self.heatmap.addItem(name, method)
+        self.layer = QSpinBox(maximum=7, prefix="Layer ")
+        self.layer.setKeyboardTracking(False)
+        self.layer.setSpecialValueText("Usual layer")
+        self.layer.setToolTip("The block that Grad-CAM is drawn from. Later ones are coarser.")
+        self.heatmap.currentIndexChanged.connect(self._options_edited)
+        self.layer.valueChanged.connect(self._options_edited)
         self.months = QDoubleSpinBox(decimals=1, maximum=240, suffix=" months")
         self.months.setSpecialValueText("From the scans' dates")
         self.score = button("Score", "play", self._submit)
@@ -33,6 +55,7 @@ class PairForm(QWidget):
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(3)
         for row, visit in enumerate(VISITS):
             grid.addWidget(QLabel(VISIT_WORDS[visit]), row, 0)
             grid.addWidget(self.fields[visit], row, 1)
@@ -45,8 +68,10 @@ class PairForm(QWidget):
         grid.addWidget(button("", "swap-vertical", self.swap, "Swap the visits"), 2, 2)
         grid.addWidget(QLabel("Model"), 3, 0)
         grid.addWidget(self.model, 3, 1)
-        grid.addWidget(button("", "folder-open-outline", self.browse_model, "Choose a model"), 3, 2)
-        grid.addWidget(self.score, 4, 0, 1, 3)
+        grid.addWidget(button("", "cube-outline", self.model_wanted.emit, "Choose a model"), 3, 2)
+        grid.addWidget(QLabel("Heatmap"), 4, 0)
+        grid.addLayout(in_a_row(self.heatmap, self.layer), 4, 1, 1, 2)
+        grid.addWidget(self.score, 5, 0, 1, 3)
         self.score.setEnabled(False)
 
     def arguments(self) -> dict[str, Any]:
@@ -56,11 +81,12 @@ class PairForm(QWidget):
 
     def options(self) -> dict[str, Any]:
         """The arguments that also hold for the example."""
-        return {"model": self.model.path, "heatmap": self._heatmap}
-
-    def use_pooled_heatmap(self, pooled: bool) -> None:
-        self._heatmap = "pooled" if pooled else DEFAULT_HEATMAP
-        self._announce()
+        layer = self.layer.value() if self.layer.isEnabledTo(self) else None
+        return {
+            "model": self.model.path,
+            "heatmap": self.heatmap.currentData(),
+            "layer": layer or None,
+        }
 
     def set_scans(self, paths: dict[Visit, Path | None], *, start: bool = True) -> None:
         """Scoring starts as soon as both visits are there."""
@@ -75,7 +101,7 @@ class PairForm(QWidget):
 
     def set_model(self, folder: Path | None) -> None:
         self.model.set_path(folder)
-        self._announce()
+        self.options_changed.emit()
 
     def swap(self) -> None:
         fields = list(self.fields.values())
@@ -90,10 +116,6 @@ class PairForm(QWidget):
     def browse_pair(self) -> None:
         if (first := self._ask("baseline", None)) and (second := self._ask("followup", first)):
             self.set_scans({"baseline": first, "followup": second})
-
-    def browse_model(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a model's folder"):
-            self.set_model(Path(folder))
 
     def visit_for_drop(self, target: QWidget | None) -> Visit:
         """The field that a scan was dropped on, or else the next one to fill."""
@@ -112,6 +134,10 @@ class PairForm(QWidget):
     def _submit(self) -> None:
         self._months_used = True
         self.submitted.emit()
+
+    def _options_edited(self) -> None:
+        self.layer.setEnabled(self.heatmap.currentData() != "occlusion")
+        self.options_changed.emit()
 
     def _months_edited(self) -> None:
         """An interval typed since the last run is meant for the next scans, and is kept."""

@@ -1,42 +1,47 @@
 """Scoring one pair: the form and the result on the left, the pictures on the right."""
 
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.gui.alignment import Alignment
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.pair_form import PairForm
+from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
-from mcigui.gui.scene import Scene, build_scene
-from mcigui.gui.viewer import Viewer
-from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
+from mcigui.gui.widgets import SIDE_WIDTH
 from mcigui.options import VISITS
 from mcigui.scans.order import in_visit_order
-from mcigui.scoring.result import Result
+
+if TYPE_CHECKING:
+    from mcigui.gui.view.alignment import Alignment
+    from mcigui.gui.view.scene import Scene
+    from mcigui.gui.view.viewer import Viewer
+    from mcigui.networks.heatmaps import RegionShare
+    from mcigui.scoring.result import Result
 
 
 class ScoreTab(QWidget):
-    result_changed = Signal(object)
+    began = Signal()
+    result_changed = Signal()
+    saved_work_dropped = Signal(object)
 
-    def __init__(self, jobs: Jobs, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
-        self._jobs = jobs
+    def __init__(self, jobs: Jobs, preferences: Preferences) -> None:
+        super().__init__()
+        self._jobs, self._preferences = jobs, preferences
         self._job: Job | None = None
         self.result: Result | None = None
         self.form, self.panel = PairForm(), ResultPanel()
-        self.viewer, self.alignment = Viewer(), Alignment()
         self.form.changed.connect(self._forget)
-        self.form.submitted.connect(lambda: self._start("score", self.form.arguments()))
+        self.form.submitted.connect(self._score)
+        self.form.options_changed.connect(self._repeat)
+        self.form.model_wanted.connect(self.pick_model)
+        self.panel.region_chosen.connect(self._go_to)
 
-        self.views = QTabWidget(tabPosition=QTabWidget.TabPosition.North, documentMode=True)
-        self.views.addTab(self.viewer, "Heatmaps")
-        self.views.addTab(self.alignment, "Alignment")
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self._welcome())
+        self.views, self._pages = QTabWidget(documentMode=True), QStackedWidget()
         self._pages.addWidget(self.views)
         side = QWidget()
         side.setFixedWidth(SIDE_WIDTH)
@@ -49,19 +54,68 @@ class ScoreTab(QWidget):
         layout.addWidget(self._pages, 1)
         self.setAcceptDrops(True)
 
+    @cached_property
+    def viewer(self) -> "Viewer":
+        from mcigui.gui.view.viewer import Viewer
+
+        self.views.insertTab(0, viewer := Viewer(self._preferences.settings), "Maps")
+        return viewer
+
+    @cached_property
+    def alignment(self) -> "Alignment":
+        from mcigui.gui.view.alignment import Alignment
+
+        self.views.addTab(alignment := Alignment(), "Alignment")
+        return alignment
+
+    def build_viewer(self) -> None:
+        self.views.setCurrentWidget(self.viewer)
+
+    def release(self) -> None:
+        if "viewer" in vars(self):
+            self.viewer.release()
+
+    def set_welcome(self, page: QWidget) -> None:
+        self._pages.insertWidget(0, page)
+        self._pages.setCurrentIndex(0)
+        self._jobs.busy_changed.connect(page.setDisabled)
+
+    def open_scans(self, baseline: Path, followup: Path | None = None) -> None:
+        self.form.set_scans({"baseline": baseline, "followup": followup}, start=False)
+        self.form.score.click()
+
     def open_example(self) -> None:
         self.form.set_scans(dict.fromkeys(VISITS))
         self._start("score_example", self.form.options())
 
-    def show_scene(self, scene: Scene) -> None:
+    def open_result(self, folder: Path) -> None:
+        self.form.set_scans(dict.fromkeys(VISITS))
+        self._start("load_result", {"folder": folder})
+
+    def pick_model(self) -> None:
+        from mcigui.gui.model_picker import ModelPicker
+
+        known = [recent.paths[0] for recent in self._preferences.recent if recent.kind == "model"]
+        picker = ModelPicker(self, known, self.form.model.path)
+        picker.accepted.connect(lambda: self.use_model(picker.chosen))
+        picker.finished.connect(picker.deleteLater)
+        picker.open()
+
+    def use_model(self, folder: Path | None) -> None:
+        if folder:
+            self._preferences.remember("model", folder)
+        self.form.set_model(folder)
+
+    def show_scene(self, scene: "Scene") -> None:
         result = self.result = scene.result
         self.panel.show_result(result)
-        self.alignment.show_result(result)
-        self.views.setTabEnabled(0, bool(scene.solids))
-        self.views.setCurrentIndex(0 if scene.solids else 1)
-        self._pages.setCurrentIndex(1 if result.visits else 0)
         self.viewer.show_scene(scene)
-        self.result_changed.emit(result)
+        self.alignment.show_result(result)
+        self.views.setTabEnabled(0, bool(scene.brains or scene.originals))
+        self.views.setCurrentIndex(0 if scene.brains else 1)
+        self._pages.setCurrentIndex(1 if result.visits else 0)
+        self.viewer.slices.setFocus()
+        self.result_changed.emit()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -70,7 +124,9 @@ class ScoreTab(QWidget):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         event.acceptProposedAction()
-        if len(paths) == 1:
+        if len(paths) == 1 and (saved := saved_work(paths[0])):
+            self.saved_work_dropped.emit(saved)
+        elif len(paths) == 1:
             visit = self.form.visit_for_drop(self.childAt(event.position().toPoint()))
             self.form.set_scans({visit: paths[0]})
         elif len(paths) == len(VISITS):
@@ -84,10 +140,21 @@ class ScoreTab(QWidget):
             self._forget()
             self.panel.show_message("Drop one scan or two. For DICOM, drop each visit's folder.")
 
+    def _score(self) -> None:
+        paths = [field.path for field in self.form.fields.values() if field.path]
+        self._preferences.remember("scans", *paths)
+        self._start("score", self.form.arguments())
+
+    def _repeat(self) -> None:
+        """With another model or heatmap. A saved result stays as it was saved."""
+        if self._job and self._job.operation != "load_result":
+            self._start(self._job.operation, {**self._job.arguments, **self.form.options()})
+
     def _start(self, operation: str, arguments: dict[str, Any]) -> None:
         self._forget()
-        self._job = Job(operation, arguments, self.show_scene, self.panel.show_message, build_scene)
+        self._job = Job(operation, arguments, self.show_scene, self.panel.show_message, _scene)
         self._jobs.start(self._job)
+        self.began.emit()
 
     def _forget(self) -> None:
         """A score must never stand beside the names of other scans."""
@@ -96,23 +163,14 @@ class ScoreTab(QWidget):
         self.result = self._job = None
         self.panel.show_message("")
         self._pages.setCurrentIndex(0)
-        self.result_changed.emit(None)
+        self.result_changed.emit()
 
-    def _welcome(self) -> QWidget:
-        layout = QVBoxLayout(page := QWidget())
-        layout.addStretch()
-        for label in (
-            paragraph("Open a baseline and a follow-up T1 scan", 16),
-            paragraph("Drop two files or DICOM folders here. NIfTI, Analyze and MGZ are read too."),
-        ):
-            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            layout.addWidget(label)
-        layout.addSpacing(12)
-        layout.addLayout(row := QHBoxLayout())
-        row.addStretch()
-        row.addWidget(button("Open pair…", "folder-open-outline", self.form.browse_pair))
-        row.addWidget(button("Open example (simulated)", "brain", self.open_example))
-        row.addStretch()
-        layout.addStretch()
-        self._jobs.busy_changed.connect(page.setDisabled)
-        return page
+    def _go_to(self, region: "RegionShare") -> None:
+        self.views.setCurrentWidget(self.viewer)
+        self.viewer.change(cursor_mm=region.peak_mni_mm, overlay="heatmap", pan_mm=(0, 0, 0))
+
+
+def _scene(result: "Result") -> "Scene":
+    from mcigui.gui.view.scene import build_scene
+
+    return build_scene(result)

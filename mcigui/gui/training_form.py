@@ -14,7 +14,7 @@ from mcigui.options import Blocks, Head, Preset, Trains, Visits
 
 LIKELY_POSITIVE = ("ad", "pmci", "dementia", "1")
 LABELS_SHOWN = 50
-TABLE_FILTER = "Tables (*.csv *.tsv *.txt);;Any file (*)"
+TABLE_FILTER = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
 
 
 def choice(kind: Any, default: str) -> QComboBox:

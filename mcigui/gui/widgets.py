@@ -4,11 +4,23 @@ import html
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import qtawesome
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QAbstractButton, QFileDialog, QHBoxLayout, QLabel, QLineEdit, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QPushButton,
+    QWidget,
+)
+
+Widget = TypeVar("Widget", bound=QWidget)
 
 SIDE_WIDTH = 340
 STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
@@ -57,6 +69,13 @@ def set_icon(owner: QAbstractButton | QAction, name: str) -> None:
     """The name is kept, so that a new theme can draw the icon again in its own colour."""
     owner.setProperty(ICON, name)
     owner.setIcon(qtawesome.icon(f"mdi6.{name}"))
+
+
+def with_tip(widget: Widget, tip: str) -> Widget:
+    """For the pointer and for screen readers."""
+    widget.setToolTip(tip)
+    widget.setAccessibleName(tip)
+    return widget
 
 
 def as_tooltip(text: str) -> str:

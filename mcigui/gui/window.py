@@ -1,191 +1,182 @@
-"""The main window: menus, tabs and the status bar."""
+"""The main window. It opens quickly, since all but its first screen is built later."""
 
-from collections.abc import Callable
-from functools import partial
+import threading
+from functools import cached_property, partial
+from importlib import import_module
 from pathlib import Path
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any
 
-import qtawesome
-from PySide6.QtCore import QSettings
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent
-from PySide6.QtWidgets import QFileDialog, QLabel, QMainWindow, QMenu, QProgressBar, QTabWidget
+from PySide6.QtCore import QSettings, QSize, Signal
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QShortcut
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.errors import InputError
-from mcigui.findings import Outcome
-from mcigui.gui.clinical.tab import ClinicalTab
+from mcigui.bundled import ICON_FILE
+from mcigui.gui.help import TextDialog
 from mcigui.gui.jobs import Job, Jobs
-from mcigui.gui.pair_form import SCAN_FILTER
+from mcigui.gui.menus import Menus
+from mcigui.gui.preferences import Preferences, Recent, saved_work
+from mcigui.gui.saving import Saving
 from mcigui.gui.score_tab import ScoreTab
-from mcigui.gui.training_tab import TrainingTab
-from mcigui.gui.widgets import button, confirm, paragraph, tell
-from mcigui.options import DEFAULT_BACKEND, Backend
-from mcigui.preprocess.fsl import require_flirt
-from mcigui.scoring.export import SUMMARY
-from mcigui.scoring.result import DISCLAIMER, Result
+from mcigui.gui.status_bar import StatusBar
+from mcigui.gui.theme import apply_theme
+from mcigui.gui.welcome import Welcome
+from mcigui.gui.widgets import confirm, tell
 
-BACKEND_NAMES: dict[Backend, str] = {"simpleitk": "Built in (SimpleITK)", "fsl": "FSL FLIRT"}
+if TYPE_CHECKING:
+    from mcigui.gui.clinical.tab import ClinicalTab
+    from mcigui.gui.study.tab import StudyTab
+    from mcigui.gui.training_tab import TrainingTab
+
+TABS = ("scoring", "study", "training", "clinical")
+TITLES = ("Score", "Study", "Training", "Clinical")
+LATER = ("view.viewer", "study.tab", "training_tab", "clinical.tab")
 
 
 class MainWindow(QMainWindow):
+    _imported = Signal()
+
     def __init__(self, settings: QSettings) -> None:
         super().__init__()
-        self._settings = settings
-        self.jobs = Jobs(self)
-        self.scoring = ScoreTab(self.jobs)
-        self.commands: dict[str, QAction] = {}
-        self.training = TrainingTab(lambda: self.backend)
-        self.training.model_chosen.connect(self._use_model)
-        self.clinical = ClinicalTab()
+        apply_theme(settings.value("theme", "system"), self)
+        self.preferences, self.jobs = Preferences(settings), Jobs(self)
+        self._writing = False
+        self.scoring = ScoreTab(self.jobs, self.preferences)
+        self.saving = Saving(self.jobs, self.scoring, self.preferences)
+        self.menus, self.status = Menus(self), StatusBar(self.jobs)
+        self.commands = self.menus.commands
+        self.scoring.set_welcome(welcome := Welcome(self.commands, self.preferences))
         self.tabs = QTabWidget(documentMode=True)
-        self.tabs.addTab(self.scoring, "Score")
-        self.tabs.addTab(self.training, "Training")
-        self.tabs.addTab(self.clinical, "Clinical")
+        self._pages = {name: QWidget() for name in TABS[1:]} | {"scoring": self.scoring}
+        for number, title in enumerate(TITLES):
+            self.tabs.addTab(self._pages[TABS[number]], title)
+            QShortcut(f"Ctrl+{number + 1}", self, partial(self.tabs.setCurrentIndex, number))
         self.setCentralWidget(self.tabs)
-        self.setWindowIcon(qtawesome.icon("mdi6.brain", color="#d9480f"))
-        self.resize(1320, 720)
-        self._build_menus()
-        self._build_status_bar()
-        self.scoring.result_changed.connect(self._result_changed)
-        self._result_changed(None)
+        self.setStatusBar(self.status)
+        self.setWindowIcon(QIcon(str(ICON_FILE)))
+        self.resize(self.screen().availableSize().boundedTo(QSize(1440, 900)) - QSize(16, 48))
+        if geometry := settings.value("geometry"):
+            self.restoreGeometry(geometry)
 
-    @property
-    def backend(self) -> Backend:
-        return "fsl" if self._settings.value("backend") == "fsl" else DEFAULT_BACKEND
+        self.tabs.currentChanged.connect(lambda number: getattr(self, TABS[number]))
+        welcome.recent_chosen.connect(self.reopen)
+        self.scoring.saved_work_dropped.connect(self.reopen)
+        self.saving.said.connect(self.status.stage.setText)
+        self.saving.began.connect(lambda: self._update(writing=True))
+        self.jobs.busy_changed.connect(lambda: self._update(writing=False))
+        self.scoring.began.connect(lambda: self.tabs.setCurrentIndex(0))
+        self.scoring.result_changed.connect(lambda: self._update(self._writing))
+        self._imported.connect(self._build_viewer)
+        self._update(writing=False)
+
+    @cached_property
+    def study(self) -> "StudyTab":
+        from mcigui.gui.study.tab import StudyTab
+
+        tab = StudyTab(self.scoring.form.options)
+        tab.subject_opened.connect(self._open_subject)
+        tab.folder_used.connect(partial(self.preferences.remember, "study"))
+        return self._place("study", tab)
+
+    @cached_property
+    def training(self) -> "TrainingTab":
+        from mcigui.gui.training_tab import TrainingTab
+
+        tab = TrainingTab(lambda: self.preferences.backend)
+        tab.model_chosen.connect(lambda folder: self.reopen(Recent("model", (folder,))))
+        return self._place("training", tab)
+
+    @cached_property
+    def clinical(self) -> "ClinicalTab":
+        from mcigui.gui.clinical.tab import ClinicalTab
+
+        return self._place("clinical", ClinicalTab())
+
+    def prepare(self) -> None:
+        """Load the rest of the program while the user chooses files."""
+
+        def load() -> None:
+            for name in LATER:
+                import_module(f"mcigui.gui.{name}")
+            self._imported.emit()
+
+        threading.Thread(target=load, name="imports", daemon=True).start()
+
+    def show_study(self) -> "StudyTab":
+        self.tabs.setCurrentIndex(TABS.index("study"))
+        return self.study
+
+    def browse_result(self) -> None:
+        kinds = "Results (result.json batch.json)"
+        if name := QFileDialog.getOpenFileName(self, "Open a saved result or study", "", kinds)[0]:
+            self.reopen(saved_work(Path(name)) or Recent("result", (Path(name),)))
+
+    def reopen(self, recent: Recent) -> None:
+        first = recent.paths[0]
+        if recent.kind == "study":
+            self.show_study().open(first)
+        elif recent.kind == "result":
+            self.preferences.remember("result", first)
+            self.scoring.open_result(first)
+        elif recent.kind == "model":
+            self.tabs.setCurrentIndex(0)
+            self.scoring.use_model(first)
+        else:
+            self.scoring.open_scans(*recent.paths)
+
+    def show_information(self) -> None:
+        def show(text: str) -> None:
+            viewer, screen = self.scoring.viewer, self.screen()
+            lines = [
+                text,
+                f"display     {QGuiApplication.platformName()}, {screen.size().width()} x "
+                f"{screen.size().height()} at {screen.devicePixelRatio():g}x",
+                f"3D          {viewer.no_3d or (viewer.brain and viewer.brain.driver)}",
+            ]
+            TextDialog(self, "System information, for a bug report", "\n".join(lines))
+
+        self.jobs.start(Job("info", {}, show, partial(tell, self)))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        question = "Stop training and quit? It can be resumed from its last epoch."
-        if self.training.jobs.current and not confirm(self, question):
+        built = {name: vars(self)[name] for name in TABS if name in vars(self)}
+        owners = {"scoring": self} | {name: tab for name, tab in built.items() if name != "scoring"}
+        busy = [
+            title
+            for name, title in zip(TABS, TITLES, strict=True)
+            if name in owners and owners[name].jobs.current
+        ]
+        risks = [f"The {title} tab is at work." for title in busy]
+        risks += ["Studies and training can be resumed."] * bool({"Study", "Training"} & set(busy))
+        if "clinical" in built and self.clinical.models.unsaved:
+            risks.append("The clinical model is not saved.")
+        if risks and self.isVisible() and not confirm(self, " ".join([*risks, "Quit anyway?"])):
             event.ignore()
             return
-        self.jobs.close()
-        self.training.jobs.close()
-        self.clinical.jobs.close()
-        self.scoring.viewer.release()
+        if "study" in built:
+            self.study.save_verdicts()
+        for jobs in self.findChildren(Jobs):
+            jobs.close()
+        self.scoring.release()
+        self.preferences.settings.setValue("geometry", self.saveGeometry())
         super().closeEvent(event)
 
-    def _build_menus(self) -> None:
-        form = self.scoring.form
-        menu = self.menuBar().addMenu("&File")
-        self._add(menu, "Open Pair…", form.browse_pair, "Ctrl+O")
-        self._add(menu, "Open Baseline…", partial(form.browse, "baseline"))
-        self._add(menu, "Open Follow-up…", partial(form.browse, "followup"))
-        self._add(menu, "Open Example", self.scoring.open_example, "Ctrl+E")
-        menu.addSeparator()
-        self._add(menu, "Save Result…", self._save, "Ctrl+S")
-        self._add(menu, "Preprocess Scans…", self._preprocess)
-        menu.addSeparator()
-        self._add(menu, "Quit", self.close, "Ctrl+Q")
+    def _place(self, name: str, tab: Any) -> Any:
+        layout = QVBoxLayout(self._pages[name])
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(tab)
+        return tab
 
-        menu = self.menuBar().addMenu("&Preferences")
-        self._add(menu, "Choose Model…", form.browse_model)
-        self._add(menu, "Use the Starter Model", partial(form.set_model, None))
-        pooled = menu.addAction("Grad-CAM with Pooled Gradients, as in the Paper")
-        pooled.setCheckable(True)
-        pooled.toggled.connect(form.use_pooled_heatmap)
-        backends, group = menu.addMenu("Registration"), QActionGroup(self)
-        backends.setToolTipsVisible(True)
-        for backend in get_args(Backend):
-            action = self._add(backends, BACKEND_NAMES[backend], partial(self._choose, backend))
-            action.setToolTip("For preprocessing and training. Scoring follows its model.")
-            action.setCheckable(True)
-            action.setChecked(backend == self.backend)
-            group.addAction(action)
-        self._add(menu, "Clear the Cache", self._clear_cache)
+    def _build_viewer(self) -> None:
+        if self.isVisible():
+            self.scoring.build_viewer()
 
-        self._new_work = QActionGroup(self)
-        self._new_work.setExclusive(False)
-        for action in (*self.commands.values(), pooled):
-            if action.actionGroup() is None and action.text() != "Quit":
-                self._new_work.addAction(action)
+    def _open_subject(self, folder: Path) -> None:
+        if not self._writing:
+            self.scoring.open_result(folder)
 
-    def _add(self, menu: QMenu, text: str, run: Callable[[], object], keys: str = "") -> QAction:
-        action = self.commands[text] = menu.addAction(text)
-        action.setShortcut(keys)
-        action.triggered.connect(lambda: run())
-        return action
-
-    def _build_status_bar(self) -> None:
-        self.stage, self.device = paragraph(DISCLAIMER), QLabel()
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedWidth(220)
-        self.cancel = button("Cancel", "close", self.jobs.cancel)
-        self.cancel.setShortcut("Esc")
-        status = self.statusBar()
-        status.setMinimumHeight(self.cancel.sizeHint().height() + 6)
-        status.setContentsMargins(6, 0, 0, 0)
-        status.addWidget(self.bar)
-        status.addWidget(self.cancel)
-        status.addWidget(self.stage, 1)
-        status.addPermanentWidget(self.device)
-        self.jobs.busy_changed.connect(self._show_busy)
-        self.jobs.progressed.connect(self._show_progress)
-        self.jobs.device_found.connect(self.device.setText)
-        self._show_busy(False)
-
-    def _show_busy(self, busy: bool) -> None:
-        self.bar.setVisible(busy)
-        if busy:
-            self.tabs.setCurrentWidget(self.scoring)
-        self.cancel.setVisible(busy)
-        self.stage.setText(DISCLAIMER)
-        for name in ("Preprocess Scans…", "Clear the Cache"):
-            self.commands[name].setEnabled(not busy)
-        if not busy:
-            self._allow_new_work(True)
-
-    def _allow_new_work(self, allowed: bool) -> None:
-        """A new pair may take the place of one being scored, but never of files being written."""
-        for part in (self.scoring, self._new_work):
-            part.setEnabled(allowed)
-
-    def _show_progress(self, stage: str, fraction: float) -> None:
-        self.stage.setText(stage)
-        self.bar.setValue(round(100 * fraction))
-
-    def _result_changed(self, result: Result | None) -> None:
+    def _update(self, writing: bool) -> None:
+        self._writing, result = writing, self.scoring.result
+        self.scoring.setEnabled(not writing)
+        self.menus.enable(writing=writing)
         self.setWindowTitle(f"{result.subject} - mcigui" if result else "mcigui")
-        self.commands["Save Result…"].setEnabled(result is not None)
-        if result and result.device:
-            self.device.setText(result.device)
-
-    def _use_model(self, folder: Path) -> None:
-        self.scoring.form.set_model(folder)
-        self.tabs.setCurrentWidget(self.scoring)
-
-    def _save(self) -> None:
-        result = self.scoring.result
-        folder = QFileDialog.getExistingDirectory(self, "Save the result in a folder")
-        if not (folder and result):
-            return
-        question = "This folder already holds a result. Replace it?"
-        if Path(folder, SUMMARY).exists() and not confirm(self, question):
-            return
-        arguments = {"result": result, "out": folder}
-        self._run("save_result", arguments, lambda _: self.stage.setText(f"Saved in {folder}"))
-
-    def _preprocess(self) -> None:
-        scans, _ = QFileDialog.getOpenFileNames(self, "Scans to preprocess", "", SCAN_FILTER)
-        if scans and (out := QFileDialog.getExistingDirectory(self, "The folder to write to")):
-            arguments = {"scans": scans, "out": out, "backend": self.backend}
-            self._run("preprocess_files", arguments, self._show_outcomes)
-
-    def _show_outcomes(self, outcomes: list[Outcome]) -> None:
-        passed = sum(outcome.status != "failed" for outcome in outcomes)
-        reasons = [reason for outcome in outcomes for reason in outcome.reasons]
-        tell(self, f"{passed} of {len(outcomes)} scans passed.", "\n".join(reasons))
-
-    def _choose(self, backend: Backend) -> None:
-        try:
-            if backend == "fsl":
-                require_flirt()
-            self._settings.setValue("backend", backend)
-        except InputError as error:
-            self.commands[BACKEND_NAMES[self.backend]].setChecked(True)
-            tell(self, str(error))
-
-    def _clear_cache(self) -> None:
-        self._run("clear_cache", {}, lambda size: self.stage.setText(f"Freed {size / 1e6:.0f} MB."))
-
-    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
-        self.jobs.start(Job(operation, arguments, done, partial(tell, self)))
-        self._allow_new_work(False)
+        if result and result.device and result.sources:
+            self.status.device.setText(result.device)

@@ -2,11 +2,14 @@
 
 import gc
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from mcigui.errors import InputError
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -38,21 +41,60 @@ with _quietly():
     import tensorflow as tf
 
 __all__ = [
+    "AFTER_FALLBACK",
     "compiled",
     "device_name",
     "gradients",
     "has_bfloat16",
     "keras",
+    "naming_memory",
+    "on_gpu_or_cpu",
     "training_scope",
 ]
 
 
+AFTER_FALLBACK = "CPU (the GPU ran out of memory)"
+_fallen_back = threading.Event()
+
+Output = TypeVar("Output")
+
+
+def on_gpu_or_cpu(job: Callable[[], Output]) -> Output:
+    """Once the GPU has run out of memory, this job and all later ones are done on the CPU.
+
+    Whatever a job keeps must be kept by `device_name`, so that it is then built again.
+    """
+    if not _fallen_back.is_set():
+        try:
+            return job()
+        except (tf.errors.ResourceExhaustedError, tf.errors.InternalError):
+            # A GPU that another program has filled gives the second, as its libraries start.
+            if device_name() == "CPU":
+                raise
+            _fallen_back.set()
+    with tf.device("/CPU:0"):
+        return job()
+
+
 def device_name() -> str:
     """What TensorFlow will compute on."""
+    if _fallen_back.is_set():
+        return AFTER_FALLBACK
     gpus = tf.config.list_physical_devices("GPU")
     if not gpus:
         return "CPU"
     return f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', '?')})"
+
+
+@contextmanager
+def naming_memory() -> Iterator[None]:
+    """Training cannot usefully fall back to the CPU, so it says what to change."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError:
+        raise InputError(
+            f"The {device_name()} ran out of memory; lower the batch size or the width."
+        ) from None
 
 
 @cache

@@ -110,6 +110,29 @@ class Card(Record):
             return None
         return self.classes.positive if score >= self.threshold else self.classes.negative
 
+    def described(self) -> str:
+        """The whole card in words."""
+        network = self.architecture
+        figures = {
+            name.replace("_", " "): figure.get("value", figure.get("mean"))
+            if isinstance(figure, dict)
+            else figure
+            for name, figure in self.metrics.items()
+        }
+        sections = {
+            self.name: f"{self.score_kind}. {self.meaning}",
+            "Network": f"{network.blocks} {network.visits}, width {network.width:g}, "
+            f"{self.members} averaged.",
+            "Trained on": self.training_data,
+            "Tested on": " ".join(self.tested_on),
+            "Figures": "\n".join(
+                f"{name}: {v:.3g}" for name, v in figures.items() if isinstance(v, float | int)
+            ),
+            "Not tested on": " ".join(self.not_tested_on),
+            "Licence": self.licence,
+        }
+        return "\n\n".join(f"{title}\n{text}" for title, text in sections.items() if text)
+
     @property
     def meaning(self) -> str:
         """What to show beside every score of this model."""

@@ -1,63 +1,136 @@
 """Our network, which compares two aligned visits from its first layer.
 
-The visits' difference flows through linear layers, and their mean only opens and closes gates on
-the way. So the logit is a constant plus a weighted sum of local changes: a brain that does not
-change gets the same score whatever its age, and noise is as likely to lower a score as to raise it.
+That layer is fixed: it reads the visits' difference as a movement of edges. The movement then flows
+through linear layers, and the anatomy only opens and closes gates on the way. So the logit is a
+constant plus a weighted sum of local changes: a brain that does not change gets the same score
+whatever its age, and noise is as likely to lower a score as to raise it.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mcigui.networks.backend import keras
 from mcigui.networks.blocks import Parts
+from mcigui.scans.volume import Array
 
 layers, ops = keras.layers, keras.ops
 
-WIDTHS = (8, 16, 16)
-POOLED_BLOCK = 2
+AXES = (1, 2, 3)
+ANATOMY_WIDTHS = (4, 8)
 L2 = 1e-4
 LARGEST_DIFFERENCE = 0.25  # of white matter's intensity; a lesion or a vessel counts for no more
-# The evidence is sparse, so its mean is tiny. The second gain lets the constant learn as fast.
-EVIDENCE_GAIN, LOGIT_GAIN = 30.0, 10.0
+FAINTEST_EDGE = 0.002  # as a squared difference between neighbours
+# So that one learning rate suits every weight.
+CHANGE_GAIN, REFINING_GAIN, MAP_GAIN, CONSTANT_GAIN = 30.0, 0.1, 0.03, 10.0
 
 
-class WithPosition(layers.Layer):  # type: ignore[name-defined]
-    """Adds each voxel's distance from the midline, and its place from back to front and upwards."""
+class LocalChange(layers.Layer):  # type: ignore[name-defined]
+    """At 4 mm: how much each place swelled and how far its edges receded; and its anatomy.
 
+    Both are divided by the edges' strength, so that a scanner's contrast cancels.
+    """
+
+    def call(self, visits: Sequence[Any]) -> tuple[Any, Any]:
+        first, second = (visit[..., 0] for visit in visits)
+        mean = (first + second) / 2
+        darkening = ops.clip(first - second, -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE)
+        # The mask's own edge is no tissue's, so a slope that meets it becomes huge and is dropped.
+        walled = ops.where(mean > 0, mean, 1e4)
+        slopes = [_along(walled, axis, _slope) for axis in AXES]
+        slopes = [ops.where(ops.abs(slope) < 1, slope, 0.0) for slope in slopes]
+        squared = sum(slope * slope for slope in slopes)
+        strength = _filtered(squared, _halving)
+        *moved, receded = (
+            _filtered(darkening * slope, _halving) / (strength + FAINTEST_EDGE)
+            for slope in (*slopes, ops.sqrt(squared))
+        )
+        swelling = sum(_along(part, axis, _slope) for part, axis in zip(moved, AXES, strict=True))
+        anatomy = [_filtered(mean, _halving), 4 * ops.sqrt(strength)]
+        return CHANGE_GAIN * ops.stack([swelling, receded], -1), ops.stack(anatomy, -1)
+
+
+class Pooled(layers.Layer):  # type: ignore[name-defined]
     def call(self, x: Any) -> Any:
-        axes = [np.linspace(-1, 1, n) for n in x.shape[1:4]]
-        across, *others = np.meshgrid(*axes, indexing="ij")
-        place = ops.cast(2 * np.stack([2 * np.abs(across) - 0.5, *others], -1), x.dtype)
-        return ops.concatenate([x, ops.ones_like(x[..., :1]) * place], axis=-1)
+        return _filtered(x, _pooling)
+
+
+class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
+    """The head: a smooth map of how much change counts in each place, alike on both sides."""
+
+    def __init__(self, l2: float, **options: Any) -> None:
+        super().__init__(**options)
+        self._l2 = l2
+
+    def build(self, shape: Any) -> None:
+        self.kernel = self.add_weight(
+            (1, *shape[1:]),
+            keras.initializers.RandomNormal(stddev=0.01),
+            regularizer=keras.regularizers.L2(self._l2),
+            name="kernel",
+        )
+        self.bias = self.add_weight((1,), "zeros", name="bias")
+
+    def call(self, change: Any) -> Any:
+        weights = _filtered(self.kernel + ops.flip(self.kernel, 1), _smoothing) / 2
+        total = ops.sum(change * weights, axis=(*AXES, 4))
+        return MAP_GAIN * total[:, None] + CONSTANT_GAIN * self.bias
 
 
 def change_network(
     visits: Sequence[Any], width: float, l2: float | None
 ) -> tuple[Any, list[Any], list[Any]]:
-    """The logit, and each block's gated change and gate."""
-    first, second = visits
-    anatomy = (first + second) / 2
-    change = ops.tanh((second - first) / LARGEST_DIFFERENCE)
-    changes, gates = [], []
-    for n, full in enumerate(WIDTHS, 1):
-        parts, size = Parts(f"pair_block{n}", L2 if l2 is None else l2), max(round(full * width), 2)
-        stride = 1 if n == POOLED_BLOCK else 2
-        if n == POOLED_BLOCK:
-            anatomy, change = (layers.AveragePooling3D(2)(x) for x in (anatomy, change))
-            anatomy = WithPosition()(anatomy)
-        anatomy = parts.norm("norm")(parts.conv("anatomy", size, 3, stride)(anatomy))
-        # The first gate sees which way an edge faces, and the later ones where in the brain it is.
-        gate = anatomy if n == 1 else parts.conv("gate", size, 1)(ops.relu(anatomy))
-        anatomy = ops.relu(anatomy)
-        if n == len(WIDTHS):  # a rate in percent depends on the size of the whole structure
-            overall = layers.GlobalAveragePooling3D(keepdims=True)(anatomy)
-            gate = gate + parts.conv("overall", size, 1)(overall)
-        gates.append(ops.tanh(gate) if n == 1 else 2 * ops.sigmoid(gate))
-        reach = 1 if n == POOLED_BLOCK else 3
-        change = parts.conv("change", size, reach, stride, use_bias=False)(change) * gates[-1]
-        changes.append(change)
-    evidence = layers.GlobalAveragePooling3D(dtype="float32")(change)
-    logit = layers.Dense(1, name="head_logit", dtype="float32")(evidence * EVIDENCE_GAIN)
-    return logit * LOGIT_GAIN, changes, gates
+    """The logit, each block's change, and the gates of the blocks after the first."""
+    change, anatomy = LocalChange(dtype="float32")(visits)
+    penalty = L2 if l2 is None else l2
+    coarse = Parts("pair_block3", penalty, "float32")
+    sizes = [max(round(channels * width), 2) for channels in ANATOMY_WIDTHS]
+
+    def pointwise(name: str, x: Any, size: int, activation: str | None = None) -> Any:
+        return layers.Dense(size, activation, name=name, dtype="float32")(x)
+
+    # Block 2 weighs each 4 mm voxel by its kind of tissue and edge.
+    anatomy = pointwise("pair_block2_anatomy", anatomy, sizes[0], "relu")
+    gates = [2 * ops.sigmoid(pointwise("pair_block2_gate", anatomy, 2) / 2)]
+    changes = [change, change * gates[0]]
+    # Block 3, at 8 mm, looks at its neighbours too.
+    anatomy, change = (Pooled(dtype="float32")(x) for x in (anatomy, changes[-1]))
+    anatomy = coarse.conv("anatomy", sizes[1], activation="relu")(anatomy)
+    gates.append(2 * ops.sigmoid(pointwise("pair_block3_gate", anatomy, 2) / 2))
+    change = (change + REFINING_GAIN * coarse.conv("change", 2, use_bias=False)(change)) * gates[1]
+    changes.append(change)
+    return PlaceWeights(penalty, name="head_logit", dtype="float32")(change), changes, gates
+
+
+def _along(x: Any, axis: int, matrix: Callable[[int], Array]) -> Any:
+    """Filter one axis by a matrix product: a convolution of so few channels is far slower."""
+    weights, shape = matrix(size := x.shape[axis]), [-1, *x.shape[1:]]
+    shape[axis], after = len(weights), math.prod(x.shape[axis + 1 :])
+    if after == 1:
+        return ops.reshape(ops.matmul(ops.reshape(x, (-1, size)), weights.T), shape)
+    return ops.reshape(ops.matmul(weights, ops.reshape(x, (-1, size, after))), shape)
+
+
+def _filtered(x: Any, matrix: Callable[[int], Array]) -> Any:
+    for axis in AXES:
+        x = _along(x, axis, matrix)
+    return x
+
+
+def _slope(size: int) -> Array:
+    return (np.eye(size, k=1, dtype="f") - np.eye(size, k=-1, dtype="f")) / 2
+
+
+def _smoothing(size: int) -> Array:
+    return (np.abs(_slope(size)) + np.eye(size, dtype="f")) / 2
+
+
+def _halving(size: int) -> Array:
+    """Every second voxel, smoothed before and after."""
+    return _smoothing((size + 1) // 2) @ _smoothing(size)[::2]
+
+
+def _pooling(size: int) -> Array:
+    return np.eye(size // 2, (size + 1) // 2, dtype="f").repeat(2, axis=1)[:, :size] / 2

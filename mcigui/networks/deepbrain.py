@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from mcigui.bundled import RESOURCES
-from mcigui.networks.backend import compiled, keras
+from mcigui.networks.backend import compiled, device_name, keras, on_gpu_or_cpu
 from mcigui.scans.volume import Array
 
 
 def brain_logits(image: Array) -> Array:
     """Positive where there is brain. `image` runs from 0 to 1, with sides that divide by 8."""
-    return np.asarray(_network()(image[None, ..., None]))[0, ..., 0]
+    return on_gpu_or_cpu(
+        lambda: np.asarray(_network(device_name())(image[None, ..., None]))[0, ..., 0]
+    )
 
 
 @cache
-def _network() -> Callable[..., Any]:
+def _network(device: str) -> Callable[..., Any]:
     with np.load(RESOURCES / "deepbrain" / "weights.npz") as archive:
         weights = dict(archive)
 

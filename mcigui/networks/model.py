@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import replacing, write_atomically
+from mcigui.networks.backend import device_name
 from mcigui.networks.card import CARD_FILE, Card, read_card
 from mcigui.networks.gradcam import GradCam
 from mcigui.networks.heatmaps import heatmap
@@ -119,7 +120,7 @@ def load_model(folder: Path) -> Model:
     """The model in `folder`. The last two stay in memory until their files change."""
     card = read_card(folder)
     stamps = tuple((p.name, p.stat().st_mtime_ns) for p in sorted(folder.glob("weights_*.npz")))
-    return _load(folder.resolve(), card.model_dump_json(), stamps)
+    return _load(folder.resolve(), card.model_dump_json(), (stamps, device_name()))
 
 
 def write_weights(path: Path, weights: Weights) -> None:

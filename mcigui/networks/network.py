@@ -9,7 +9,7 @@ import numpy as np
 from mcigui.networks.backend import device_name, has_bfloat16, keras
 from mcigui.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.networks.card import Architecture
-from mcigui.networks.change_network import POOLED_BLOCK, change_network
+from mcigui.networks.change_network import change_network
 from mcigui.preprocess.template import GRID
 from mcigui.scans.volume import Array, Grid
 
@@ -71,8 +71,8 @@ def build(
         logit, changes, gates = change_network(inputs, architecture.width, l2)
         stages, grid = [], GRID
         for n, change in enumerate(changes):
-            grid = _reduced(grid, change, pooled=n == POOLED_BLOCK - 1)
-            stages.append(Stage([change], grid, gates[n + 1 :]))
+            grid = _reduced(grid, change, pooled=n > 0)
+            stages.append(Stage([change], grid, gates[n:]))
         return Network(keras.Model(inputs, logit), stages)
     kind = architecture.blocks
     widths = [max(round(width * architecture.width), 2) for width in WIDTHS[kind]]

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from mcigui.batches.rows import Row
 from mcigui.batches.store import REPORT, read_batch
 from mcigui.change.measured import CAUTION, PUBLISHED_PER_YEAR, PUBLISHED_SOURCES, REGION_WORDS
-from mcigui.options import VISITS
+from mcigui.options import DISCLAIMER, VISITS
 from mcigui.parallel import each
 from mcigui.preprocess import template
 from mcigui.report.maps import HEAT, map_picture
@@ -21,7 +21,6 @@ from mcigui.report.png import as_png
 from mcigui.scans.read import PathLike, read_scan
 from mcigui.scans.volume import Array, Volume
 from mcigui.scoring.export import VOLUMES
-from mcigui.scoring.result import DISCLAIMER
 
 Panel = tuple[str, list[float], dict[str, float]]
 """A name, its values, and the published groups to mark."""

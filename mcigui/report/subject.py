@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from mcigui.change.measured import CAUTION, PUBLISHED_SOURCES, TABLE_HEADINGS
-from mcigui.options import VISIT_WORDS
+from mcigui.options import DISCLAIMER, VISIT_WORDS
 from mcigui.report.maps import CHANGE, HEAT, map_picture
 from mcigui.report.methods import methods
 from mcigui.report.pages import render, write_page
 from mcigui.scans.read import PathLike
-from mcigui.scoring.result import DISCLAIMER, Result
+from mcigui.scoring.result import Result
 
 TEMPLATE = "subject.html"
 

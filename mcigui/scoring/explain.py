@@ -1,5 +1,6 @@
 """Give a checked pair its score and heatmaps."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from mcigui.bundled import SINGLE_SCAN
 from mcigui.change.measured import LEAST_MONTHS
 from mcigui.change.visits import AlignedVisits, as_one_year
-from mcigui.errors import LeakageError
+from mcigui.cohorts.cohort_file import person_key
+from mcigui.evaluation.leakage import are_known
 from mcigui.findings import Finding
 from mcigui.networks.card import CARD_FILE, Card
 from mcigui.networks.heatmaps import rank_regions
@@ -15,7 +17,7 @@ from mcigui.options import VISIT_WORDS, VISITS, Visit
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.progress import Progress
 from mcigui.scans.fingerprint import fingerprint
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Array, Volume
 from mcigui.scoring.result import Result
 
 FROM_ONE_SCAN = Finding(
@@ -26,6 +28,8 @@ FROM_ONE_SCAN = Finding(
 IN_TRAINING = Finding(
     "warning", "in_training", "The model learnt from this person, so the score is no fair test."
 )
+FELL_BACK = Finding("ok", "gpu_memory", "The GPU ran out of memory, so the CPU was used.")
+_ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share one model
 
 
 def explain(
@@ -36,8 +40,8 @@ def explain(
     progress: Progress,
 ) -> Result:
     # Imported here, so that a refused pair never waits for TensorFlow.
-    from mcigui.networks.backend import device_name
-    from mcigui.networks.model import load_model
+    from mcigui.networks.backend import AFTER_FALLBACK, device_name, on_gpu_or_cpu
+    from mcigui.networks.model import Model, load_model
 
     brains = {visit: own.volume() for visit, own in zip(result.visits, aligned, strict=True)}
     findings = [IN_TRAINING] * result.in_training
@@ -56,21 +60,24 @@ def explain(
         seen = result.card.architecture.inputs if len(brains) > 1 else tuple(brains)
         views = [{visit: brains[visit] for visit in seen}]
 
-    model, visits = (
-        load_model(folder),
-        {v: replace(p, mni=brains[v]) for v, p in result.visits.items()},
-    )
-    for view in views:
-        logits, maps = model.explain(list(view.values()), result.heatmap, result.layer, progress)
+    def run() -> tuple[Model, list[tuple[Array, list[Volume]]]]:
+        model, options = load_model(folder), (result.heatmap, result.layer, progress)
+        return model, [model.explain(list(view.values()), *options) for view in views]
+
+    with _ONE_AT_A_TIME:
+        model, explained = on_gpu_or_cpu(run)
+    visits = {visit: replace(part, mni=brains[visit]) for visit, part in result.visits.items()}
+    for view, (_, maps) in zip(views, explained, strict=True):
         for visit, heat in zip(view, maps, strict=True):
             visits[visit] = replace(visits[visit], heatmap=heat, regions=rank_regions(heat))
             if not heat.data.any():
                 message = "no region raised the score, so its heatmap is empty."
                 findings.append(Finding("ok", "empty_heatmap", message).about(VISIT_WORDS[visit]))
+    logits = explained[-1][0]
     return replace(
         result,
         card=model.card,
-        findings=(*result.findings, *findings),
+        findings=(*result.findings, *findings, *[FELL_BACK] * (device_name() == AFTER_FALLBACK)),
         visits=visits,
         score=float(model.scores(logits.mean())),
         spread=float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None,
@@ -82,18 +89,8 @@ def is_known(card: Card, subject: str, scans: Sequence[Volume]) -> bool:
     """Whether the model learnt from this person."""
     if not card.people:
         return False
-    from mcigui.evaluation.leakage import refuse_known
-    from mcigui.training.samples import Sample, StoredScan
-
-    own = {
-        v: StoredScan(Path(), "simpleitk", "", fingerprint(s))
-        for v, s in zip(VISITS, scans, strict=False)
-    }
-    try:
-        refuse_known(card.people, [Sample(subject, False, own)])
-    except LeakageError:
-        return True
-    return False
+    keys = [person_key(subject), *map(fingerprint, scans)]
+    return are_known(card.people, [keys])[0]
 
 
 def _about_interval(months: float | None) -> list[Finding]:

@@ -23,6 +23,7 @@ from mcigui.scoring.choices import check_options
 from mcigui.scoring.explain import explain, is_known
 from mcigui.scoring.export import save_result
 from mcigui.scoring.result import Result, VisitResult
+from mcigui.system import Device, gpu_advice
 
 SUBJECT_IN_NAME = re.compile(r"sub-[A-Za-z0-9]+|\d{3}_S_\d{4}")  # BIDS and ADNI
 OTHER_PREPROCESSING = Finding(
@@ -82,7 +83,7 @@ def score(
     return result
 
 
-def warm_up(*, progress: Progress = silent) -> str:
+def warm_up(*, progress: Progress = silent) -> Device:
     """Do now what would slow the first pair, and say what device will compute."""
     from mcigui.networks.backend import device_name
     from mcigui.networks.model import load_model
@@ -92,7 +93,7 @@ def warm_up(*, progress: Progress = silent) -> str:
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
     load_model(STARTER).explain([aligned.volume()] * len(VISITS))
     measure([head] * 2, [aligned] * 2, None)
-    return device_name()
+    return Device(device_name(), gpu_advice(device_name()))
 
 
 def _read(paths: dict[Visit, Path]) -> tuple[dict[Visit, Scan], list[Finding]]:

@@ -13,11 +13,10 @@ from mcigui.change.measured import (
 from mcigui.findings import Checked, Finding
 from mcigui.networks.card import Card, ScoreKind, software_versions
 from mcigui.networks.heatmaps import RegionShare
-from mcigui.options import DEFAULT_HEATMAP, Heatmap, Visit
+from mcigui.options import DEFAULT_HEATMAP, DISCLAIMER, Heatmap, Visit
 from mcigui.scans.volume import Grid, Volume
 
 FORMAT_VERSION = 1
-DISCLAIMER = "Research software, not a medical device."
 SIMULATED = "Simulated example: the template with made-up atrophy, not a person."
 
 

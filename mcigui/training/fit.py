@@ -13,7 +13,7 @@ from scipy.special import expit
 
 from mcigui.errors import InputError
 from mcigui.evaluation.metrics import auc, balanced_accuracy, log_loss
-from mcigui.networks.backend import keras, training_scope
+from mcigui.networks.backend import keras, naming_memory, training_scope
 from mcigui.networks.card import Architecture
 from mcigui.networks.model import read_weights, write_weights
 from mcigui.networks.network import Network, Weights, build
@@ -97,6 +97,7 @@ class Trainer:
                 norm.momentum = n / (n + 1)
             self._model(batches[n][0], training=True)
 
+    @naming_memory()
     def _epoch(
         self,
         done: int,

@@ -1,36 +1,54 @@
 """Preprocess and check a cohort's scans, before any training or evaluation."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from typing import cast
 
 from mcigui.cohorts.cohort_file import Member
 from mcigui.errors import InputError
 from mcigui.findings import Finding, status_of
 from mcigui.options import Backend
-from mcigui.parallel import each
+from mcigui.pool import run_each
+from mcigui.preprocess import cache
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend
+from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.progress import Progress, silent
 from mcigui.scans.fingerprint import fingerprint
 from mcigui.scans.read import read_scan
 from mcigui.training.reports import Refused
 from mcigui.training.samples import Sample, StoredScan
+from mcigui.worker import WorkerError
+
+JOB = "mcigui.training.prepare:prepare_one"
 
 
 def prepare(
-    members: Sequence[Member], backend: Backend, progress: Progress = silent
+    members: Sequence[Member],
+    backend: Backend,
+    progress: Progress = silent,
+    scheduler: str | None = None,
 ) -> tuple[list[Sample], list[Refused]]:
-    """Those who pass the checks that gate a score, and those who do not."""
+    """Those who pass the checks that gate a score, and those who do not.
+
+    Without a scheduler the work is in threads, since this process has TensorFlow loaded anyway.
+    """
     require_backend(backend)
-    samples, refused = [], []
     progress("checking the scans", 0)
-    for done, outcome in enumerate(each(lambda member: _one(member, backend), members), 1):
-        progress(f"checking the scans: {done} of {len(members)}", done / len(members))
-        if isinstance(outcome, Sample):
-            samples.append(outcome)
-        else:
-            refused.append(outcome)
-    return samples, refused
+    jobs, outcomes = [{"member": member, "backend": backend} for member in members], {}
+    with closing(run_each(JOB, jobs, scheduler=scheduler, in_threads=True)) as finished:
+        for number, outcome in finished:
+            if isinstance(outcome, WorkerError):
+                finding = Finding("failed", "crashed", f"{outcome} {outcome.cause}".strip())
+                outcome = Refused(members[number], (finding,)), []
+            outcomes[number], aligned = outcome
+            for own in aligned if scheduler else ():  # a node's cache may not be this machine's
+                cache.store(own.cache_key, own)
+            done = len(outcomes)
+            progress(f"checking the scans: {done} of {len(members)}", done / len(members))
+    ordered = [outcomes[number] for number in range(len(members))]
+    samples = [outcome for outcome in ordered if isinstance(outcome, Sample)]
+    return samples, [outcome for outcome in ordered if isinstance(outcome, Refused)]
 
 
 def repeated_scans(samples: Sequence[Sample]) -> list[str]:
@@ -45,11 +63,11 @@ def repeated_scans(samples: Sequence[Sample]) -> list[str]:
     return list(problems)
 
 
-def _one(member: Member, backend: Backend) -> Sample | Refused:
+def prepare_one(member: Member, backend: Backend) -> tuple[Sample | Refused, list[Preprocessed]]:
     try:
         scans = [read_scan(path) for path in member.paths.values()]
     except InputError as error:
-        return Refused(member, (Finding("failed", "unreadable", str(error)),))
+        return Refused(member, (Finding("failed", "unreadable", str(error)),)), []
     aligned = [preprocess_scan(scan, backend) for scan in scans]
     findings = [
         f.about(s.name) for s, own in zip(scans, aligned, strict=True) for f in own.findings
@@ -60,9 +78,9 @@ def _one(member: Member, backend: Backend) -> Sample | Refused:
         months, as_pair = pair.interval_months, pair.findings
         findings += as_pair
     if status_of(findings) == "failed":
-        return Refused(member, tuple(findings))
+        return Refused(member, tuple(findings)), []
     stored = {
         visit: StoredScan(path, backend, own.cache_key, fingerprint(scan.volume))
         for (visit, path), scan, own in zip(member.paths.items(), scans, aligned, strict=True)
     }
-    return Sample(member.subject, member.positive, stored, months, member.line, as_pair)
+    return Sample(member.subject, member.positive, stored, months, member.line, as_pair), aligned

@@ -43,6 +43,10 @@ def resolve(given: dict[str, Any]) -> TrainingOptions:
 
 
 def architecture_for(options: TrainingOptions, blocks: Blocks, visits: Visits) -> Architecture:
+    if visits == "change":  # it is small already, so the presets leave it whole
+        if blocks != "sequential" or options.head not in (None, "average"):
+            raise InputError("The change network has sequential blocks and an average head only.")
+        return Architecture(visits=visits, head="average", width=options.width or 1)
     width = options.width or (1 if options.preset == "paper" else QUICK_WIDTH)
     return Architecture(blocks=blocks, visits=visits, head=options.head or "max", width=width)
 

@@ -12,7 +12,7 @@ from mcigui.errors import InputError
 from mcigui.evaluation.evaluate import logits_of, score_unseen
 from mcigui.evaluation.metrics import auc, balanced_accuracy
 from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
-from mcigui.networks.change_network import LOGIT_GAIN
+from mcigui.networks.change_network import CONSTANT_GAIN
 from mcigui.networks.model import assemble, refuse_existing_model, save_model
 from mcigui.networks.network import Weights
 from mcigui.options import DEFAULT_BACKEND
@@ -45,7 +45,7 @@ _SCHEDULE = Schedule(EPOCHS, EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
 PAIR = Recipe(
     "Starter (simulated atrophy)",
     Architecture(visits="change", head="average"),
-    replace(_SCHEDULE, rate_start=3e-3, rate_end=2e-4),
+    replace(_SCHEDULE, rate_start=2e-3, rate_end=1e-4),
     "pairs",
 )
 SINGLE = Recipe(
@@ -169,5 +169,5 @@ def _cautious(card: Card, weights: Weights, normal: Sequence[Sample]) -> Weights
     """Lower every logit until few normal cases reach 0.5: most people scanned are not ill."""
     (logits,) = logits_of(assemble(card, lambda _: weights), normal)
     excess = max(logits.mean() + norm.isf(NORMAL_ABOVE_HALF) * logits.std(), 0)
-    gain = LOGIT_GAIN if card.architecture.sees_change else 1
+    gain = CONSTANT_GAIN if card.architecture.sees_change else 1
     return weights | {"head_logit/bias": weights["head_logit/bias"] - np.float32(excess / gain)}

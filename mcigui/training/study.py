@@ -11,7 +11,9 @@ from mcigui.cohorts.build import AD_CN_FILE, MCI_FILE, SETTINGS_FILE
 from mcigui.cohorts.cohort_file import read_cohort
 from mcigui.errors import InputError, refuse_if_any
 from mcigui.evaluation.calibrate import NotCalibrated, save_calibrated
+from mcigui.evaluation.change_svm import ChangeSvm
 from mcigui.evaluation.evaluate import score_split, score_unseen, write_figures, write_left_out
+from mcigui.evaluation.fold_svm import FoldSvm
 from mcigui.evaluation.group_maps import write_group_maps
 from mcigui.evaluation.leakage import record, refuse_known
 from mcigui.evaluation.performance import Performance
@@ -36,6 +38,8 @@ COHORTS = (
 )
 # The paper carried only these on to prediction.
 TRANSFERRED = set(product(("sequential", "wide_residual"), ("baseline", "followup", "twin")))
+TRANSFERRED.add(CHANGE := ("sequential", "change"))
+GRID = [n for n in product(get_args(Blocks), get_args(Visits)) if n[1] != "change" or n == CHANGE]
 FINE_TUNING: tuple[Trains, ...] = ("head", "last_block")
 SVM_VISITS: dict[str, tuple[Visit, ...]] = {
     "baseline": VISITS[:1],
@@ -60,9 +64,8 @@ def study(
     Call it again to resume. `options` are those of `TrainingOptions`.
     """
     cohorts, out, chosen = Path(cohorts), Path(out), presets.resolve(options)
-    grid = list(product(get_args(Blocks), get_args(Visits)))
-    refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in grid])
-    grid = [network for network in grid if not networks or network in map(tuple, networks)]
+    refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in GRID])
+    grid = [network for network in GRID if not networks or network in map(tuple, networks)]
     horizon = _horizon(cohorts / SETTINGS_FILE)
     make_folder(out)
     diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
@@ -70,16 +73,20 @@ def study(
 
     work = _Work(out, chosen, diagnosis, prediction, overwrite, on_epoch)
     for n, (blocks, visits) in enumerate(grid):
-        part = span(progress, 0.1 + 0.85 * n / len(grid), 0.1 + 0.85 * (n + 1) / len(grid))
-        work.network(presets.architecture_for(chosen, blocks, visits), part)
-    for name, seen in SVM_VISITS.items():
-        progress(f"voxel SVM, {name}", 0.95)
-        svm = VoxelSvm(diagnosis, [*prediction.development, *prediction.test], seen)
-        work.table2.append(
-            Entry("voxel_svm", name, "", Performance.of(*svm.score_split(diagnosis)))
+        part = span(progress, 0.1 + 0.8 * n / len(grid), 0.1 + 0.8 * (n + 1) / len(grid))
+        work.network(
+            presets.architecture_for(
+                replace(chosen, head=None) if visits == "change" else chosen, blocks, visits
+            ),
+            part,
         )
-        transferred = Performance.of(*svm.score_split(prediction))
-        work.table3.append(Entry("voxel_svm", name, "zero-shot", transferred))
+    others = [*prediction.development, *prediction.test]
+    for name, seen in SVM_VISITS.items():
+        progress(f"voxel SVM, {name}", 0.9)
+        work.svm("voxel_svm", name, VoxelSvm(diagnosis, others, seen))
+    work.svm(
+        "volumes_and_rates_svm", "both", ChangeSvm(diagnosis, others, span(progress, 0.9, 0.97))
+    )
     conversion, verdict = work.calibrate(horizon, span(progress, 0.97, 1, "calibrating: "))
 
     sections = (
@@ -127,6 +134,15 @@ class _Work:
             part = span(progress, 0.6 + 0.2 * n, 0.8 + 0.2 * n)
             _, performance = self._trained(f"{name}_{trains}", architecture, model, trains, part)
             self.table3.append(Entry(*key, f"fine-tuned {trains}", performance))
+
+    def svm(self, model: str, visits: str, machines: FoldSvm) -> None:
+        for table, transfer, split in (
+            (self.table2, "", self.diagnosis),
+            (self.table3, "zero-shot", self.prediction),
+        ):
+            table.append(
+                Entry(model, visits, transfer, Performance.of(*machines.score_split(split)))
+            )
 
     def calibrate(self, horizon: float, progress: Progress) -> tuple[Path | None, str]:
         """Of the zero-shot models, the best on the MCI training people, calibrated on them too."""
@@ -198,7 +214,9 @@ def _splits(
     made, all_refused = [], []
     for n, (members, (name, classes, share)) in enumerate(zip(cohorts, COHORTS, strict=True)):
         part = span(progress, n / 2, (n + 1) / 2, f"{name}: ")
-        samples, refused = prepare(members, options.backend or DEFAULT_BACKEND, part)
+        samples, refused = prepare(
+            members, options.backend or DEFAULT_BACKEND, part, options.scheduler
+        )
         made.append(splits.split(samples, classes, options.folds, share, options.seed, refused))
         all_refused += refused
     diagnosis, prediction = made

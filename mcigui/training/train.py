@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mcigui.bundled import STARTER
+from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.cohorts.cohort_file import has_followups, read_cohort
 from mcigui.errors import InputError
 from mcigui.files import make_folder
@@ -45,15 +45,18 @@ def train(
     refuse_existing_model(out, overwrite or (out / CHECKPOINTS).exists())
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
+    starter = STARTER if visits == "change" else STARTER / SINGLE_SCAN
     parent = (
-        load_model(STARTER if start_from == "starter" else Path(start_from)) if start_from else None
+        load_model(starter if start_from == "starter" else Path(start_from)) if start_from else None
     )
     transfer = parent is not None and parent.card.score_kind != "atrophy_pattern"
     trains = fine_tune or ("head" if transfer else "all")
     if test_share is None:
         test_share = splits.PREDICTION_TEST_SHARE if transfer else splits.DIAGNOSIS_TEST_SHARE
 
-    usual: Visits = parent.card.architecture.visits if parent else "twin"
+    usual: Visits = (
+        parent.card.architecture.visits if parent and start_from != "starter" else "twin"
+    )
     visits = visits or (usual if has_followups(cohort) else "baseline")
     architecture = presets.architecture_for(chosen, blocks or "sequential", visits)
     backend = chosen.backend or DEFAULT_BACKEND
@@ -64,7 +67,7 @@ def train(
     least = splits.least_per_class(chosen.folds, test_share)
     members = read_cohort(cohort, positive, negative, architecture.inputs, least)
     make_folder(out)
-    samples, refused = prepare(members, backend, span(progress, 0, 0.2))
+    samples, refused = prepare(members, backend, span(progress, 0, 0.2), chosen.scheduler)
     classes = Classes(positive=positive, negative=negative)
     split = splits.split(samples, classes, chosen.folds, test_share, chosen.seed, refused)
     volumes = len(split.folds[0].training) * len(architecture.inputs)
@@ -95,4 +98,6 @@ def _following(
     for name, value in asked.items():
         if value not in (None, has[name]):
             raise InputError(f"The model to start from has {name} {has[name]}, not {value}.")
+    if parent.architecture.sees_change != (visits == "change"):
+        raise InputError("A change network and the paper's networks cannot start from each other.")
     return parent.architecture.model_copy(update={"visits": visits})

@@ -97,7 +97,8 @@ class Listing(QAbstractTableModel):
 
 
 def table_of(model: Listing) -> QTableView:
-    table = QTableView(alternatingRowColors=True, wordWrap=False, showGrid=False)
+    table = QTableView(wordWrap=False, showGrid=False)
+    table.setAlternatingRowColors(True)
     table.setModel(model)
     table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
     table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)

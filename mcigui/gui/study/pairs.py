@@ -35,12 +35,15 @@ class Pairs(QWidget):
             lambda on: self.model.keep(lambda e: not on or bool(e.problem or e.others))
         )
         self.baseline, self.followup = QComboBox(), QComboBox()
-        self.months = QDoubleSpinBox(decimals=1, maximum=240, keyboardTracking=False)
+        self.months = QDoubleSpinBox(decimals=1, maximum=240)
+        self.months.setKeyboardTracking(False)
         self.months.setSpecialValueText("From the dates")
         self._editor = QWidget(enabled=False)
         row = in_a_row("Baseline", self.baseline, "Follow-up", self.followup, "Months", self.months)
         for box in (self.baseline, self.followup):
-            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.setSizeAdjustPolicy(
+                QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+            )
             row.setStretchFactor(box, 1)
             box.currentIndexChanged.connect(self._choose_scans)
         self._editor.setLayout(row)
@@ -67,7 +70,10 @@ class Pairs(QWidget):
 
     def _show_current(self) -> None:
         self._editor.setEnabled((entry := self._current()) is not None)
-        for box, empty, name in ((self.baseline, "Leave out", "baseline"), (self.followup, "None", "followup")):
+        for box, empty, name in (
+            (self.baseline, "Leave out", "baseline"),
+            (self.followup, "None", "followup"),
+        ):
             with QSignalBlocker(box):
                 box.clear()
                 box.addItem(empty, "")
@@ -80,7 +86,9 @@ class Pairs(QWidget):
     def _choose_scans(self) -> None:
         """The interval was that of other scans, so it goes."""
         if entry := self._current():
-            first, second = (Path(p) if (p := b.currentData()) else None for b in (self.baseline, self.followup))
+            first, second = (
+                Path(p) if (p := b.currentData()) else None for b in (self.baseline, self.followup)
+            )
             spare = [path for path in _scans(entry) if path not in (first, second)]
             others = {path: entry.others.get(path, BY_USER) for path in spare}
             problem = "" if first else BY_USER

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QLineEdit, QVBoxLayout, QWidget
 
 from mcigui.batches.rows import Row
 from mcigui.gui.study.listing import Field, Listing, table_of
-from mcigui.gui.widgets import in_a_row, paragraph
+from mcigui.gui.widgets import in_a_row, paragraph, with_tip
 
 WAITING: Any = "waiting"
 FILTERS = ("All", "ok", "warning", "failed", WAITING, "accepted", "rejected")
@@ -36,8 +36,10 @@ class Results(QWidget):
         self.table = table_of(self.model)
         self.table.setToolTip("Double-click a subject to open it in the viewer")
         self.table.activated.connect(lambda index: self._open(self.model.shown[index.row()]))
-        self.search = QLineEdit(placeholderText="Filter by subject or reason", clearButtonEnabled=True)
-        self.kind = QComboBox(toolTip="Show only this status or verdict")
+        self.search = QLineEdit(
+            placeholderText="Filter by subject or reason", clearButtonEnabled=True
+        )
+        self.kind = with_tip(QComboBox(), "Show only this status or verdict")
         self.kind.addItems(FILTERS)
         self.search.textChanged.connect(self._filter)
         self.kind.currentIndexChanged.connect(self._filter)
@@ -61,6 +63,8 @@ class Results(QWidget):
     def _filter(self) -> None:
         text, kind = self.search.text().strip().casefold(), self.kind.currentText()
         self.model.keep(
-            lambda row: kind in (FILTERS[0], row.status, row.verdict)
-            and text in f"{row.subject} {row.reasons}".casefold()
+            lambda row: (
+                kind in (FILTERS[0], row.status, row.verdict)
+                and text in f"{row.subject} {row.reasons}".casefold()
+            )
         )

@@ -46,9 +46,11 @@ class Review(QWidget):
         for key, (verdict, name, icon) in KEYS.items():
             buttons.append(button(f"{name} ({key})", icon, lambda v=verdict: self._judge(v)))  # type: ignore[misc]
             buttons[-1].setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            QShortcut(key, self, buttons[-1].click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
+            QShortcut(
+                key, self, buttons[-1].click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
+            )
         layout = QVBoxLayout(self)
-        hint = "Worst first. The orange mask should follow the brain, and the blue outline lie near it."
+        hint = "Worst first. Orange should follow the brain, and blue lie near it."
         layout.addLayout(in_a_row(hint, None, *buttons))
         layout.addWidget(self.sheet, 1)
 
@@ -65,7 +67,9 @@ class Review(QWidget):
             row = replace(self.model.shown[index.row()], verdict=verdict)
             self.model.update([row])
             self.judged.emit(row)
-            self.sheet.setCurrentIndex(self.model.index(min(index.row() + 1, len(self.model.shown) - 1), 0))
+            self.sheet.setCurrentIndex(
+                self.model.index(min(index.row() + 1, len(self.model.shown) - 1), 0)
+            )
 
 
 class _Card(QStyledItemDelegate):
@@ -89,7 +93,9 @@ class _Card(QStyledItemDelegate):
             place = QRect(box.topLeft(), PICTURE).translated(n * PICTURE.width(), CAPTION)
             painter.drawPixmap(place, picture)
         if row.alignment is None:
-            painter.drawText(box.adjusted(8, CAPTION + 8, -8, -8), Qt.TextFlag.TextWordWrap, row.reasons)
+            painter.drawText(
+                box.adjusted(8, CAPTION + 8, -8, -8), Qt.TextFlag.TextWordWrap, row.reasons
+            )
         caption = QRect(box.left(), box.top(), box.width(), CAPTION)
         painter.fillRect(caption, QColor(COLOURS[row.verdict]))
         fit = f"fit {row.alignment:.3f}" if row.alignment else ""

@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout
 from mcigui.batches import store
 from mcigui.batches.plan import Plan
 from mcigui.batches.rows import Row, Verdict
+from mcigui.bundled import STARTER
 from mcigui.errors import InputError
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.study.pairs import Pairs
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
-from mcigui.bundled import STARTER
 from mcigui.networks.card import Card, read_card
 
 
@@ -35,27 +35,44 @@ class StudyTab(QWidget):
         self._unsaved: dict[str, Verdict] = {}
         self.jobs, self.errands = Jobs(self), Jobs(self)
         self.pairs, self.results, self.review = Pairs(), Results(), Review()
-        self.source, self.out = PathField("A folder or a manifest"), PathField("A folder for results")
+        self.source, self.out = (
+            PathField("A folder or a manifest"),
+            PathField("A folder for results"),
+        )
         self.stage, self.bar = paragraph(), QProgressBar(maximum=1000, textVisible=False)
         self.start = button("Start", "play", self._start, "Finished subjects are kept")
         self.pause = button("Pause", "pause", self._toggle_pause, "Subjects under way still finish")
         self.stop = button("Cancel", "stop", self.jobs.cancel, "Start again later to resume")
         self._choosers = (
-            button("Folder…", "folder-open-outline", self.browse_folder, "BIDS, ADNI, or plain files"),
-            button("Manifest…", "table", self.browse_manifest, "subject, baseline, followup, months"),
+            button(
+                "Folder…", "folder-open-outline", self.browse_folder, "BIDS, ADNI, or plain files"
+            ),
+            button(
+                "Manifest…", "table", self.browse_manifest, "subject, baseline, followup, months"
+            ),
             button("", "folder-open-outline", self._browse_out, "Choose where to save"),
         )
-        self.export = button("Export…", "table-arrow-right", self._export, "The table, as CSV or xlsx")
+        self.export = button(
+            "Export…", "table-arrow-right", self._export, "The table, as CSV or xlsx"
+        )
         self.report = button("Report…", "file-chart-outline", self._report, "As HTML or PDF")
         self.pages = QTabWidget(documentMode=True)
-        for page, name in ((self.pairs, "1  Pairs"), (self.results, "2  Results"), (self.review, "3  Review")):
+        for page, name in (
+            (self.pairs, "1  Pairs"),
+            (self.results, "2  Results"),
+            (self.review, "3  Review"),
+        ):
             self.pages.addTab(page, name)
 
         folder, manifest, out = self._choosers
         layout = QVBoxLayout(self)
-        layout.addLayout(in_a_row("Scans", self.source, folder, manifest, "  Save in", self.out, out))
+        layout.addLayout(
+            in_a_row("Scans", self.source, folder, manifest, "  Save in", self.out, out)
+        )
         layout.addWidget(self.pages, 1)
-        row = in_a_row(self.start, self.pause, self.stop, self.bar, self.stage, self.export, self.report)
+        row = in_a_row(
+            self.start, self.pause, self.stop, self.bar, self.stage, self.export, self.report
+        )
         row.setStretchFactor(self.stage, 1)
         self.bar.setFixedWidth(200)
         layout.addLayout(row)
@@ -67,7 +84,9 @@ class StudyTab(QWidget):
         self.pages.currentChanged.connect(self._fill_review)
         self.review.judged.connect(self._judge)
         for source in (self.results, self.review):
-            source.opened.connect(lambda row: self.subject_opened.emit(self.review.folder / row.folder))
+            source.opened.connect(
+                lambda row: self.subject_opened.emit(self.review.folder / row.folder)
+            )
         self._update()
 
     def browse_folder(self) -> None:
@@ -93,8 +112,12 @@ class StudyTab(QWidget):
             self._run("read_batch", {"out": path}, lambda read: self._show_finished(path, *read))
         else:
             self.source.set_path(path)
-            self.out.set_path(Path(f"{os.path.abspath(path.with_suffix('') if path.is_file() else path)}_results"))
-            self._run("find_pairs", {"source": path, "model": self._options()["model"]}, self._show_plan)
+            self.out.set_path(
+                Path(f"{os.path.abspath(path.with_suffix('') if path.is_file() else path)}_results")
+            )
+            self._run(
+                "find_pairs", {"source": path, "model": self._options()["model"]}, self._show_plan
+            )
 
     def save_verdicts(self) -> None:
         """Now and in this process, for when the window cannot wait."""
@@ -136,10 +159,17 @@ class StudyTab(QWidget):
             return
         self.results.expect(entry.subject for entry in plan.chosen)
         arguments = {"source": plan, "out": self.out.path, **options}
-        self._run("batch", arguments, lambda batch: self.stage.setText(str(batch)), on_rows=self._show_rows)
+        self._run(
+            "batch",
+            arguments,
+            lambda batch: self.stage.setText(str(batch)),
+            on_rows=self._show_rows,
+        )
 
     def _show_rows(self, rows: Sequence[Row]) -> None:
-        self.results.model.update(replace(r, verdict=self._unsaved.get(r.subject, r.verdict)) for r in rows)
+        self.results.model.update(
+            replace(r, verdict=self._unsaved.get(r.subject, r.verdict)) for r in rows
+        )
 
     def _fill_review(self) -> None:
         if self.pages.currentWidget() is self.review and self._folder:
@@ -159,7 +189,9 @@ class StudyTab(QWidget):
             self._unsaved = dict(self._unsaved.items() - sent.items())
             self._send_verdicts()
 
-        self.errands.start(Job("review", {"out": self._folder, "verdicts": sent}, saved, self.stage.setText))
+        self.errands.start(
+            Job("review", {"out": self._folder, "verdicts": sent}, saved, self.stage.setText)
+        )
 
     def _export(self) -> None:
         self._save("export_results", "results", "Workbook (*.xlsx);;CSV (*.csv)")
@@ -174,7 +206,9 @@ class StudyTab(QWidget):
 
         if path := ask_to_save(self, name, kinds):
             self.save_verdicts()
-            self.errands.start(Job(operation, {"out": self._folder, "path": path}, saved, self.stage.setText))
+            self.errands.start(
+                Job(operation, {"out": self._folder, "path": path}, saved, self.stage.setText)
+            )
 
     def _browse_out(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "The folder to save the results in"):

@@ -1,5 +1,7 @@
 """A translucent brain with a map inside it."""
 
+import re
+
 import numpy as np
 import pyvista as pv
 from PySide6.QtCore import Signal
@@ -57,7 +59,11 @@ class Brain3D(QtInteractor):
         self._parts["brain"].prop.opacity, self._parts["brain"].prop.culling = 0.3, "back"
         arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
         self.marker = self.add_mesh(
-            pv.line_segments_from_points(arms), color="#5ac8ff", line_width=2, lighting=False, **QUIET
+            pv.line_segments_from_points(arms),
+            color="#5ac8ff",
+            line_width=2,
+            lighting=False,
+            **QUIET,
         )
         self.add_point_labels(
             np.array(list(LETTERS.values()), float),
@@ -71,6 +77,14 @@ class Brain3D(QtInteractor):
         )
         self.add_orientation_widget(_cube(), viewport=(0, 0, 0.18, 0.18))
         self.look_from("Oblique")
+
+    @property
+    def driver(self) -> str:
+        """OpenGL's renderer and version, once something has been drawn."""
+        found = re.findall(
+            r"OpenGL (?:renderer|version) string:\s*(.*)", self.render_window.ReportCapabilities()
+        )
+        return ", ".join(found) or "on"
 
     def look_from(self, name: str) -> None:
         direction, up = STANDARD_VIEWS[name]
@@ -124,10 +138,19 @@ class Brain3D(QtInteractor):
             volume.prop.opacity_unit_distance, volume.prop.interpolation_type = 6, "linear"
             return
         image, peak = as_image(values), min(float(np.abs(values.data).max()) / scale.high, 1)
-        for name, level, strength in (("heat", floor, 0.5), ("core", max((floor + peak) / 2, floor), 1.5)):
+        for name, level, strength in (
+            ("heat", floor, 0.5),
+            ("core", max((floor + peak) / 2, floor), 1.5),
+        ):
             levels = [level * end for end in (scale.low, scale.high) if end]
-            shell, actor = image.contour(levels, method="flying_edges", compute_normals=True), self._parts[name]
-            actor.visibility, actor.prop.opacity = shell.n_points > 0, min(strength * view.opacity, 1)
+            shell, actor = (
+                image.contour(levels, method="flying_edges", compute_normals=True),
+                self._parts[name],
+            )
+            actor.visibility, actor.prop.opacity = (
+                shell.n_points > 0,
+                min(strength * view.opacity, 1),
+            )
             actor.mapper.dataset, actor.mapper.lookup_table = shell, table
             actor.mapper.scalar_range, actor.mapper.scalar_visibility = table.scalar_range, True
 
@@ -156,7 +179,9 @@ class Brain3D(QtInteractor):
 
 def _cube() -> vtkAnnotatedCubeActor:
     cube = vtkAnnotatedCubeActor()
-    for face, letter in zip(("XPlus", "XMinus", "YPlus", "YMinus", "ZPlus", "ZMinus"), "RLAPSI", strict=True):
+    for face, letter in zip(
+        ("XPlus", "XMinus", "YPlus", "YMinus", "ZPlus", "ZMinus"), "RLAPSI", strict=True
+    ):
         getattr(cube, f"Set{face}FaceText")(letter)
         getattr(cube, f"Get{face}FaceProperty")().SetColor(1, 1, 1)
     cube.SetZFaceTextRotation(-90)

@@ -5,12 +5,12 @@ from typing import Any
 
 from PySide6.QtCore import QRect, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QToolButton, QWidget
+from PySide6.QtWidgets import QComboBox, QToolButton, QWidget
 from superqt import QDoubleRangeSlider, QDoubleSlider
 
 from mcigui.gui.view.scene import Scene
 from mcigui.gui.view.state import View
-from mcigui.gui.widgets import set_icon
+from mcigui.gui.widgets import set_icon, with_tip
 
 LAYOUTS = {
     "both": "Side by side",
@@ -43,7 +43,9 @@ class Controls(QWidget):
         )
         self.outlines = self._switch("outlines", "map-outline", "The atlas's outlines (O)")
         self.as_volume = self._switch("as_volume", "blur", "The map as a volume, not as surfaces")
-        self.threshold = self._slider("threshold", QDoubleSlider(HORIZONTAL), 1, "Hide weaker values")
+        self.threshold = self._slider(
+            "threshold", QDoubleSlider(HORIZONTAL), 1, "Hide weaker values"
+        )
         self.opacity = self._slider("opacity", QDoubleSlider(HORIZONTAL), 1, "The map's opacity")
         tip = "Black and white points; or drag in a slice with the right button"
         self.levels = self._slider("levels", QDoubleRangeSlider(HORIZONTAL), 1.5, tip)
@@ -69,17 +71,21 @@ class Controls(QWidget):
         for box, keys in ((self.layouts, LAYOUTS), (self.overlays, OVERLAYS)):
             for row, key in enumerate(keys):
                 box.model().item(row).setEnabled(has[key])  # type: ignore[attr-defined]
-        return {"layout": [k for k in LAYOUTS if has[k]], "overlay": [k for k in OVERLAYS if has[k]]}
+        return {
+            "layout": [k for k in LAYOUTS if has[k]],
+            "overlay": [k for k in OVERLAYS if has[k]],
+        }
 
     def _choice(self, field: str, names: Mapping[Any, str], tip: str) -> QComboBox:
-        box, values = QComboBox(toolTip=tip, accessibleName=tip), list(names)
+        box, values = with_tip(QComboBox(), tip), list(names)
         box.addItems(list(names.values()))
         box.currentIndexChanged.connect(lambda row: self.changed.emit({field: values[row]}))
         self._setters[field] = box, lambda value: box.setCurrentIndex(values.index(value))
         return box
 
     def _switch(self, field: str, icon: str, tip: str) -> QToolButton:
-        switch = QToolButton(checkable=True, toolTip=tip, accessibleName=tip)
+        switch = with_tip(QToolButton(), tip)
+        switch.setCheckable(True)
         set_icon(switch, icon)
         switch.toggled.connect(lambda on: self.changed.emit({field: on}))
         self._setters[field] = switch, switch.setChecked
@@ -88,8 +94,7 @@ class Controls(QWidget):
     def _slider(self, field: str, slider: Any, most: float, tip: str) -> Any:
         slider.setRange(0, most)
         slider.setSingleStep(0.02)
-        slider.setToolTip(tip)
-        slider.setAccessibleName(tip)
+        with_tip(slider, tip)
         slider.setMinimumWidth(70)
         slider.valueChanged.connect(lambda value: self.changed.emit({field: value}))
         self._setters[field] = slider, slider.setValue

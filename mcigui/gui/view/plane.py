@@ -58,11 +58,15 @@ class Plane(pg.ViewBox):
             line.setValue(index[own])
             line.setVisible(not self._is_lightbox)
 
-        for item, letter in zip(self.letters, SIDE_LETTERS[across][:: -1 if mirrored else 1], strict=True):
+        for item, letter in zip(
+            self.letters, SIDE_LETTERS[across][:: -1 if mirrored else 1], strict=True
+        ):
             item.setText(letter)
         at = view.cursor_mm[axis]
         side = " (left)" if at < -0.5 else " (right)" if at > 0.5 else ""
-        self.place.setText("" if self._is_lightbox else f"{'xyz'[axis]} = {at:.0f}{side * (axis == 0)}")
+        self.place.setText(
+            "" if self._is_lightbox else f"{'xyz'[axis]} = {at:.0f}{side * (axis == 0)}"
+        )
 
         spacing = column.anatomy.grid.spacing_mm[[across, up]]
         size = np.array(self.anatomy.image.shape, float)
@@ -85,7 +89,9 @@ class Plane(pg.ViewBox):
         zoom, pan = float(np.clip(view.zoom * factor, *ZOOM_LIMITS)), np.array(view.pan_mm)
         if not self._is_lightbox:
             grid = column.anatomy.grid
-            cursor = (column.index(view.cursor_mm) - (np.array(grid.shape) - 1) / 2) * grid.spacing_mm
+            cursor = (
+                column.index(view.cursor_mm) - (np.array(grid.shape) - 1) / 2
+            ) * grid.spacing_mm
             pan = cursor + (pan - cursor) * view.zoom / zoom
         self._change(zoom=zoom, pan_mm=tuple(pan))
 
@@ -149,7 +155,9 @@ class Plane(pg.ViewBox):
             index[others] = round(point.x()), round(point.y())
             if self._is_lightbox:
                 size = np.array(column.anatomy.data.shape)[others]
-                tile, index[others] = np.divmod(np.clip(index[others], 0, size * LIGHTBOX - 1), size)
+                tile, index[others] = np.divmod(
+                    np.clip(index[others], 0, size * LIGHTBOX - 1), size
+                )
                 index[self._axis] = self._tiles()[tuple(tile)]
             self._change(cursor_mm=column.mni_mm(index))
 

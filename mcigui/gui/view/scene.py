@@ -89,7 +89,9 @@ def build_scene(result: Result) -> Scene:
     if len(brains) > 1:
         first, second = brains.values()
         shared = (first.data > 0) & (second.data > 0)
-        difference = first.with_data((0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared)
+        difference = first.with_data(
+            (0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared
+        )
     surfaces = {visit: _surface(brain) for visit, brain in brains.items()}
     template.atlas()  # loaded here, and not at the first move of the cursor
     return Scene(result, brains, surfaces, originals, difference)

@@ -13,7 +13,7 @@ from mcigui.gui.view.controls import LAYOUTS, Controls
 from mcigui.gui.view.scene import Scene
 from mcigui.gui.view.slices import Slices
 from mcigui.gui.view.state import View
-from mcigui.gui.widgets import button, in_a_row, paragraph
+from mcigui.gui.widgets import button, in_a_row, paragraph, with_tip
 from mcigui.options import VISIT_WORDS
 
 SETTLE_MS, FLICKER_MS = 120, 450
@@ -35,9 +35,9 @@ class Viewer(QWidget):
         self.readout = paragraph()
         self.readout.setWordWrap(False)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.visit = QComboBox(toolTip="The visit in the 3D view")
+        self.visit = with_tip(QComboBox(), "The visit in the 3D view")
         self.visit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.camera = QComboBox(toolTip="Look at the brain from here")
+        self.camera = with_tip(QComboBox(), "Look at the brain from here")
         self.camera.addItems(list(STANDARD_VIEWS))
         # The 3D view follows once the slices rest, so that it never slows them.
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
@@ -45,9 +45,10 @@ class Viewer(QWidget):
         self._flicker = QTimer(self, interval=FLICKER_MS)
         self._flicker.timeout.connect(self._flick)
         self.visit.currentIndexChanged.connect(self.draw_3d)
-        for source in filter(None, (self.slices, self.controls, self.brain)):
-            source.changed.connect(lambda fields: self.change(**fields))
+        self.slices.changed.connect(self._apply)
+        self.controls.changed.connect(self._apply)
         if self.brain:
+            self.brain.changed.connect(self._apply)
             self.camera.textActivated.connect(self.brain.look_from)
         self._lay_out()
         self._add_keys()
@@ -63,7 +64,11 @@ class Viewer(QWidget):
                     self.visit.setCurrentIndex(self.visit.count() - 1)
         if self.brain:  # never the last person's brain beside this one's slices
             self.brain.hide_parts()
-        lacking = {f: own[0] for f, own in self._offered.items() if own and getattr(self.view, f) not in own}
+        lacking = {
+            f: own[0]
+            for f, own in self._offered.items()
+            if own and getattr(self.view, f) not in own
+        }
         self.change(**lacking)
 
     def change(self, **fields: Any) -> None:
@@ -104,6 +109,9 @@ class Viewer(QWidget):
         if self.brain:
             self.brain.close()
 
+    def _apply(self, fields: dict[str, Any]) -> None:
+        self.change(**fields)
+
     def _flick(self) -> None:
         if self.isVisible():
             self.change(flickered=not self.view.flickered)
@@ -111,7 +119,9 @@ class Viewer(QWidget):
     def _lay_out(self) -> None:
         own, self.split = self.controls, QSplitter()
         reset = button("", "fit-to-screen-outline", self.reset, "Reset zoom, pan and contrast (R)")
-        flat = in_a_row(own.layouts, own.axis, own.radiological, own.outlines, reset, "Contrast", own.levels)
+        flat = in_a_row(
+            own.layouts, own.axis, own.radiological, own.outlines, reset, "Contrast", own.levels
+        )
         solid = in_a_row(self.visit, self.camera, own.clip, own.as_volume, None)
         for row, picture in ((flat, self.slices), (solid, self.brain or paragraph(self.no_3d))):
             column = QVBoxLayout(pane := QWidget())
@@ -128,14 +138,18 @@ class Viewer(QWidget):
         layout.setContentsMargins(4, 4, 4, 4)
         layout.addWidget(self.split, 1)
         layout.addWidget(self.readout)
-        layout.addLayout(in_a_row(own.overlays, own.bar, " Threshold", own.threshold, " Opacity", own.opacity))
+        layout.addLayout(
+            in_a_row(own.overlays, own.bar, " Threshold", own.threshold, " Opacity", own.opacity)
+        )
 
     def _add_keys(self) -> None:
         def next_overlay() -> None:
             offered = self._offered.get("overlay", [self.view.overlay])
             self.change(overlay=offered[(offered.index(self.view.overlay) + 1) % len(offered)])
 
-        keys: dict[str, Any] = {str(n): partial(self.change, layout=name) for n, name in enumerate(LAYOUTS, 1)}
+        keys: dict[str, Any] = {
+            str(n): partial(self.change, layout=name) for n, name in enumerate(LAYOUTS, 1)
+        }
         keys |= {"M": next_overlay, "R": self.reset}
         keys |= {"N": self.controls.radiological.toggle, "O": self.controls.outlines.toggle}
         for key, action in keys.items():

@@ -1,0 +1,78 @@
+"""The commands for a whole study."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import mcigui
+from mcigui.cli.console import progress_bar, say
+from mcigui.cli.scoring import HeatmapOption, Layer, ModelFolder, Out
+from mcigui.options import DEFAULT_HEATMAP
+
+commands = typer.Typer()
+
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
+]
+
+
+@commands.command()
+def batch(
+    source: Annotated[Path, Argument(metavar="FOLDER|MANIFEST", help="The study's scans.")],
+    out: Out,
+    model: ModelFolder = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only write the pairs, as a manifest to correct and run.")
+    ] = False,
+    scheduler: Scheduler = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes here.", show_default="by cores and memory")
+    ] = None,
+    heatmap: HeatmapOption = DEFAULT_HEATMAP,
+    layer: Layer = None,
+) -> None:
+    """Score every subject in a folder or a manifest. Run it again to resume."""
+    plan = mcigui.find_pairs(source, model=model)
+    say(str(plan))
+    if dry_run:
+        say(f"Written to {mcigui.save_manifest(plan, out)}")
+        return
+    with progress_bar() as progress:
+        done = mcigui.batch(
+            plan,
+            out,
+            model=model,
+            heatmap=heatmap,
+            layer=layer,
+            scheduler=scheduler,
+            workers=workers,
+            progress=progress,
+        )
+    failed = [row for row in done.rows if row.status == "failed"]
+    for row in failed:
+        say(f"{row.subject}: {row.reasons}", error=True)
+    say(f"{done}\nWritten to {out}")
+    raise typer.Exit(int(bool(failed)))
+
+
+@commands.command()
+def export(
+    folder: Annotated[Path, Argument(help="What `score` or `batch` wrote.")],
+    file: Annotated[
+        Path, Argument(help="A report as .pdf or .html; a batch's table as .xlsx or .csv.")
+    ],
+) -> None:
+    """Write a saved result's or batch's report, or a batch's table, to a file."""
+    is_batch = (folder / "batch.json").exists()
+    if file.suffix.casefold() in (".pdf", ".html"):
+        if is_batch:
+            mcigui.save_study_report(folder, file)
+        else:
+            mcigui.save_report(mcigui.load_result(folder), file)
+    elif file.suffix.casefold() in (".xlsx", ".csv", ".tsv"):
+        mcigui.export_results(folder, file)
+    else:
+        raise typer.BadParameter("It must end in .pdf, .html, .xlsx or .csv.", param_hint="FILE")
+    say(f"Written to {file}")

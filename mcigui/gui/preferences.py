@@ -1,0 +1,67 @@
+"""What the window remembers from one start to the next."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from PySide6.QtCore import QObject, QSettings, Signal
+
+from mcigui.options import DEFAULT_BACKEND, Backend
+
+FORMAT_VERSION = 1
+MOST_RECENT = 8
+
+Kind = Literal["scans", "result", "study", "model"]
+
+
+@dataclass(frozen=True)
+class Recent:
+    kind: Kind
+    paths: tuple[Path, ...]
+
+    def __str__(self) -> str:
+        return f"{self.kind.capitalize()}: {' and '.join(path.name for path in self.paths)}"
+
+
+def saved_work(path: Path) -> Recent | None:
+    """The result or study that this folder, or this JSON file in it, belongs to."""
+    folder = path.parent if path.suffix == ".json" else path
+    marks: dict[Kind, str] = {"study": "batch.json", "result": "result.json"}
+    return next(
+        (Recent(k, (folder,)) for k, name in marks.items() if (folder / name).exists()), None
+    )
+
+
+class Preferences(QObject):
+    recent_changed = Signal()
+
+    def __init__(self, settings: QSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        settings.setValue("format_version", settings.value("format_version", FORMAT_VERSION))
+
+    @property
+    def backend(self) -> Backend:
+        return "fsl" if self.settings.value("backend") == "fsl" else DEFAULT_BACKEND
+
+    @property
+    def recent(self) -> list[Recent]:
+        """The latest first."""
+        try:
+            saved = json.loads(str(self.settings.value("recent", "[]")))
+            return [Recent(kind, tuple(map(Path, paths))) for kind, paths in saved]
+        except (ValueError, TypeError):  # a list that is damaged is not worth an error
+            return []
+
+    def remember(self, kind: Kind, *paths: Path) -> None:
+        latest = Recent(kind, tuple(path.absolute() for path in paths))
+        self._keep([latest, *(own for own in self.recent if own != latest)][:MOST_RECENT])
+
+    def forget_recent(self) -> None:
+        self._keep([])
+
+    def _keep(self, recent: list[Recent]) -> None:
+        plain = [(own.kind, list(map(str, own.paths))) for own in recent]
+        self.settings.setValue("recent", json.dumps(plain))
+        self.recent_changed.emit()

@@ -1,0 +1,82 @@
+"""The menu's commands that write files."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog
+
+from mcigui.errors import InputError
+from mcigui.findings import Outcome
+from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.pair_form import SCAN_FILTER
+from mcigui.gui.preferences import Preferences
+from mcigui.gui.score_tab import ScoreTab
+from mcigui.gui.widgets import ask_to_save, confirm, tell
+
+
+class Saving(QObject):
+    began = Signal()
+    said = Signal(str)
+
+    def __init__(self, jobs: Jobs, scoring: ScoreTab, preferences: Preferences) -> None:
+        super().__init__(scoring)
+        self._jobs, self._tab, self._preferences = jobs, scoring, preferences
+
+    def result(self) -> None:
+        if not (
+            folder := QFileDialog.getExistingDirectory(self._tab, "Save the result in a folder")
+        ):
+            return
+        question = "This folder already holds a result. Replace it?"
+        if Path(folder, "result.json").exists() and not confirm(self._tab, question):
+            return
+
+        def saved(_: object) -> None:
+            self._preferences.remember("result", Path(folder))
+            self.said.emit(f"Saved in {folder}")
+
+        self._run("save_result", {"result": self._tab.result, "out": folder}, saved)
+
+    def report(self) -> None:
+        if path := ask_to_save(self._tab, "report", "PDF (*.pdf);;Web page (*.html)"):
+            arguments = {"result": self._tab.result, "path": path}
+            self._run("save_report", arguments, lambda _: self.said.emit(f"Saved as {path}"))
+
+    def native_maps(self) -> None:
+        if not (folder := QFileDialog.getExistingDirectory(self._tab, "Save the maps in a folder")):
+            return
+        question = "This folder already holds such maps. Replace them?"
+        if not any(Path(folder).glob("*_native.nii.gz")) or confirm(self._tab, question):
+            arguments = {"result": self._tab.result, "out": folder}
+            self._run("save_native_maps", arguments, lambda _: self.said.emit(f"Saved in {folder}"))
+
+    def figure(self) -> None:
+        from mcigui.gui.view.figure import render_figure, save_figure
+
+        if path := ask_to_save(self._tab, "figure", "PNG (*.png);;TIFF (*.tif);;PDF (*.pdf)"):
+            try:
+                save_figure(render_figure(self._tab.viewer), path)
+                self.said.emit(f"Saved as {path}")
+            except InputError as error:
+                tell(self._tab, str(error))
+
+    def preprocess(self) -> None:
+        scans, _ = QFileDialog.getOpenFileNames(self._tab, "Scans to preprocess", "", SCAN_FILTER)
+        if scans and (out := QFileDialog.getExistingDirectory(self._tab, "The folder to write to")):
+            arguments = {"scans": scans, "out": out, "backend": self._preferences.backend}
+            self._run("preprocess_files", arguments, self._show_outcomes)
+
+    def clear_cache(self) -> None:
+        self._run("clear_cache", {}, lambda size: self.said.emit(f"Freed {size / 1e6:.0f} MB."))
+
+    def _show_outcomes(self, outcomes: list[Outcome]) -> None:
+        passed = sum(outcome.status != "failed" for outcome in outcomes)
+        reasons = [reason for outcome in outcomes for reason in outcome.reasons]
+        tell(self._tab, f"{passed} of {len(outcomes)} scans passed.", "\n".join(reasons))
+
+    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
+        self._jobs.start(Job(operation, arguments, done, partial(tell, self._tab)))
+        self.began.emit()

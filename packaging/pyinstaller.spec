@@ -1,0 +1,84 @@
+"""The desktop app, for Linux, Windows and macOS: python3 start.py --package
+
+It goes to dist/mcigui/. PyInstaller does not cross-build, so run this on each system.
+"""
+
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+ROOT = Path(SPECPATH).parent
+ICON = str(ROOT / "resources" / "icon" / "icon.png")
+sys.path.insert(0, str(ROOT))
+
+UNUSED_MODULES = [
+    *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang"),
+    *("torch", "jax", "pandas", "cv2", "trame", "vtk", "vtkmodules.all"),
+    # A cluster's workers need an installed mcigui anyway, and so its client uses one too.
+    *("dask", "distributed", "dask_jobqueue"),
+    *(f"PySide6.Qt{name}" for name in ("Qml", "Quick", "Network", "Sql", "Designer", "DBus")),
+]
+UNUSED_FILES = re.compile(
+    r"tensorflow/include/|tensorflow/.*\.(h|inc|cc|a|lib|pyi)$|tensorflow/xla_aot_runtime_src/"
+    r"|(nibabel|sklearn|scipy|numpy)/.*tests/|sklearn/datasets/(data|images)/"
+    r"|pydicom/data/(test|charset)_files/|pyvista/examples/.*\.(?!py$)\w+$"
+    r"|matplotlib/mpl-data/sample_data/|PySide6/Qt/translations/"
+    r"|Qt6(Qml|Quick|Pdf|VirtualKeyboard)|libqtvirtualkeyboard|libqpdf|libqgtk3"
+)
+# Each must be the running system's own, or its OpenGL driver cannot load beside the app.
+SYSTEM_LIBRARIES = re.compile(r"lib(stdc\+\+|gcc_s|GL|EGL|GLX|OpenGL|GLdispatch|drm|gbm|X11|X11-xcb)\.so")
+
+analysis = Analysis(
+    [str(ROOT / "packaging" / "launcher.py")],
+    pathex=[str(ROOT)],
+    # Operations are imported by name, and pyvista imports VTK's parts as they are first used.
+    hiddenimports=[
+        *collect_submodules("mcigui"),
+        *collect_submodules("pyvista", lambda name: not re.search("trame|jupyter|ext|demos", name)),
+        *(
+            f"vtkmodules.vtk{name}"
+            for name in (
+                *("RenderingOpenGL2", "RenderingVolumeOpenGL2", "RenderingFreeType", "RenderingUI"),
+                *("RenderingLabel", "InteractionStyle", "InteractionWidgets"),
+            )
+        ),
+        *collect_submodules("vtkmodules.util"),
+    ],
+    datas=[
+        (str(ROOT / "resources"), "mcigui/resources"),
+        (str(ROOT / "models"), "mcigui/models"),
+        (str(ROOT / "mcigui" / "report" / "templates"), "mcigui/report/templates"),
+        (str(ROOT / "LICENSE"), "."),
+        *collect_data_files("fpdf"),
+        *collect_data_files("pyvista", includes=["**/*.pyi"]),
+        # Versions go into every result, and each package's licence is in its metadata.
+        *copy_metadata("mcigui", recursive=True),
+    ],
+    hooksconfig={"matplotlib": {"backends": "Agg"}},
+    excludes=UNUSED_MODULES,
+)
+
+
+def wanted(entries):
+    names = ((entry[0].replace("\\", "/"), entry) for entry in entries)
+    return [e for name, e in names if not (UNUSED_FILES.search(name) or SYSTEM_LIBRARIES.match(name))]
+
+
+code = PYZ(analysis.pure)
+options = {"exclude_binaries": True, "icon": None if sys.platform == "linux" else ICON}
+programs = [EXE(code, analysis.scripts, name="mcigui", console=True, **options)]
+if sys.platform != "linux":  # for a double click, without a terminal beside the window
+    programs.append(EXE(code, analysis.scripts, name="mcigui-window", console=False, **options))
+folder = COLLECT(*programs, wanted(analysis.binaries), wanted(analysis.datas), name="mcigui")
+
+if sys.platform == "darwin":
+    BUNDLE(
+        folder,
+        name="mcigui.app",
+        icon=ICON,
+        version=version("mcigui"),
+        info_plist={"CFBundleExecutable": "mcigui-window", "NSHighResolutionCapable": True},
+    )
