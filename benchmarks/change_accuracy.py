@@ -76,7 +76,7 @@ def conditions() -> None:
 
 
 def fine() -> None:
-    """No 1 mm scan has labels, so the truth is over our own regions, and tests only the movement."""
+    """No 1 mm scan has labels, so the truth is over our own regions: it tests the movement."""
     head = mcigui.read_scan(DATA / "scans/philips_mprage.nii.gz").volume.canonical().binned(1)
     aligned = preprocess_scan(Scan("", head))
     visits = AlignedVisits([head] * 2, [aligned] * 2)

@@ -24,6 +24,7 @@ from mcigui.scoring.export import SUMMARY
 
 MAX_FILES = 5_000_000
 BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
+BIDS_KINDS = ("anat", "func", "dwi", "fmap", "perf", "pet", "swi", "mrs")
 BIDS_OTHERS = ("derivatives", "sourcedata", "code")
 NOT_T1 = re.compile(
     r"(?<![a-z])(t2w?|t2star|pdw?|flair|dwi|dti|bold|fmri|swi|asl|pet|ct|(brain)?mask|a?seg|labels?"
@@ -75,7 +76,7 @@ def _described(
     if (subject := BIDS_SUBJECT.match(path.name)) and not dicom:
         session = re.search(r"_(ses-[A-Za-z0-9+]+)", path.name)
         key, when = (subject[0],), when_in(session[1]) if session else when
-        if subject[0] in parts[:-1] and "anat" in parts and not parts[-1].endswith("_T1w"):
+        if subject[0] in parts[:-1] and parts[-2] in BIDS_KINDS and not parts[-1].endswith("_T1w"):
             unfit = unfit or "it is not a _T1w image"
     acquired = dicom and dicom.acquired
     if not (dicom or unfit):

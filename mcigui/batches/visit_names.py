@@ -101,7 +101,8 @@ def _by_last_number(parts: Sequence[str]) -> tuple[tuple[str, ...], When]:
     before = name[: number.start()].strip(SEPARATORS) if number else name
     when = When(rank=int(number[1])) if number else When()
     if len(parts) > 1:
-        return (parts[0], *[before] * bool(number and re.search(r"\d", before))), when
+        is_visit = before.casefold() in ("", "scan", "image", "mri", parts[0].casefold())
+        return (parts[0],), when if is_visit else When()
     return ((before,), when) if re.search(r"\d", before) else ((name or parts[0],), When())
 
 

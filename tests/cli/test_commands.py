@@ -56,7 +56,11 @@ def test_exit_statuses(tmp_path, arguments, status, words):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("mcigui.cli.main", "numpy PySide6 tensorflow"), ("mcigui.gui.window", "tensorflow keras")],
+    [
+        ("mcigui.cli.main", "numpy PySide6 tensorflow"),
+        ("mcigui.gui.window", "tensorflow scipy pyvista"),
+        ("mcigui.batches.run", "tensorflow"),
+    ],
 )
 def test_heavy_imports_stay_lazy(module, heavy):
     script = f"import sys, {module}; print(*sys.modules)"

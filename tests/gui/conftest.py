@@ -11,10 +11,11 @@ def window(qtbot, tmp_path):
     from mcigui.gui.window import MainWindow
 
     window = MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
-    qtbot.addWidget(window)
+    qtbot.addWidget(window, before_close_func=MainWindow.hide)
     with qtbot.waitExposed(window):
         window.show()
     yield window
+    window.hide()  # so that it does not ask
     window.close()
     assert not multiprocessing.active_children()
     assert not [thread for thread in threading.enumerate() if thread.name.startswith("jobs")]

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
 
 import mcigui
 from mcigui.bundled import STARTER
-from mcigui.gui.scene import build_scene
+from mcigui.gui.view.scene import build_scene
 from mcigui.networks.card import Architecture, read_card
 from mcigui.networks.model import save_model
 from mcigui.networks.network import build
@@ -53,14 +54,23 @@ def test_a_mark_on_the_left_stays_on_the_left(window, head, brightness_model, tm
         paths.append(save(tmp_path / f"{name}.nii", Volume(image.get_fdata(), image.affine)))
     result = mcigui.score(*paths, tmp_path / "out", model=brightness_model)
 
-    for path in (tmp_path / "out").glob("*.nii.gz"):
+    for path in (tmp_path / "out").glob("*_[mg]*.nii.gz"):
         image = nib.load(path)
         saved = Volume(image.get_fdata(), image.affine)
-        np.testing.assert_allclose(positions(saved)[saved.data > 0.9].mean(axis=0), MARK_MM, atol=3)
+        np.testing.assert_allclose(
+            positions(saved)[saved.data > 0.9 * saved.data.max()].mean(axis=0), MARK_MM, atol=3
+        )
 
     window.scoring.show_scene(build_scene(result))
     viewer = window.scoring.viewer
-    viewer.slices.move_cursor({0: 31, 1: 58, 2: 50})
+    radiological = axes == "LAS"
+    viewer.change(
+        cursor_mm=tuple(MARK_MM),
+        radiological=radiological,
+        threshold=0.7 * result.visits["followup"].heatmap.data.max(),
+    )
+    viewer.draw_3d()
+    QApplication.processEvents()
     shot = viewer.slices.grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)
     screen = np.array(shot.constBits()).reshape(shot.height(), shot.width(), 4)
     for (_, axis), plane in viewer.slices.planes.items():
@@ -69,7 +79,9 @@ def test_a_mark_on_the_left_stays_on_the_left(window, head, brightness_model, tm
             x = box.left() + heat_across(screen[box.top() : box.bottom(), box.left() : box.right()])
             midline = viewer.slices.mapFromScene(plane.mapViewToScene(QPointF(45, 45))).x()
             letters = {letter.toPlainText(): letter.scenePos().x() for letter in plane.letters}
-            assert letters["L"] < x < midline - 10 < letters["R"]
+            order = [letters["L"], x, midline, letters["R"]]
+            assert order == sorted(order, reverse=radiological)
+            assert abs(x - midline) > 10
 
     np.testing.assert_allclose(viewer.brain.actors["core"].center, MARK_MM, atol=3)
     picture = viewer.brain.screenshot(return_img=True)

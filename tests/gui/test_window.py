@@ -7,6 +7,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
+from mcigui.gui.help import TextDialog
 from tests.helpers import run_cli
 
 LEFT = Qt.MouseButton.LeftButton
@@ -23,28 +24,29 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
     stages = []
     window.jobs.progressed.connect(lambda stage, _: stages.append(stage))
     window.commands["Open Example"].trigger()
-    assert window.cancel.isVisible()
+    assert window.status.cancel.isVisible()
     result, panel, viewer = finish(), window.scoring.panel, window.scoring.viewer
     assert len(set(stages)) > 4
     assert (panel.score.text(), panel.kind.text()) == (f"{result.score:.2f}", "atrophy_pattern")
     assert "not validated on patients" in panel.meaning.text()
-    assert "Simulated" in panel.reasons.text()
-    assert {"brain", "heat"} <= viewer.brain.actors.keys()
+    assert "Simulated" in panel.notes.text()
+    assert f"{result.change.figures['ventricles'].percent:+.1f}%" in panel.change.text()
+    assert "not validated on real rescans" in panel.caution.text()
+    qtbot.waitUntil(lambda: viewer.brain.actors["heat"].visibility)
     assert viewer.brain.screenshot(return_img=True).std() > 10
-
-    # A click in one visit's axial plane moves the other visit's sagittal one.
-    slices = viewer.slices
-    point = slices.mapFromScene(slices.planes["baseline", 2].mapViewToScene(QPointF(60, 70)))
-    qtbot.mouseClick(slices.viewport(), LEFT, pos=point)
-    assert viewer.position.text() == "MNI 30, 14, -16 mm"
-    shown = slices.planes["followup", 0].anatomy.image
-    assert (shown == result.visits["followup"].mni.data[60]).all()
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     window.commands["Save Result…"].trigger()
     assert not window.commands["Open Example"].isEnabled()
     finish()
     assert json.loads((tmp_path / "out/result.json").read_text())["score"] == result.score
+
+    window.scoring.form.set_scans({"baseline": None})
+    window.reopen(window.preferences.recent[0])
+    assert finish().summary() == result.summary()
+    window.commands["System Information"].trigger()
+    finish()
+    assert "3D " in window.findChild(TextDialog).text.toPlainText()
 
 
 def test_the_window_and_the_command_give_one_score(window, finish, ms_pair, tmp_path, monkeypatch):
@@ -65,11 +67,11 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
     tab = window.scoring
     drop(tab, reversed(pair))
     assert tab.form.fields["baseline"].path == pair[0]
-    qtbot.mouseClick(window.cancel, LEFT)
+    qtbot.mouseClick(window.status.cancel, LEFT)
     assert (finish(), tab.panel.reasons.text()) == (None, "Cancelled.")
 
     with qtbot.waitSignal(
-        window.jobs.progressed, check_params_cb=lambda s, _: "reading" in s, timeout=60_000
+        window.jobs.progressed, check_params_cb=lambda s, _: "Reading" in s, timeout=60_000
     ):
         qtbot.mouseClick(tab.form.score, LEFT)
     os.kill(window.jobs.worker.pid, signal.SIGKILL)

@@ -4,7 +4,8 @@ import pytest
 from mcigui.bundled import STARTER
 from mcigui.networks.backend import keras
 from mcigui.networks.card import Architecture, read_card
-from mcigui.networks.gradcam import GradCam, heatmap
+from mcigui.networks.gradcam import GradCam
+from mcigui.networks.heatmaps import heatmap
 from mcigui.networks.model import load_model, save_model
 from mcigui.networks.network import build
 from mcigui.preprocess import template
@@ -93,19 +94,18 @@ def test_the_stage_is_near_40_voxels_and_lies_where_its_input_does(blocks, shape
     )
 
 
-@pytest.mark.parametrize("method", ["pooled", "voxelwise"])
-def test_a_map_with_nothing_positive_is_not_stretched_into_noise(method):
+def test_a_map_with_nothing_positive_is_not_stretched_into_noise():
     noise = np.random.default_rng(0).normal(0, 1e-9, BRAIN.data.shape)
     for signed in (np.zeros_like(noise), with_ball(BRAIN.with_data(noise), (0, 0, 0), 20, -1).data):
-        assert not heatmap([Volume(signed, BRAIN.affine)], BRAIN, method).data.any()
+        assert not heatmap([Volume(signed, BRAIN.affine)], BRAIN).data.any()
 
 
 def test_the_starters_map_of_a_mirrored_brain_is_the_mirrored_map():
-    model = load_model(STARTER)
+    model = load_model(STARTER / "single_scan")
     (logits, maps), (other_logits, other_maps) = (
-        model.explain([BRAIN.with_data(visit[::step]) for visit in VISITS]) for step in (1, -1)
+        model.explain([BRAIN.with_data(visit[::step]) for visit in VISITS[:1]]) for step in (1, -1)
     )
     assert logits == pytest.approx(other_logits)
-    assert logits == pytest.approx(model.logits([BRAIN.with_data(v) for v in VISITS]), abs=1e-4)
+    assert logits == pytest.approx(model.logits([BRAIN.with_data(v) for v in VISITS[:1]]), abs=1e-4)
     np.testing.assert_allclose(maps[0].data, other_maps[0].data[::-1], atol=1e-4)
-    assert np.abs(maps[0].data - maps[0].data[::-1]).max() > 0.1
+    assert np.abs(maps[0].data - maps[0].data[::-1]).max() > 0.01

@@ -22,7 +22,7 @@ def edit_card(folder, **changes):
 
 def test_the_starter_is_small_credited_and_claims_no_probability():
     card = read_card(STARTER)
-    assert sum(path.stat().st_size for path in STARTER.iterdir()) <= 10_000_000
+    assert sum(path.stat().st_size for path in STARTER.rglob("*.*")) <= 10_000_000
     assert (card.score_kind, card.licence) == ("atrophy_pattern", "CC BY-SA 3.0")
     assert "IXI" in card.training_data
     assert card.tested_on and card.not_tested_on

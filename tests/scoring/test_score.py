@@ -13,7 +13,7 @@ from mcigui.training.rescan import Scanner, rescan
 from tests.dicoms import BORN, NAME, write_series
 from tests.helpers import codes, save
 
-FILES = {"result.json"} | {
+FILES = {"result.json", "report.html"} | {
     f"{visit}_{name}"
     for visit in ("baseline", "followup")
     for name in ("mni.nii.gz", "gradcam.nii.gz", "qc.png")
@@ -40,15 +40,18 @@ def test_the_real_pair_is_scored_with_its_warnings_and_maps_on_the_brain(ms_pair
         "thick_slices",
         "clipped",
         "protocol_changed",
-        "interval_far",
+        "change_withheld",
+        "single_scan_score",
     }
+    assert result.score < 0.5
+    assert summary(tmp_path)["brain_change_percent"] is None
     assert "vertex and the cerebellum" in " ".join(result.reasons)
     expected = {"status": "warning", "score": result.score, "score_kind": "atrophy_pattern"}
     assert summary(tmp_path).items() >= expected.items()
     for visit in ("baseline", "followup"):
         heat = nib.load(tmp_path / f"{visit}_gradcam.nii.gz")
         assert np.array_equal(heat.affine, template.GRID.affine)
-        assert heat.get_fdata().max() == 1
+        assert 0 < heat.get_fdata().max() < 1
         assert heat.get_fdata()[template.surround(4)].sum() > 0.95 * heat.get_fdata().sum()
 
 
@@ -68,6 +71,31 @@ def test_dates_give_the_interval_and_no_patient_detail_is_written(pair, tmp_path
         assert secret.lower().encode() not in written.lower()
 
     assert codes(mcigui.score(*reversed(folders)), "failed") == {"visit_order"}
+
+
+def test_a_saved_result_reopens_whole_and_its_maps_overlay_the_scan(pair, tmp_path):
+    result = mcigui.score(*pair, tmp_path, months=12)
+    again = mcigui.load_result(tmp_path / "result.json")
+    assert json.loads(json.dumps(again.summary())) == summary(tmp_path)
+    assert again.change == result.change
+    np.testing.assert_array_equal(again.change_map.data, result.change_map.data)
+
+    assert len(mcigui.save_native_maps(again, tmp_path)) == 4
+    scan, change = nib.load(pair[1]), nib.load(tmp_path / "followup_change_native.nii.gz")
+    np.testing.assert_allclose(change.affine, scan.affine, atol=1e-4)
+    grown, lost = change.get_fdata() > 8, change.get_fdata() < -1
+    assert scan.get_fdata()[grown].mean() < 0.7 * scan.get_fdata()[lost].mean()  # fluid grew
+
+    (tmp_path / "result.json").write_text('{"format_version": 1}')
+    with pytest.raises(mcigui.InputError, match="damaged"):
+        mcigui.load_result(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["philips_mprage", "coronal_3mm", "siemens_biased"])
+def test_one_real_healthy_scan_scores_low_under_the_single_scan_starter(data, name):
+    result = mcigui.score(data / f"scans/{name}.nii.gz")
+    assert (result.card.name.split()[0], result.change) == ("Single-scan", None)
+    assert result.score < 0.5
 
 
 def test_a_failure_neither_shows_nor_destroys_an_earlier_score(pair, tmp_path):
@@ -101,11 +129,11 @@ def test_progress_rises_through_named_stages_and_can_cancel(pair, tmp_path, monk
 
     def progress(stage, fraction):
         seen[stage] = fraction
-        if stage == "Follow-up: removing the skull":
+        if stage == "Measuring the change":
             raise mcigui.Cancelled
 
     with pytest.raises(mcigui.Cancelled):
         mcigui.score(*pair, tmp_path / "out", progress=progress)
-    assert "Baseline: registering to the template" in seen
+    assert "Preprocessing: registering to the template" in seen
     assert list(seen.values()) == sorted(seen.values())
     assert not list((tmp_path / "out").iterdir())

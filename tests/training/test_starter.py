@@ -6,7 +6,9 @@ from mcigui.training.rescan import Scanner, rescan
 from tests.helpers import save
 
 
-def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path):
+def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path, monkeypatch):
+    fewer = {"normal": ("normal",), "ad": ("ad",)}
+    monkeypatch.setattr("mcigui.training.simulated_cohort.FOLLOWUPS", fewer)
     for person in range(5):
         scan = rescan(head, np.random.default_rng(person), Scanner(noise=0.01))
         save(tmp_path / f"healthy/p{person}.nii", scan)
@@ -16,5 +18,6 @@ def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path
     result = mcigui.score(*pair, model=tmp_path / "model")
     assert result.score_kind == "atrophy_pattern"
     assert 0 <= result.score <= 1
+    assert mcigui.score(pair[0], model=tmp_path / "model").card.architecture.visits == "baseline"
     with pytest.raises(mcigui.InputError, match="already holds a model"):
         mcigui.build_starter(*arguments)

@@ -14,6 +14,7 @@ from tests.helpers import run_cli
 NETWORKS = [
     ("sequential", "twin"),
     ("sequential", "followup"),
+    ("sequential", "change"),
     ("wide_residual", "siamese"),
     ("bottleneck", "siamese_subtract"),
 ]
@@ -41,6 +42,7 @@ def test_both_tables_with_the_papers_figures_beside_ours(out):
     second, third = table(out / "table2.csv"), table(out / "table3.csv")
     assert {key[:2] for key in second} == {
         *NETWORKS,
+        ("volumes_and_rates_svm", "both"),
         *(("voxel_svm", v) for v in ("baseline", "followup", "both")),
     }
     assert {key[2] for key in third} == {"zero-shot", "fine-tuned head", "fine-tuned last_block"}
@@ -57,6 +59,7 @@ def test_both_tables_with_the_papers_figures_beside_ours(out):
     )
     # The invented patients' ventricles are twice the size, which a linear model cannot miss.
     assert third["voxel_svm", "both", "zero-shot"]["test_auc"] == "1.0"
+    assert third["volumes_and_rates_svm", "both", "zero-shot"]["test_auc"] == "1.0"
     for picture in (
         "models/sequential_twin/curves.png",
         "zero_shot/sequential_twin/gradcam_pooled/heatmaps.png",

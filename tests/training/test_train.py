@@ -111,8 +111,10 @@ def test_the_starters_blocks_carry_over_to_one_visit(single, tmp_path):
         "epochs": 1,
     }
     mcigui.train(single[0], "AD", "CN", tmp_path, **options)
-    ours, starter = (read_weights(folder / "weights_1.npz") for folder in (tmp_path, STARTER))
-    assert np.array_equal(ours["scan_block3_conv/kernel"], starter["baseline_block3_conv/kernel"])
+    ours, starter = (
+        read_weights(folder / "weights_1.npz") for folder in (tmp_path, STARTER / "single_scan")
+    )
+    assert np.array_equal(ours["scan_block3_conv/kernel"], starter["scan_block3_conv/kernel"])
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(single, tmp_path):

@@ -1,0 +1,170 @@
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint, QPointF, QSettings, QSize, Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+
+import mcigui
+from mcigui.gui.jobs import Job
+from mcigui.gui.model_picker import ModelPicker
+from mcigui.gui.view.scene import build_scene
+from mcigui.gui.window import MainWindow
+
+Key, Button = Qt.Key, Qt.MouseButton
+
+
+@pytest.fixture(scope="module")
+def scene(pair):
+    return build_scene(mcigui.score(*pair, months=12))
+
+
+@pytest.fixture
+def viewer(window, scene, qtbot):
+    window.scoring.show_scene(scene)
+    window.activateWindow()
+    qtbot.waitUntil(window.scoring.viewer.slices.hasFocus)
+    window.scoring.viewer.draw_3d()
+    return window.scoring.viewer
+
+
+def at(viewer, plane, x, y):
+    return viewer.slices.mapFromScene(viewer.slices.planes[plane].mapViewToScene(QPointF(x, y)))
+
+
+def drag(qtbot, widget, button, start, by):
+    qtbot.mousePress(widget, button, pos=start)
+    for share in (0.3, 0.6, 1):
+        qtbot.wait(20)
+        qtbot.mouseMove(widget, start + by * share)
+    qtbot.mouseRelease(widget, button, pos=start + by)
+
+
+def test_one_cursor_zoom_pan_and_contrast_for_both_visits(viewer, scene, qtbot):
+    slices = viewer.slices
+    assert "MNI -26, -22, -16 mm   ·   left hippocampus" in viewer.readout.text()
+    qtbot.mouseClick(slices.viewport(), Button.LeftButton, pos=at(viewer, (0, 2), 60, 70))
+    qtbot.keyClick(slices, Key.Key_Up)
+    assert viewer.view.cursor_mm == (30, 14, -14)
+    assert (slices.planes[1, 0].anatomy.image == scene.brains["followup"].data[60]).all()
+
+    before = at(viewer, (1, 2), 60, 70), slices.planes[1, 2].viewRect().width()
+    qtbot.keyClick(slices, Key.Key_Plus)
+    assert (at(viewer, (1, 2), 60, 70) - before[0]).manhattanLength() <= 2
+    assert slices.planes[1, 2].viewRect().width() == pytest.approx(before[1] / 1.25)
+    drag(qtbot, slices.viewport(), Button.MiddleButton, at(viewer, (0, 2), 45, 50), QPoint(40, 0))
+    assert (at(viewer, (1, 2), 60, 70) - before[0]).x() > 20
+    drag(qtbot, slices.viewport(), Button.RightButton, at(viewer, (0, 2), 45, 50), QPoint(-60, 0))
+    assert np.ptp(slices.planes[1, 1].anatomy.levels) < 0.9
+    qtbot.keyClick(slices, "r")
+    assert (viewer.view.zoom, viewer.view.levels) == (1, (0, 1))
+
+
+def test_every_layout_and_map(viewer, scene, qtbot):
+    plane, maps = viewer.slices.planes[0, 2], scene.result
+    qtbot.keyClick(viewer.slices, "m")
+    assert (plane.heat.image == maps.change_map.data[..., 28]).all()
+    qtbot.keyClick(viewer.slices, "o")
+    assert len(plane.outlines.xData) > 1000
+
+    qtbot.keyClick(viewer.slices, "2")
+    for brain in (*scene.brains.values(), scene.brains["baseline"]):
+        qtbot.waitUntil(lambda b=brain: bool((plane.anatomy.image == b.data[..., 28]).all()))
+    qtbot.keyClick(viewer.slices, "3")
+    assert (plane.anatomy.image == scene.difference.data[..., 28]).all()
+
+    qtbot.keyClick(viewer.slices, "4")
+    qtbot.wait(50)
+    qtbot.mouseClick(
+        viewer.slices.viewport(), Button.LeftButton, pos=at(viewer, (0, 2), 91 + 45, 2 * 109 + 54)
+    )
+    x, y, z = viewer.view.cursor_mm
+    assert abs(x) < 4 and abs(y + 18) < 4
+    assert (
+        plane.anatomy.image[91:182, 218:327] == scene.brains["baseline"].data[..., int(z + 72) // 2]
+    ).all()
+
+    qtbot.keyClick(viewer.slices, "5")
+    assert plane.anatomy.image.shape == maps.visits["baseline"].head.data.shape[:2]
+
+
+def test_a_ranked_region_takes_the_cursor_there_in_3d_too(window, viewer, scene, qtbot):
+    region = scene.result.visits["followup"].regions[1]
+    window.scoring.panel.regions.linkActivated.emit("1")
+    assert f"{region.side} {region.region.lower()}" in viewer.readout.text()
+    qtbot.waitUntil(lambda: viewer.brain.marker.position == region.peak_mni_mm)
+
+
+def test_the_3d_view_cuts_turns_picks_and_draws_a_volume(viewer, qtbot):
+    def lit():
+        viewer.draw_3d()
+        return viewer.brain.screenshot(return_img=True).astype(int)
+
+    viewer.camera.textActivated.emit("Right")
+    whole = lit()
+    qtbot.mouseDClick(viewer.brain, Button.LeftButton)
+    assert viewer.view.cursor_mm[0] > 0
+    viewer.change(cursor_mm=(-56.0, 0.0, 0.0), clip_axis=0)
+    assert lit().any(-1).sum() < 0.8 * whole.any(-1).sum()
+    viewer.change(clip_axis=None, as_volume=True)
+    volume = lit()
+    assert (volume[..., 0] - volume[..., 2] > 30).sum() > 300
+    assert not viewer.brain.actors["heat"].visibility
+
+
+def test_a_figure_and_a_report_are_exported(window, viewer, finish, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda _, __, name, kinds: (str(tmp_path / name), kinds)
+    )
+    for command in ("Export Figure…", "Save Report…"):
+        window.commands[command].trigger()
+        finish()
+    figure = Image.open(tmp_path / "figure.png")
+    assert figure.width / figure.info["dpi"][0] * 25.4 == pytest.approx(183, abs=0.1)
+    assert all(half.std() > 15 for half in np.array_split(np.asarray(figure), 2, axis=1))
+    assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_without_opengl_the_rest_works_and_says_why(window, scene, monkeypatch):
+    monkeypatch.setattr(QApplication, "platformName", lambda: "offscreen")
+    monkeypatch.setattr("mcigui.gui.view.brain3d.QGuiApplication", QApplication)
+    window.scoring.show_scene(scene)
+    assert window.scoring.viewer.brain is None
+    assert "no OpenGL" in window.scoring.viewer.no_3d
+    assert window.scoring.viewer.slices.planes[0, 0].anatomy.image.any()
+
+
+def test_the_theme_layout_and_recent_files_are_remembered(window, viewer, qtbot, pair, tmp_path):
+    window.commands["Dark"].trigger()
+    qtbot.keyClick(viewer.slices, "n")
+    window.preferences.remember("scans", *pair)
+    window.resize(1300, 700)
+    window.close()
+    qtbot.addWidget(
+        again := MainWindow(QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat))
+    )
+    assert QApplication.palette().window().color().lightness() < 60
+    assert (again.width(), again.scoring.viewer.view.radiological) == (1300, True)
+    assert again.preferences.recent[0].paths == tuple(pair)
+    for tab in ("study", "training", "clinical"):
+        getattr(again, tab)
+    assert again.minimumSizeHint().boundedTo(QSize(1366, 700)) == again.minimumSizeHint()
+    again.close()
+
+
+def test_the_picker_shows_cards_and_refuses_what_is_no_model(window, tmp_path):
+    window.commands["Choose Model…"].trigger()
+    picker = window.findChild(ModelPicker)
+    assert "not validated on patients" in picker.card.toPlainText()
+    picker.add(tmp_path)
+    assert "not a model folder" in picker.card.toPlainText()
+    assert not picker.buttons.buttons()[0].isEnabled()
+    picker.models.setCurrentRow(1)
+    picker.accept()
+    assert window.scoring.form.options()["model"].name == "single_scan"
+
+
+def test_closing_during_work_asks(window, monkeypatch):
+    window.jobs.start(Job("warm_up", {}, print))
+    for answer in (QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, a=answer, **__: a)
+        assert window.close() == (answer == QMessageBox.StandardButton.Yes)
