@@ -47,6 +47,27 @@ def ixi_ages() -> dict[Path, float]:
         }
 
 
+def write_pairs(folder: Path, count: int) -> list[list[Path]]:
+    """Simulated rescans of IXI's people, each person in turn and every pair different."""
+    import numpy as np
+
+    from mcigui.parallel import each
+    from mcigui.scans.nifti import write_volume
+    from mcigui.scans.read import read_scan
+    from mcigui.training.rescan import Scanner, degrade, rescan
+
+    def write(n: int) -> list[Path]:
+        head, rng = read_scan(people[n % len(people)]).volume.binned(2), np.random.default_rng(n)
+        paths = [folder / f"s{n}_{visit}.nii.gz" for visit in ("bl", "m12")]
+        for path, scan in zip(paths, (degrade, rescan), strict=True):
+            made = scan(head, rng, Scanner())
+            write_volume(path, made.with_data((made.data * 16).astype("i2")), standard_space=False)
+        return paths
+
+    people = sorted(ixi_ages())
+    return list(each(write, range(count)))
+
+
 def show(headings, rows) -> None:
     from mcigui.tables import aligned_text
 

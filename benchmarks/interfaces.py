@@ -8,11 +8,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
 
 import mcigui
-from benchmarks.common import DATA, show
+from benchmarks.common import DATA, show, write_pairs
+from benchmarks.window import scoring, warm
+from mcigui.gui.window import MainWindow
 from mcigui.scans.nifti import write_volume
-from mcigui.training.rescan import Scanner, degrade
+from mcigui.training.rescan import Scanner, rescan
 
 
 def timed(job) -> str:
@@ -21,51 +25,33 @@ def timed(job) -> str:
     return f"{time.perf_counter() - start:.1f} s"
 
 
-def in_the_window(pairs, folder: Path) -> list[list[str]]:
-    """Seconds from opening a pair to seeing it, and the event loop's longest stall meanwhile."""
-    from PySide6.QtCore import QEventLoop, QSettings, QTimer
-    from PySide6.QtWidgets import QApplication
-
-    from mcigui.gui.window import MainWindow
-
-    app = QApplication([])
-    window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
-    window.show()
-    loop, ticks, figures = QEventLoop(app), [], []
-    window.jobs.device_found.connect(loop.quit)
-    window.jobs.busy_changed.connect(lambda busy: busy or QTimer.singleShot(50, loop.quit))
-    window.jobs.warm_up()
-    loop.exec()
-    timer = QTimer(interval=5)
-    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
-    timer.start()
-    for baseline, followup in pairs:
-        ticks[:] = [time.perf_counter()]
-        window.scoring.form.set_scans({"baseline": baseline, "followup": followup})
-        loop.exec()
-        assert window.scoring.result.score is not None
-        figures.append([f"{ticks[-1] - ticks[0]:.1f} s", f"{np.diff(ticks).max() * 1000:.0f} ms"])
-    window.close()
-    return figures
-
-
 def main(folder: Path) -> None:
     os.environ.update(MCIGUI_CACHE_GB="0", MCIGUI_CACHE_DIR=str(folder))
     scan, again = DATA / "scans/philips_mprage.nii.gz", folder / "again.nii.gz"
-    rescanned = degrade(
-        mcigui.read_scan(scan).volume, np.random.default_rng(0), Scanner(noise=0.08)
-    )
+    rescanned = rescan(mcigui.read_scan(scan).volume.binned(1), np.random.default_rng(0), Scanner())
     write_volume(again, rescanned, standard_space=False)
-    pairs = {"ms_patient01": sorted(DATA.glob("pairs/ms_patient01/*")), "1 mm": [scan, again]}
-    windows, rows = in_the_window(pairs.values(), folder), []
+    pairs = {
+        "2 mm": write_pairs(folder, 1)[0],
+        "1 mm": [scan, again],
+        "ms_patient01": sorted(DATA.glob("pairs/ms_patient01/*")),
+    }
+    window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
+    window.show()
+    warm(window)
     mcigui.warm_up()
-    for (name, pair), window in zip(pairs.items(), windows, strict=True):
+    rows = []
+    for name, pair in pairs.items():
         command = [sys.executable, "-m", "mcigui", "score", *pair, "--out", folder / name]
         cold = timed(lambda c=command: subprocess.run(c, check=True, capture_output=True))
-        rows.append([name, cold, timed(lambda p=pair: mcigui.score(*p, folder / "out")), *window])
-    show(("pair", "command", "Python, warm", "window, warm", "longest stall"), rows)
+        in_python = timed(lambda p=pair: mcigui.score(*p, folder / "out"))
+        rows.append([name, cold, in_python, scoring(window, pair)[0]])
+    window.close()
+    show(("pair", "command", "Python, warm", "window, warm"), rows)
+    occlusion = timed(lambda: mcigui.score(*pairs["2 mm"], heatmap="occlusion"))
+    print("2 mm with occlusion, in Python:", occlusion)
 
 
 if __name__ == "__main__":
+    app = QApplication([])
     with TemporaryDirectory() as scratch:
         main(Path(scratch))

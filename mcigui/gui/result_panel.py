@@ -3,7 +3,7 @@
 import html
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from mcigui.findings import Status
@@ -88,6 +88,13 @@ class ResultPanel(QScrollArea):
                 as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
             )
         self._fill(texts)
+
+    def changeEvent(self, event: QEvent) -> None:
+        """Links keep the colour of the theme in which their text was set."""
+        if event.type() == QEvent.Type.PaletteChange and (links := self.regions.text()):
+            self.regions.clear()
+            self.regions.setText(links)
+        super().changeEvent(event)
 
     def _links(self, result: "Result") -> str:
         ranked = [part.regions for part in result.visits.values() if part.heatmap]

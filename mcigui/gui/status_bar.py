@@ -1,11 +1,15 @@
 """Progress, Cancel, and the device in use."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar
 
 from mcigui.gui.jobs import Jobs
 from mcigui.gui.widgets import as_tooltip, button, paragraph, tell, with_tip
 from mcigui.options import DISCLAIMER
-from mcigui.system import Device
+
+if TYPE_CHECKING:
+    from mcigui.system import Device
 
 
 class StatusBar(QStatusBar):
@@ -34,7 +38,7 @@ class StatusBar(QStatusBar):
         jobs.device_found.connect(self.show_device)
         self._show_busy(False)
 
-    def show_device(self, device: Device) -> None:
+    def show_device(self, device: "Device") -> None:
         self._advice = device.advice
         self.device.setText(device.name)
         self.unused.setToolTip(as_tooltip(device.advice))

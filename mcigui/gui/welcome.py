@@ -27,7 +27,7 @@ class Welcome(QWidget):
         self.recent.itemActivated.connect(
             lambda item: self.recent_chosen.emit(preferences.recent[self.recent.row(item)])
         )
-        grid = QGridLayout(middle := QWidget(maximumWidth=640, minimumWidth=520))
+        grid = QGridLayout(middle := QWidget(maximumWidth=640, minimumWidth=620))
         grid.setSpacing(12)
         grid.setColumnStretch(1, 1)
         grid.addWidget(paragraph("See what changed between two brain scans", 16), 0, 0, 1, 2)

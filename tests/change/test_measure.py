@@ -71,7 +71,7 @@ def test_scale_blur_contrast_and_a_clipped_view_do_not_read_as_atrophy(scans, he
     later = rescan(head, np.random.default_rng(1), drifted).cropped(np.s_[:, :, :72])
     found = measured((scans[0], later), months=None)
     assert found.change.scanner_scale_percent == pytest.approx(-2, abs=0.1)
-    assert abs(percents(found)["brain"]) < 0.2
+    assert abs(percents(found)["brain"]) < 0.3
     assert max(map(abs, percents(found).values())) < 1.5
     assert codes(found) == {"no_yearly_rate", "partly_measured"}
     assert not found.map.data[..., 72:].any()

@@ -84,5 +84,5 @@ def test_a_mark_on_the_left_stays_on_the_left(window, head, brightness_model, tm
             assert abs(x - midline) > 10
 
     np.testing.assert_allclose(viewer.brain.actors["core"].center, MARK_MM, atol=3)
-    picture = viewer.brain.screenshot(return_img=True)
+    picture = viewer.brain.picture()
     assert heat_across(picture) < picture.shape[1] / 2 - 10

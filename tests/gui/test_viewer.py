@@ -97,7 +97,7 @@ def test_a_ranked_region_takes_the_cursor_there_in_3d_too(window, viewer, scene,
 def test_the_3d_view_cuts_turns_picks_and_draws_a_volume(viewer, qtbot):
     def lit():
         viewer.draw_3d()
-        return viewer.brain.screenshot(return_img=True).astype(int)
+        return viewer.brain.picture().astype(int)
 
     viewer.camera.textActivated.emit("Right")
     whole = lit()

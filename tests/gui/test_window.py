@@ -33,7 +33,7 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
     assert f"{result.change.figures['ventricles'].percent:+.1f}%" in panel.change.text()
     assert "not validated on real rescans" in panel.caution.text()
     qtbot.waitUntil(lambda: viewer.brain.actors["heat"].visibility)
-    assert viewer.brain.screenshot(return_img=True).std() > 10
+    assert viewer.brain.picture().std() > 10
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path / "out"))
     window.commands["Save Result…"].trigger()

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pyvista as pv
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QMouseEvent, QOpenGLContext
 from PySide6.QtWidgets import QWidget
 from pyvistaqt import QtInteractor
@@ -15,7 +15,7 @@ from vtkmodules.vtkRenderingCore import vtkCellPicker
 from mcigui.gui.view.scene import as_image
 from mcigui.gui.view.state import View
 from mcigui.preprocess.template import BRAIN_CENTRE_MM
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Array, Volume
 
 DISTANCE_MM = 470
 # Where the camera is, and which way is up. The first has the subject's left on the left.
@@ -51,11 +51,13 @@ class Brain3D(QtInteractor):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent, auto_update=False, multi_samples=0)
         self.setAcceptDrops(False)  # dropped scans are the window's
+        # Or Qt would make the whole window anew, and from then on draw all of it through OpenGL.
+        self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.set_background("black")
         self._plane, self._view = vtkPlane(), View()
         self._drawn: tuple[object, ...] = ()
         self._parts = {name: self._actor(name) for name in ("brain", "heat", "core")}
-        self._parts["brain"].prop.color, self._parts["brain"].prop.ambient = "#d8dce4", 0.15
+        self._parts["brain"].prop.color, self._parts["brain"].prop.ambient = "#d8dce4", 0.3
         self._parts["brain"].prop.opacity, self._parts["brain"].prop.culling = 0.3, "back"
         arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
         self.marker = self.add_mesh(
@@ -104,6 +106,11 @@ class Brain3D(QtInteractor):
             self._drawn = wanted
             self._draw_map(values, view)
         self._place(view)
+
+    def picture(self, scale: int = 1) -> Array:
+        """The view as it is now, even if the screen has yet to catch up."""
+        self.render()
+        return self.screenshot(return_img=True, scale=scale)
 
     def hide_parts(self) -> None:
         self._drawn = ()
@@ -167,7 +174,7 @@ class Brain3D(QtInteractor):
             self._plane.SetNormal(*np.eye(3)[axis] * away)
             self._plane.SetOrigin(*view.cursor_mm)
         self.reset_camera_clipping_range()
-        self.render()
+        self.update()
 
     def _actor(self, name: str) -> pv.Actor:
         actor = pv.Actor(pv.DataSetMapper(pv.PolyData()))

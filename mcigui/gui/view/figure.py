@@ -28,7 +28,7 @@ def render_figure(viewer: Viewer) -> Image.Image:
     if brain:
         viewer.draw_3d()
         times = int(np.ceil(scale / brain.devicePixelRatio()))
-        solid = Image.fromarray(brain.screenshot(return_img=True, scale=times))
+        solid = Image.fromarray(brain.picture(times))
         figure.paste(solid.resize((width - slices.width, slices.height)), (slices.width, 0))
     return figure
 
@@ -44,5 +44,5 @@ def _drawn(widget: QWidget, scale: float) -> Image.Image:
     image = QImage(widget.size() * scale, QImage.Format.Format_RGBX8888)
     image.setDevicePixelRatio(scale)
     image.fill(widget.palette().window().color())
-    widget.render(image)
+    QWidget.render(widget, image)  # a graphics view has another method of that name
     return Image.frombytes("RGBX", image.size().toTuple(), bytes(image.constBits())).convert("RGB")

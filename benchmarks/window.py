@@ -1,0 +1,206 @@
+"""The window's speed. Run under xvfb-run -s "-screen 0 1366x768x24".
+
+Parts: start, frames, stalls, large, memory.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from benchmarks.common import ROOT, show, write_pairs
+from mcigui.batches.rows import Row
+from mcigui.gui.window import MainWindow
+
+UNTIL_SHOWN = """
+import os
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QMainWindow
+show = QMainWindow.show
+def show_and_stop(window):
+    show(window)
+    QTest.qWaitForWindowExposed(window)
+    QApplication.processEvents()
+    os._exit(0)
+QMainWindow.show = show_and_stop
+"""
+PROGRAMS = {
+    "bare PySide6 and pyvistaqt": UNTIL_SHOWN + "from pyvistaqt import QtInteractor\n"
+    "app = QApplication([]); w = QMainWindow(); w.setCentralWidget(QtInteractor(w)); w.show()",
+    "mcigui": UNTIL_SHOWN + "from mcigui.cli.main import main; main()",
+    "mcigui --help": "from mcigui.cli.main import app; app(['--help'])",
+}
+
+
+def start(window: MainWindow, folder: Path) -> None:
+    seconds = {name: [] for name in PROGRAMS}
+    for _ in range(5):
+        for name, program in PROGRAMS.items():
+            began = time.perf_counter()
+            subprocess.run(
+                [sys.executable, "-c", program], cwd=ROOT, check=True, capture_output=True
+            )
+            seconds[name].append(time.perf_counter() - began)
+    show(("until shown", "seconds"), [(n, f"{np.median(s):.2f}") for n, s in seconds.items()])
+
+
+def watched(begin, done) -> tuple[str, str]:
+    """Seconds until `done`, and the event loop's longest stall until a little after."""
+    loop, ticks, end = QEventLoop(), [time.perf_counter()], []
+
+    def tick() -> None:
+        ticks.append(time.perf_counter())
+        if not end and done():
+            end.append(ticks[-1])
+            QTimer.singleShot(400, loop.quit)
+
+    timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+    timer.timeout.connect(tick)
+    timer.start()
+    begin()
+    loop.exec()
+    timer.stop()
+    return f"{end[0] - ticks[0]:.1f} s", f"{np.diff(ticks).max() * 1000:.0f} ms"
+
+
+def warm(window: MainWindow) -> tuple[str, str]:
+    def begin() -> None:
+        window.prepare()
+        window.jobs.warm_up()
+
+    return watched(begin, window.status.device.text)
+
+
+def scoring(window: MainWindow, pair) -> tuple[str, str]:
+    figures = watched(lambda: window.scoring.open_scans(*pair), lambda: not window.jobs.current)
+    assert window.scoring.result.score is not None
+    return figures
+
+
+def per_second(step, frames: int = 60) -> str:
+    began = time.perf_counter()
+    for frame in range(frames):
+        step(frame)
+        QApplication.processEvents()
+    return f"{frames / (time.perf_counter() - began):.0f}"
+
+
+def frames(window: MainWindow, folder: Path) -> None:
+    scoring(window, write_pairs(folder / "frames", 1)[0])
+    viewer, rows = window.scoring.viewer, []
+
+    def slide(frame: int) -> None:
+        viewer.change(cursor_mm=(frame - 30, frame - 50, frame - 20))
+        viewer.slices.viewport().repaint()
+
+    def turn(frame: int) -> None:
+        viewer.brain.camera.Azimuth(3)
+        viewer.brain.update()
+        viewer.brain.repaint()
+
+    for name, fields in {
+        "slices": {},
+        "slices with atlas outlines": {"outlines": True},
+        "lightbox": {"outlines": False, "layout": "lightbox"},
+        "3D, surfaces": {"layout": "both"},
+        "3D, volume": {"as_volume": True},
+    }.items():
+        watched(lambda f=fields: viewer.change(**f), lambda: True)
+        rows.append((name, per_second(turn if "3D" in name else slide, 30)))
+    viewer.change(as_volume=False)
+    show((f"on {viewer.brain.driver}", "frames a second"), rows)
+
+
+def stalls(window: MainWindow, folder: Path) -> None:
+    pairs, rows = write_pairs(folder / "stalls", 12), [("starting up", *warm(window))]
+    rows += [(f"scoring pair {n + 1}", *scoring(window, pair)) for n, pair in enumerate(pairs[:3])]
+    study = window.show_study()
+    watched(lambda: study.open(folder / "stalls"), lambda: not study.jobs.current)
+    rows.append(("a batch of 12", *watched(study.start.click, lambda: not study.jobs.current)))
+    rows.append(
+        ("opening the review", *watched(lambda: study.pages.setCurrentIndex(2), lambda: True))
+    )
+
+    lines = [f"s{n},{pair[0]},{'AB'[n % 2]}" for n, pair in enumerate(pairs)]
+    (folder / "cohort.csv").write_text("\n".join(["subject,baseline,label", *lines]))
+    window.tabs.setCurrentIndex(2)
+    training = window.training
+    training.form.set_cohort(folder / "cohort.csv")
+    training.form.set_out(folder / "model")
+    training.form.epochs.setValue(3)
+    training.form.folds.setValue(2)
+    rows.append(("training", *watched(training.start.click, lambda: not training.jobs.current)))
+    assert (folder / "model/card.json").exists()
+
+    window.tabs.setCurrentIndex(3)
+    clinical = window.clinical
+    for name, begin in (("opening", clinical.example.click), ("training on", clinical.train.click)):
+        rows.append(
+            (f"{name} the clinical example", *watched(begin, lambda: not clinical.jobs.current))
+        )
+    show(("in the window", "time", "longest stall"), rows)
+
+
+def large(window: MainWindow, folder: Path) -> None:
+    (scans := folder / "large").mkdir()
+    for n in range(10_000):
+        (scans / f"s{n // 2}_{('bl', 'm12')[n % 2]}.nii.gz").touch()
+    study, rng = window.show_study(), np.random.default_rng(0)
+    rows = [
+        (
+            "pairing 10,000 files",
+            *watched(lambda: study.open(scans), lambda: not study.jobs.current),
+        )
+    ]
+    assert len(study.pairs.plan.chosen) == 5000
+    results, made = (
+        study.results,
+        [Row(f"s{n}", "", "ok", score=rng.random()) for n in range(10_000)],
+    )
+    study.pages.setCurrentWidget(results)
+    for name, action in {
+        "showing 10,000 rows": lambda: results.model.replace_all(made),
+        "sorting them by name": lambda: results.table.sortByColumn(0, Qt.SortOrder.DescendingOrder),
+        "sorting them by score": lambda: results.table.sortByColumn(2, Qt.SortOrder.AscendingOrder),
+        "a new result": lambda: results.model.update(made[:1]),
+        "filtering": lambda: results.search.setText("s"),
+    }.items():
+        rows.append((name, *watched(action, lambda: True)))
+    show(("a large study", "time", "longest stall"), rows)
+
+    def scroll(frame: int) -> None:
+        results.table.verticalScrollBar().setValue(frame * 160)
+        results.table.viewport().repaint()
+
+    print("scrolling:", per_second(scroll), "pages a second\n")
+
+
+def memory(window: MainWindow, folder: Path) -> None:
+    rows = []
+    for n, pair in enumerate(write_pairs(folder / "memory", 50), 1):
+        scoring(window, pair)
+        if n in (5, 10, 25, 50):
+            both = psutil.Process(), psutil.Process(window.jobs.worker.pid)
+            rows.append((n, *(f"{p.memory_info().rss / 1e6:.0f}" for p in both)))
+    show(("pairs opened", "window, MB", "worker, MB"), rows)
+
+
+if __name__ == "__main__":
+    app = QApplication([])
+    with TemporaryDirectory() as scratch:
+        os.environ.update(MCIGUI_CACHE_DIR=scratch, XDG_CONFIG_HOME=scratch, QT_API="pyside6")
+        window = MainWindow(QSettings(f"{scratch}/settings.ini", QSettings.Format.IniFormat))
+        window.show()
+        try:
+            for part in sys.argv[1:] or ("start", "stalls", "frames", "large", "memory"):
+                globals()[part](window, Path(scratch))
+        finally:
+            window.hide()
+            window.close()
