@@ -12,7 +12,7 @@ import numpy as np
 
 import mcigui
 from benchmarks.common import DATA, in_own_process, ixi_ages, peer_python, show
-from benchmarks.known_change import COURSES, REGIONS, USUAL, in_slices, labelled, pairs
+from benchmarks.known_change import COURSES, KINDS, REGIONS, USUAL, in_slices, labelled, pairs
 from mcigui.change import measure as measuring
 from mcigui.change.lattice import GRID
 from mcigui.change.regions import fit_regions
@@ -23,8 +23,7 @@ from mcigui.scans.scan import Scan
 from mcigui.scans.volume import Volume
 
 OVER_55 = [path.name.split(".")[0] for path, age in sorted(ixi_ages().items()) if age > 55]
-PEOPLE = [name for n, name in enumerate(OVER_55) if n % 7 in (3, 5)][:12]  # every 7th was tuned on
-KINDS = ("flow", "surfaces")
+PEOPLE = [name for n, name in enumerate(OVER_55) if n % 7 in (3, 5)][:8]  # every 7th was tuned on
 ENDS = {name: COURSES[name] for name in ("none", "AD-like")}
 
 
@@ -68,7 +67,7 @@ def conditions() -> None:
         def person(subject, later=later, thickness=thickness):
             return [
                 error([in_slices(s, thickness) if thickness else s for s in scans], truth)
-                for _, scans, truth in pairs(subject, "flow", later=later, courses=ENDS)
+                for _, scans, truth in pairs(subject, "atlas", later=later, courses=ENDS)
             ]
 
         found[name] = [missed for own in each(person, PEOPLE[:3]) for missed in own]
@@ -88,7 +87,7 @@ def fine() -> None:
         for n, s in zip(REGIONS, shares, strict=True)
     }
     found = defaultdict(list)
-    for kind in KINDS:
+    for kind in ("atlas", "surfaces"):
         for _, scans, truth in pairs("philips", kind, (head, regions), courses=ENDS):
             found[f"{kind}, at 1 mm"].append(error(scans, truth))
             found[f"{kind}, each visit then averaged to 2 mm"].append(
@@ -100,7 +99,7 @@ def fine() -> None:
 def peer() -> None:
     found, seconds, python = defaultdict(list), defaultdict(list), peer_python()
     mcigui.warm_up()
-    for subject, kind in zip(PEOPLE[:4], KINDS * 2, strict=True):
+    for subject, kind in zip(PEOPLE[:3], KINDS, strict=True):
         for _, scans, truth in pairs(subject, kind):
             start = time.perf_counter()
             aligned = list(each(lambda scan: preprocess_scan(Scan("", scan), cached=False), scans))

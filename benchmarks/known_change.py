@@ -11,7 +11,7 @@ from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.scans.scan import Scan
 from mcigui.scans.volume import Volume
 from mcigui.training import simulate
-from mcigui.training.atrophy import Anatomy, Change
+from mcigui.training.atrophy import Anatomy, Change, curl_free_flow
 from mcigui.training.rescan import Scanner, degrade, rescan
 
 COURSES = {
@@ -50,54 +50,68 @@ def true_change(head: Volume, regions: dict, back_mm: np.ndarray) -> dict[str, f
     return {name: 100 * (growth[mask[box]].mean(dtype=float) - 1) for name, mask in regions.items()}
 
 
-class Surfaces:
-    """A second kind of deformation, which shares nothing with the product's simulator.
+class Mix:
+    """A field for each region, mixed so that the labels change as asked."""
 
-    The labels' own surfaces move along their normals, unevenly, and the tissue swirls.
-    """
-
-    def __init__(self, head: Volume, regions: dict, rng: np.random.Generator) -> None:
-        spacing = head.grid.spacing_mm
-        cranium = ndimage.binary_fill_holes(ndimage.binary_closing(regions["brain"], iterations=2))
-        inside = np.minimum(head.with_data(cranium).smoothed(2).data * 3, 1)
-
-        def noise() -> np.ndarray:
-            coarse = head.binned(10)
-            coarse = coarse.with_data(rng.normal(size=coarse.data.shape)).smoothed(10)
-            return coarse.resampled(head.grid, extend=True).data / coarse.data.std()
-
-        self.fields = []
-        for name in REGIONS:
-            mask = regions[name] | regions["ventricles"] * (name == "brain")
-            slope = np.array(np.gradient(head.with_data(mask).smoothed(2.5).data, *spacing))
-            self.fields.append(slope * np.exp(0.3 * noise()) * inside)
-        stream = [
-            np.gradient(noise() * head.with_data(cranium).smoothed(4).data ** 3) for _ in "xyz"
-        ]
-        self.swirl = (
-            0.25
-            * np.array([stream[b][a] - stream[a][b] for a, b in ((1, 2), (2, 0), (0, 1))])
-            * (2 / spacing.mean())
-        )
-        divergences = [
-            sum(np.gradient(f[a], spacing[a], axis=a) for a in range(3)) for f in self.fields
-        ]
+    def __init__(self, head: Volume, regions: dict, fields: list, constant=0.0) -> None:
+        spacing, self.fields, self.constant = head.grid.spacing_mm, np.array(fields), constant
+        divergences = [sum(np.gradient(f[a], spacing[a], axis=a) for a in range(3)) for f in fields]
         self.effects = np.array([[-d[regions[n]].mean() for d in divergences] for n in REGIONS])
 
     def displacement_mm(self, change: Change) -> np.ndarray:
         asked = np.array([change.brain, change.ventricles, change.left_hippocampus]) / 100
         mix = np.linalg.solve(self.effects, asked)
-        return (np.tensordot(mix, self.fields, 1) + self.swirl * asked.any()).astype(np.float32)
+        return (np.tensordot(mix, self.fields, 1) + self.constant * asked.any()).astype(np.float32)
+
+
+def by_labels(head: Volume, regions: dict, rng: np.random.Generator) -> Mix:
+    """Each label changes evenly up to its sharp edge, and all the other fluid takes up the rest."""
+    cranium = _cranium(regions, margin=1)
+    fluid = cranium & ~regions["brain"] & ~regions["ventricles"]
+    taper = np.minimum(head.with_data(cranium).smoothed(2).data * 3, 1)
+    sources = (regions[n] - fluid * (regions[n].sum() / fluid.sum()) for n in REGIONS)
+    smooth = (head.with_data(source).smoothed(1).data for source in sources)
+    return Mix(head, regions, [curl_free_flow(s, head.grid.spacing_mm) * taper for s in smooth])
+
+
+def by_surfaces(head: Volume, regions: dict, rng: np.random.Generator) -> Mix:
+    """Nothing here is the product's simulator's: the labels' surfaces move along their normals,
+    unevenly, the tissue beside them gives way, and the whole brain swirls."""
+    spacing, cranium = head.grid.spacing_mm, head.with_data(_cranium(regions))
+    inside = np.minimum(cranium.smoothed(2).data * 3, 1)
+
+    def noise() -> np.ndarray:
+        coarse = head.binned(10)
+        coarse = coarse.with_data(rng.normal(size=coarse.data.shape)).smoothed(10)
+        return coarse.resampled(head.grid, extend=True).data / coarse.data.std()
+
+    fields = []
+    for name in REGIONS:
+        mask = regions[name] | regions["ventricles"] * (name == "brain")
+        slope = np.array(np.gradient(head.with_data(mask).smoothed(2.5).data, *spacing))
+        fields.append(slope * np.exp(0.3 * noise()) * inside)
+    stream = [np.gradient(noise() * cranium.smoothed(4).data ** 3, *spacing) for _ in "xyz"]
+    swirl = np.array([stream[b][a] - stream[a][b] for a, b in ((1, 2), (2, 0), (0, 1))])
+    return Mix(head, regions, fields, 0.5 * swirl)
+
+
+def _cranium(regions: dict, margin: int = 0) -> np.ndarray:
+    solid = ndimage.binary_closing(regions["brain"] | regions["ventricles"], iterations=2)
+    return ndimage.maximum_filter(ndimage.binary_fill_holes(solid), 2 * margin + 1)
+
+
+KINDS = {
+    "atlas": lambda head, *_: Anatomy(head, preprocess_scan(Scan("", head))),
+    "labels": by_labels,
+    "surfaces": by_surfaces,
+}
 
 
 def pairs(subject: str, kind: str, source=None, later: Scanner = USUAL, courses=COURSES):
     """For each course: its name, the two scans and the truth. `source` is as from `labelled`."""
     head, regions = source or labelled(subject)
     rng = np.random.default_rng(zlib.crc32(f"{subject} {kind}".encode()))
-    if kind == "flow":
-        model = Anatomy(head, preprocess_scan(Scan(subject, head)))
-    else:
-        model = Surfaces(head, regions, rng)
+    model = KINDS[kind](head, regions, rng)
     # The baseline is never resampled, so it is a little sharper than the follow-up.
     baseline = degrade(head, rng, USUAL)
     for name, change in courses.items():

@@ -15,6 +15,7 @@ from benchmarks.common import DATA, ixi_ages, show
 from benchmarks.known_change import COURSES, in_slices, pairs
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.change.visits import AlignedVisits, as_one_year
+from mcigui.evaluation.evaluate import score_unseen
 from mcigui.evaluation.metrics import auc
 from mcigui.networks.card import Architecture
 from mcigui.networks.heatmaps import rank_regions
@@ -58,18 +59,19 @@ def simulated() -> None:
         if subject not in OLD:
             return [
                 ("normal, 55 or under", inputs(s))
-                for _, s, _ in pairs(subject, "flow", courses=courses)
+                for _, s, _ in pairs(subject, "atlas", courses=courses)
             ]
         courses |= {"AD": COURSES["AD-like"]}
         made = [
-            (f"{c}, by surfaces", inputs(s))
-            for c, s, _ in pairs(subject, "surfaces", courses=courses)
+            (f"{course}, by {kind}", inputs(scans))
+            for kind in ("labels", "surfaces")
+            for course, scans, _ in pairs(subject, kind, courses=courses)
         ]
         for n in range(2):
             courses[f"normal, with spread{' ' * n}"] = simulate.draw_rates(simulate.NORMAL, rng)
             courses[f"AD, with spread{' ' * n}"] = simulate.draw_rates(simulate.ALZHEIMERS, rng)
         courses["normal, for 3 years"] = normal.over(3)
-        for course, scans, _ in pairs(subject, "flow", courses=courses):
+        for course, scans, _ in pairs(subject, "atlas", courses=courses):
             made.append((course.strip(), inputs(scans, 36 if "3 years" in course else 12)))
             if course == "normal":
                 other = Scanner(gamma=rng.choice([0.6, 1.6]), noise=0.02)
@@ -87,7 +89,7 @@ def simulated() -> None:
         [summary(*s) for s in sorted(scores.items())],
     )
     rows = []
-    for end in ("", ", with spread", ", by surfaces"):
+    for end in ("", ", with spread", ", by labels", ", by surfaces"):
         both = scores[f"AD{end}"], scores[f"normal{end}"]
         positive = np.repeat([True, False], list(map(len, both)))
         rows.append((f"AD against normal{end}", f"{auc(positive, np.concatenate(both)):.3f}"))
@@ -127,7 +129,9 @@ def heatmaps() -> None:
         return assemble(model.card, lambda _: shuffled)
 
     def planted(subject):
-        return [(side, inputs(scans)) for side, scans, _ in pairs(subject, "flow", courses=PLANTED)]
+        return [
+            (side, inputs(scans)) for side, scans, _ in pairs(subject, "atlas", courses=PLANTED)
+        ]
 
     for n, made in enumerate(each(planted, OLD)):
         for side, volumes in made:
@@ -136,7 +140,7 @@ def heatmaps() -> None:
                 "pooled": model.explain(volumes, "pooled")[1][0],
             }
             maps["voxelwise, weights shuffled"] = randomised().explain(volumes)[1][0]
-            if n < 3:
+            if n < 2:
                 maps["occlusion"] = model.explain(volumes, "occlusion")[1][0]
             lobes = {s: template.region(*template.MEDIAL_TEMPORAL, side=s) for s in template.SIDES}
             brain = volumes[0].data > 0
@@ -153,12 +157,17 @@ def heatmaps() -> None:
 def twin(work: str) -> None:
     samples, _ = starter.simulated_samples(DATA / "ixi/t1", Path(work), 1, 0)
     schedule = replace(starter.SINGLE.schedule, epochs=8, thickened=0)
+    # The worsened pairs exist only once aligned with each other, so both are tested on the rest.
     recipe = replace(starter.PAIR, architecture=Architecture(width=1 / 8), schedule=schedule)
-    cards = {
-        "twin": starter.fit_recipe(recipe, samples, Path(work))[0],
-        "change": load_model(STARTER).card,
-    }
-    show(("network", *cards["twin"].metrics), [(n, *c.metrics.values()) for n, c in cards.items()])
+    card, weights = starter.fit_recipe(recipe, samples, Path(work))
+    test, rows = starter.split_by_person(samples, 0)[0], []
+    for name, model in (
+        ("twin", assemble(card, lambda _: weights)),
+        ("change", load_model(STARTER)),
+    ):
+        scores = score_unseen(model, test)
+        rows.append((name, len(test), f"{auc(scores.positive, scores.ensemble):.3f}"))
+    show(("network", "simulated test pairs", "AUC"), rows)
 
 
 if __name__ == "__main__":

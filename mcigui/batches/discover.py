@@ -6,9 +6,10 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from mcigui.batches.plan import HIDDEN
 from mcigui.batches.store import SETTINGS
 from mcigui.batches.visit_names import When, read_path, when_in
 from mcigui.cohorts import adni
@@ -20,10 +21,12 @@ from mcigui.scans.nifti import EXTENSION
 from mcigui.scans.privacy import names_patient
 from mcigui.scans.read import stem
 from mcigui.scans.scan import Unreadable
-from mcigui.scoring.export import SUMMARY
+from mcigui.scoring.export import FILES, SUMMARY
 
 MAX_FILES = 5_000_000
 BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
+BIDS_NAME = re.compile(rf"({BIDS_SUBJECT.pattern})(_[a-z]+-[^_]+)*_[A-Za-z0-9]+")
+SECOND_BEST = re.compile(r"(?<![a-z])(sc|screening|brain|stripped)(?![a-z])", re.IGNORECASE)
 BIDS_KINDS = ("anat", "func", "dwi", "fmap", "perf", "pet", "swi", "mrs")
 BIDS_OTHERS = ("derivatives", "sourcedata", "code")
 NOT_T1 = re.compile(
@@ -43,48 +46,63 @@ class Found:
     preference: tuple[int, ...] = ()
     """Among one visit's scans, where the layout has a rule."""
     series: str = ""
+    patient: str = field(default="", repr=False)
 
 
 def find_scans(root: Path, progress: Progress) -> list[Found]:
-    if folders := adni.subject_folders(root) or [root] * bool(adni.PTID.fullmatch(root.name)):
-        found = [
-            Found(folder.name, scan.path, When(scan.day), "", scan.preference, scan.series)
-            for folder in folders
-            for scan in adni.t1_scans(folder)
-        ]
-        if found:
-            have = {scan.subject for scan in found}
-            lacking = [folder for folder in folders if folder.name not in have]
-            return found + [Found(f.name, f, When(), "it holds no T1 scan") for f in lacking]
+    """A folder at the top that holds no scan is listed too, as unfit."""
+    in_adni = {
+        folder: scans
+        for folder in adni.subject_folders(root) or [root] * bool(adni.PTID.fullmatch(root.name))
+        if (scans := list(adni.t1_scans(folder)))
+    }
+    found = [
+        Found(folder.name, scan.path, When(scan.day), "", scan.preference, scan.series)
+        for folder, scans in in_adni.items()
+        for scan in scans
+    ]
+    walked = [(*_described(root, *own), own[1]) for own in _walk(root, set(in_adni), progress)]
+    names = _names({key for key, *_ in walked})
+    for key in {key for key, _, own in walked if own and names_patient(names[key], own.header)}:
+        names[key] = f"{HIDDEN}{zlib.crc32(os.fsencode(names[key])):08x}"
+    found += [replace(scan, subject=names[key]) for key, scan, _ in walked]
 
-    scans = []
-    for path, header in _walk(root, progress):
-        parts = (*path.parent.relative_to(root).parts, path.name if header else stem(path.name))
-        scans.append((_described(root, path, parts, header), header))
-    names = _names({key for (key, _), _ in scans})
-    hidden = {key for (key, _), own in scans if own and names_patient(names[key], own.header)}
-    names |= {key: f"dicom_{zlib.crc32(os.fsencode(names[key])):08x}" for key in hidden}
-    return [replace(scan, subject=names[key]) for (key, scan), _ in scans]
+    used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
+    bare = (f for f in root.glob("[!._]*/") if f.name not in (*used, *BIDS_OTHERS))
+    bare = (folder for folder in bare if not (folder / SETTINGS).exists() and root not in in_adni)
+    return found + [Found(f.name, f, When(), "it holds no T1 scan") for f in bare] * bool(found)
 
 
-def _described(
-    root: Path, path: Path, parts: tuple[str, ...], dicom: Glance | None
-) -> tuple[tuple[str, ...], Found]:
+def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str, ...], Found]:
+    parts = (*path.relative_to(root).parts[:-1], path.name if dicom else stem(path.name))
     key, when = read_path(parts)
-    other = NOT_T1.search(parts[-1].removeprefix(key[-1] if key else ""))
+    beyond_subject = "/".join(parts)
+    for part in key:
+        beyond_subject = (
+            beyond_subject.replace(part, "") if len(parts) > 1 or when else beyond_subject
+        )
+    other = NOT_T1.search(beyond_subject)
     unfit = f"its name says '{other[0]}'" if other else ""
-    if (subject := BIDS_SUBJECT.match(path.name)) and not dicom:
-        session = re.search(r"_(ses-[A-Za-z0-9+]+)", path.name)
-        key, when = (subject[0],), when_in(session[1]) if session else when
-        if subject[0] in parts[:-1] and parts[-2] in BIDS_KINDS and not parts[-1].endswith("_T1w"):
+    if dicom and dicom.is_other:
+        unfit = "its series is not a T1"
+    if (bids := BIDS_NAME.fullmatch(parts[-1])) and not dicom:
+        subject, session = bids[1], re.search(r"_(ses-[A-Za-z0-9+]+)", path.name)
+        above = parts[: parts.index(subject)] if subject in parts else ()
+        key, when = (*above, subject), when_in(session[1]) if session else when
+        if subject in parts and parts[-2] in BIDS_KINDS and not parts[-1].endswith("_T1w"):
             unfit = unfit or "it is not a _T1w image"
     acquired = dicom and dicom.acquired
     if not (dicom or unfit):
         with suppress(Unreadable, OSError):  # it is reported when the scan is read
             acquired = sidecars.describe(path)[0]
     when = When(acquired.date() if acquired else None).over(when)
-    preference = (int(dicom.is_t1), int(not dicom.derived)) if dicom else (1, 1)
-    return key or (root.name,), Found("", path, when, unfit, preference)
+    preference = (
+        int(not dicom or dicom.is_t1),
+        int(not (SECOND_BEST.search(beyond_subject) or (dicom and dicom.derived))),
+        int(not dicom),  # where a series lies beside its conversion, that is quicker to read
+    )
+    patient = str(dicom.header.get("PatientID", "")) if dicom else ""
+    return key or (root.name,), Found("", path, when, unfit, preference, patient=patient)
 
 
 def _names(keys: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
@@ -99,7 +117,7 @@ def _joined(key: tuple[str, ...]) -> str:
     return "_".join(dict.fromkeys(key))
 
 
-def _walk(root: Path, progress: Progress) -> Iterator[tuple[Path, Glance | None]]:
+def _walk(root: Path, done: set[Path], progress: Progress) -> Iterator[tuple[Path, Glance | None]]:
     """Each image file, and each folder of DICOM files. Our own outputs are passed over."""
 
     def refuse(error: OSError) -> None:
@@ -113,13 +131,14 @@ def _walk(root: Path, progress: Progress) -> Iterator[tuple[Path, Glance | None]
         real = os.path.realpath(place)
         looped = real in visited and real in map(os.path.realpath, Path(place).parents)
         visited.add(real)
-        if looped or SETTINGS in files or SUMMARY in files:
+        if looped or SETTINGS in files or Path(place) in done:
             folders.clear()
             continue
         is_bids = any(BIDS_SUBJECT.fullmatch(name) for name in folders)
         skipped = ("__MACOSX", *BIDS_OTHERS * is_bids)
         folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in skipped)
         names = {name for name in files if not name.startswith(".")}
+        names -= set(FILES) if SUMMARY in files else set()
         images = {name for name in names if EXTENSION.search(name)}
         for name in sorted(images):
             other_half = re.sub(r"\.hdr(?=(\.gz)?$)", ".img", name)

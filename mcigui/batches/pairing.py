@@ -20,6 +20,8 @@ def choose(
     scans: Sequence[Found], wanted_months: float
 ) -> tuple[Found, Found | None, float | None]:
     """The first visit, the follow-up nearest `wanted_months` later, and the months between."""
+    if len({scan.patient for scan in scans if scan.patient}) > 1:
+        raise Ambiguous("its DICOM series have different patient IDs")
     visits, times = _in_order(scans)
     if len(visits) == 1:
         return _best(visits)[0], None, None

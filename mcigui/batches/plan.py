@@ -19,6 +19,8 @@ from mcigui.tables import aligned_text, read_table, write_table
 
 HEADINGS = ("subject", "baseline", "followup", "months")
 LEFT_OVER = "left_over.csv"
+HIDDEN = "dicom_"
+"""Begins the stand-in for a subject whose folder is named after the patient."""
 USUAL_MONTHS = 12
 LINES_SHOWN = 40
 
@@ -51,24 +53,31 @@ class Plan:
             if entry.problem and not entry.others:
                 yield entry.subject, "", entry.problem
             for path, reason in entry.others.items():
-                yield entry.subject, shown_name(path), reason
+                yield entry.subject, self._shown(entry, path), reason
+
+    def _shown(self, entry: Entry, path: Path | None) -> str:
+        """Within the study's folder, unless that would spell out a patient's name."""
+        if path and path.is_relative_to(self.source) and not entry.subject.startswith(HIDDEN):
+            return path.with_name(shown_name(path)).relative_to(self.source.parent).as_posix()
+        return shown_name(path) if path else ""
 
     def __str__(self) -> str:
-        def shown(path: Path | None) -> str:
-            return shown_name(path) if path else ""
-
         chosen, out = self.chosen, [entry for entry in self.entries if not entry.baseline]
         rows = [
             (
                 e.subject,
-                shown(e.baseline),
-                shown(e.followup),
+                self._shown(e, e.baseline),
+                self._shown(e, e.followup),
                 "" if e.months is None else f"{e.months:.1f}",
             )
             for e in chosen[:LINES_SHOWN]
         ]
         lines = [aligned_text(HEADINGS, rows)] * bool(rows)
         lines += [f"Left out: {entry.subject}: {entry.problem}." for entry in out[:LINES_SHOWN]]
+        if alone := sum(not entry.followup for entry in chosen):
+            lines.append(
+                f"{alone} have one scan only, so they get no change and a single-scan score."
+            )
         unused = sum(len(entry.others) for entry in self.entries)
         lines.append(
             f"{len(chosen)} subjects to score, {len(out)} left out, {unused} scans unused."
@@ -120,9 +129,13 @@ def find_pairs(
 
 def save_manifest(plan: Plan, out: PathLike) -> Path:
     """Write the plan as a manifest to correct and run. An earlier one may hold edits, and stays."""
+    if Path(out).resolve() == plan.source.resolve():
+        raise InputError(f"{out}: that is the folder of scans; choose another to write to.")
     names = (Path(out, f"manifest{f'_{n}' * (n > 1)}.csv") for n in count(1))
     path = next(name for name in names if not name.exists())
-    rows = [(e.subject, str(e.baseline), str(e.followup or ""), e.months) for e in plan.chosen]
+    rows = [
+        (e.subject, str(e.baseline or ""), str(e.followup or ""), e.months) for e in plan.entries
+    ]
     write_table(path, HEADINGS, rows)
     save_left_over(plan, Path(out))
     return path

@@ -35,6 +35,7 @@ class Row:
     verdict: Verdict = ""
     scans: str = ""
     """A digest of the inputs. A verdict holds only for the scans that it was given on."""
+    stated_months: float | None = None
 
     @staticmethod
     def of(summary: Mapping[str, Any], folder: str) -> "Row":
@@ -57,6 +58,7 @@ class Row:
             model=summary["model"]["name"],
             alignment=min(fits, default=None),
             scans=summary["batch"]["scans"],
+            stated_months=summary["batch"]["stated_months"],
         )
 
     def cells(self) -> list[object]:

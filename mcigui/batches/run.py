@@ -13,7 +13,7 @@ from pathlib import Path
 from mcigui.batches import store
 from mcigui.batches.plan import LEFT_OVER, Entry, Plan, find_pairs, save_left_over
 from mcigui.batches.rows import Row
-from mcigui.batches.subject import digest, failure
+from mcigui.batches.subject import RETRY, digest, failure
 from mcigui.bundled import STARTER
 from mcigui.change import measured
 from mcigui.cohorts.cohort_file import person_key
@@ -71,6 +71,7 @@ def batch(
         source if isinstance(source, Plan) else find_pairs(source, model=folder, progress=progress)
     )
     entries = _checked(plan, out)
+    settings.subjects = [entry.subject for entry in entries]
     with store.claimed(out, settings):
         save_left_over(plan, out)
         progress("Checking earlier results", 0)
@@ -170,15 +171,16 @@ def _kept(
     out: Path, entries: list[Entry], progress: Progress
 ) -> tuple[dict[str, Row], list[Entry]]:
     """The earlier rows that still hold, and who is to be computed."""
-    planned = {person_key(entry.subject): entry.subject for entry in entries}
-    earlier = store.read_batch(out)[1]
-    rows = {
-        r.subject: r for r in earlier if planned.get(person_key(r.subject), r.subject) == r.subject
-    }
+    rows = {row.subject: row for row in store.read_batch(out)[1] if row.scans != RETRY}
     known = [entry for entry in entries if entry.subject in rows]
     for entry, scans in zip(known, each(digest, known), strict=True):
         progress("Checking earlier results", 0)
-        if scans != rows[entry.subject].scans:
-            del rows[entry.subject]
-            retire_result(out / store.folder_for(entry.subject))
-    return rows, [entry for entry in entries if entry.subject not in rows]
+        row = rows[entry.subject]
+        # Scans that are out of reach, as on a drive that is not mounted, have not changed.
+        if scans not in (row.scans, RETRY) or entry.months != row.stated_months:
+            retire_result(out / rows.pop(entry.subject).folder)
+    waiting = [entry for entry in entries if entry.subject not in rows]
+    for summary in (out / store.folder_for(entry.subject) / SUMMARY for entry in waiting):
+        if summary.exists() and b'"batch"' not in summary.read_bytes():  # from `mcigui score`
+            retire_result(summary.parent)
+    return rows, waiting

@@ -33,6 +33,7 @@ class Settings(BaseModel):
     card: Card
     heatmap: Heatmap
     software: dict[str, str]
+    subjects: list[str] = []
 
 
 def folder_for(subject: str) -> str:
@@ -51,32 +52,46 @@ def claimed(out: Path, settings: Settings) -> Iterator[None]:
         own := [n for n in (RESULTS, REPORT) if (out / n).exists()]
     ):
         raise InputError(f"{out}: it holds a {own[0]} that is no batch's; choose another folder.")
-    with _locked(out / ".run.lock", 0):
+    with _locked(out / ".run.lock", 0.5):
         for pattern in (".*.partial", "*/.*.partial"):
             for partial in out.glob(pattern):
                 partial.unlink(missing_ok=True)
+        with suppress(InputError, OSError):  # there may be no earlier run
+            earlier = _settings(out)
+            if earlier.key != settings.key or set(earlier.subjects) - set(settings.subjects):
+                _set_aside(out / RESULTS, out / REPORT)
         write_atomically(out / SETTINGS, settings.model_dump_json(indent=2).encode())
         yield
 
 
-def read_batch(out: PathLike) -> tuple[Settings, list[Row]]:
-    """A batch's settings, and the rows of the subjects that were scored under them."""
+def _set_aside(table: Path, report: Path) -> None:
+    """Keep a table with rows in it, and its report, under names that no subject's folder has."""
+    if table.read_bytes().count(b"\n") > 1:
+        for path in (table, report):
+            path.replace(path.with_name(f"previous.{path.name}"))
+
+
+def _settings(out: Path) -> Settings:
     try:
-        settings = Settings.model_validate_json((path := Path(out, SETTINGS)).read_bytes())
+        settings = Settings.model_validate_json((out / SETTINGS).read_bytes())
     except (OSError, ValidationError) as error:
         raise InputError(
             f"{out}: it is not a batch's folder, or its {SETTINGS} is damaged."
         ) from error
     if settings.format_version > FORMAT_VERSION:
         raise InputError(f"{out}: it was written by a newer mcigui.")
-    rows = []
-    for summary in path.parent.glob(f"*/{SUMMARY}"):
+    return settings
+
+
+def read_batch(out: PathLike) -> tuple[Settings, list[Row]]:
+    """A batch's settings, and the rows of those of its subjects that were scored under them."""
+    settings, rows = _settings(out := Path(out)), []
+    for subject in settings.subjects:
         with suppress(OSError, ValueError, KeyError, TypeError):  # it will be computed again
-            saved = json.loads(summary.read_bytes())
-            own = summary.parent.name == folder_for(saved["subject"])  # and not a user's copy
-            if own and saved["batch"]["settings"] == settings.key:
-                rows.append(Row.of(saved, summary.parent.name))
-    return settings, with_verdicts(path.parent, sorted(rows, key=_order))
+            saved = json.loads((out / folder_for(subject) / SUMMARY).read_bytes())
+            if (saved["subject"], saved["batch"]["settings"]) == (subject, settings.key):
+                rows.append(Row.of(saved, folder_for(subject)))
+    return settings, with_verdicts(out, sorted(rows, key=_order))
 
 
 def save_results(out: Path, rows: Iterable[Row]) -> None:
@@ -84,8 +99,11 @@ def save_results(out: Path, rows: Iterable[Row]) -> None:
         write_rows(out / RESULTS, with_verdicts(out, sorted(rows, key=_order)))
 
 
-def review(out: PathLike, verdicts: Mapping[str, Verdict]) -> None:
-    """Record subjects as accepted, rejected or, with "", neither. It may be done during a run."""
+def review(out: PathLike, verdicts: Mapping[str, Verdict], *, report: bool = True) -> None:
+    """Record subjects as accepted, rejected or, with "", neither. It may be done during a run.
+
+    The study's report is written again or, without `report`, removed as out of date.
+    """
     out = Path(out)
     with _locked(out / ".results.lock"):
         rows = {row.subject: row for row in read_batch(out)[1]}
@@ -96,6 +114,17 @@ def review(out: PathLike, verdicts: Mapping[str, Verdict]) -> None:
             out / VERDICTS, {"format_version": FORMAT_VERSION, "verdicts": _verdicts(out) | given}
         )
         write_rows(out / RESULTS, with_verdicts(out, rows.values()))
+        (out / REPORT).unlink(missing_ok=True)
+    if report and not _is_running(out):
+        from mcigui.report.study import save_study_report  # matplotlib is slow to import
+
+        save_study_report(out)
+
+
+def _is_running(out: Path) -> bool:
+    with suppress(InputError), _locked(out / ".run.lock", 0):
+        return False
+    return True
 
 
 def export_results(out: PathLike, path: PathLike) -> None:

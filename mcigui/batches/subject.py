@@ -41,17 +41,17 @@ def score_subject(
     except InputError as error:
         return failure(entry, settings, "refused", str(error))
     unreadable = any(finding.code == "unreadable" for finding in result.findings)
-    return result_files(result, _stamp(settings, RETRY if unreadable else before))
+    return result_files(result, _stamp(settings, entry, RETRY if unreadable else before))
 
 
 def failure(entry: Entry, settings: Settings, code: str, message: str) -> dict[str, bytes]:
     result = Result(entry.subject, settings.card, (Finding("failed", code, message),))
-    return result_files(replace(result, heatmap=settings.heatmap), _stamp(settings, RETRY))
+    return result_files(replace(result, heatmap=settings.heatmap), _stamp(settings, entry, RETRY))
 
 
 def digest(entry: Entry) -> str:
     """Of the scans' content, so that a study may move, and an edit under an old date shows."""
-    total = hashlib.sha256(repr(entry.months).encode())
+    total = hashlib.sha256()
     for path in filter(None, (entry.baseline, entry.followup)):
         try:
             for file in _files_of(path):
@@ -59,7 +59,7 @@ def digest(entry: Entry) -> str:
                     total.update(hashlib.file_digest(content, "sha256").digest())
             total.update(repr(EXTENSION.search(path.name) and sidecars.describe(path)).encode())
         except (OSError, Unreadable):
-            total.update(b"unreadable")
+            return RETRY
     return total.hexdigest()[:32]
 
 
@@ -67,8 +67,9 @@ def _files_of(scan: Path) -> list[Path]:
     if EXTENSION.search(scan.name) and not scan.is_dir():
         halves = (re.sub(r"\.(hdr|img)(?=(\.gz)?$)", end, scan.name) for end in (".hdr", ".img"))
         return sorted({scan} | {path for name in halves if (path := scan.with_name(name)).exists()})
+    scan.stat()  # a folder that is gone has no siblings
     return sorted(filter(Path.is_file, scan.rglob("*") if scan.is_dir() else scan.parent.iterdir()))
 
 
-def _stamp(settings: Settings, scans: str) -> dict[str, Any]:
-    return {"batch": {"settings": settings.key, "scans": scans}}
+def _stamp(settings: Settings, entry: Entry, scans: str) -> dict[str, Any]:
+    return {"batch": {"settings": settings.key, "scans": scans, "stated_months": entry.months}}

@@ -11,18 +11,22 @@ from mcigui.units import DAYS_PER_MONTH
 
 MONTHS_IN = {"m": 1.0, "y": 12.0, "w": 7 / DAYS_PER_MONTH, "d": 1 / DAYS_PER_MONTH}
 SEPARATORS = "-_. "
+# A lone letter takes no separator: M_01 may be a man. After "T1", pre and post mean gadolinium.
 VISIT = re.compile(
     r"""(?<![a-z])(?:ses[-_])?(?:
-        (?<!\d)(?P<date>(?:19|20)\d\d(?P<dash>[-_.]?)[01]\d(?P=dash)[0-3]\d)
-      | (?P<first>base[-_ ]?line|base|bl|screening|sc|pre)(?![a-z])
-      | (?P<unit>months?|m|years?|y|weeks?|wk|w|days?|d)[-_ ]?(?P<count>\d{1,4})(?!mm|\.\d|[a-z])
-      | (?<![\d.])(?P<count_first>\d{1,3})[-_ ]?(?P<unit_last>months?|mo|m|years?|yrs?|y)(?![a-z])
-      | (?P<later>follow[-_ ]?up|fu|post)(?:[-_ ]?(?P<nth>\d)(?![a-z\d]))?(?![a-z])
-      | (?:visit|v|session|ses|time[-_ ]?point|tp|wave|study)[-_ ]?(?P<number>\d{1,3})
+        (?<!\d)(?P<date>(?:19|20)\d\d(?P<dash>[-_.]?)[01]\d(?P=dash)[0-3]\d)(?:\d{6})?
+      | (?P<first>base[-_ ]?line|base|bl|screening|sc|(?<!t1_)(?<!t1w_)pre)0*(?![a-z])
+      | (?P<unit>(?:months?|years?|weeks?|wk|days?)[-_ ]?|m|y|d(?=\d{3}))
+        (?P<count>\d{1,4})(?!\.\d|[a-z])
+      | (?:(?:follow[-_ ]?up|fu)[-_ ]?)?(?<![\d.])(?P<count_first>\d{1,3}(?:\.\d)?)
+        (?P<unit_last>[-_ ]?(?:months?|years?|yrs?)|mo|m|y)(?![a-z])
+      | (?P<later>follow[-_ ]?up|fu|(?<!t1_)(?<!t1w_)post)(?:-?(?P<nth>\d\d?)(?![a-z\d]))?(?![a-z])
+      | (?:(?:visit|session|ses|time[-_ ]?point|tp|wave|study)[-_ ]?|v|w|mr)(?P<number>\d{1,4})
     )(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
 )
-LAST_NUMBER = re.compile(r"(?<!\d)(\d{1,2})$")
+LAST_NUMBER = re.compile(r"(?:^|[-_ ]|(?<![a-z])scan)(\d{1,2}|(?:19|20)\d\d)$", re.IGNORECASE)
+NOBODY = ("", "scan", "image", "img", "mri", "mr", "anat", "brain", "head")
 CONTRAST = re.compile(rf"(?:{T1_NAME.pattern})w?", re.IGNORECASE)
 
 
@@ -54,11 +58,10 @@ def read_path(parts: Sequence[str]) -> tuple[tuple[str, ...], When]:
     for *_, own in found:
         when = when.over(own)
     depth, before, _ = found[0]
-    if depth and not re.search(r"\d", before):
-        before = ""  # as in s01/scan_bl
+    if before.casefold() in NOBODY:
+        before = ""
     if not (depth or before):  # a folder for each visit, with the subjects in it
-        rest = [_trimmed(VISIT.sub("", part)) for part in parts[1:]]
-        return tuple(rest[:1]), when
+        before = _trimmed(VISIT.sub("", parts[1])) if len(parts) > 1 else ""
     return tuple(filter(None, (*parts[:depth], before))), when
 
 
@@ -78,7 +81,7 @@ def _visit_in(name: str) -> tuple[str, When] | None:
         when = when.over(own)
     first, last = matches[0][0], matches[-1][0]
     before, after = _trimmed(name[: first.start()]), _trimmed(name[last.end() :])
-    return before or (after if re.match(r"[^\W\d]+[-_]?\d", after) else ""), when
+    return before or (after if re.match(r"[^\W\d]*[-_]?\d", after) else ""), when
 
 
 def _when(match: re.Match[str]) -> When:
@@ -88,22 +91,25 @@ def _when(match: re.Match[str]) -> When:
     if match["first"]:
         return When(months=0, rank=-1)
     if unit := match["unit"] or match["unit_last"]:
-        return When(months=int(match["count"] or match["count_first"]) * MONTHS_IN[unit[0].lower()])
+        count = float(match["count"] or match["count_first"])
+        return When(months=count * MONTHS_IN[unit.strip(SEPARATORS)[0].lower()])
     if match["later"]:
         return When(rank=1000 + int(match["nth"] or 0))
     return When(rank=int(match["number"])) if match["number"] else When()
 
 
 def _by_last_number(parts: Sequence[str]) -> tuple[tuple[str, ...], When]:
-    """As in s01/2/t1 or s01_2. In patient_2 the number is the subject's own."""
-    name = _trimmed(parts[min(len(parts) - 1, 1)])
+    """As in s01/2/t1 or s01_2. In patient_2 the number is the subject's, and in T1_2 a series'."""
+    name = parts[min(len(parts) - 1, 1)]
+    name = re.sub(rf"[-_. ]({CONTRAST.pattern})$", "", name, flags=re.IGNORECASE)
     number = LAST_NUMBER.search(name)
     before = name[: number.start()].strip(SEPARATORS) if number else name
     when = When(rank=int(number[1])) if number else When()
     if len(parts) > 1:
-        is_visit = before.casefold() in ("", "scan", "image", "mri", parts[0].casefold())
-        return (parts[0],), when if is_visit else When()
-    return ((before,), when) if re.search(r"\d", before) else ((name or parts[0],), When())
+        return (parts[0],), when if before.casefold() in (*NOBODY, parts[0].casefold()) else When()
+    if before[-1:].isdigit() and not CONTRAST.search(before):
+        return (before,), when
+    return (name,), When()
 
 
 def _trimmed(text: str) -> str:

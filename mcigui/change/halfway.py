@@ -15,6 +15,7 @@ from mcigui.scans.volume import Array, Volume, apply
 
 SKULL_MM = (5, 14)  # from the brain's mask outwards: the bone, and the fat that lies on it
 SMOOTHING_MM = 1.4
+GAIN_DEGREE = 5  # what a lower one leaves of a bias field passes for a change of scale
 STEPS, TOLERANCE_MM, RADIUS_MM = 15, 0.004, 80
 
 _UNIT = np.eye(4)
@@ -51,7 +52,9 @@ def refine(
     """Gauss-Newton steps along `motions`, with a smooth gain and the contrast fitted too."""
     points = np.vstack([points_mm.T, np.ones(len(points_mm))]).astype(np.float32)
     x = points[:3] / RADIUS_MM
-    smooth = np.array([np.prod(f, 0) for f in combinations_with_replacement([points[3], *x], 3)])
+    smooth = np.array(
+        [np.prod(f, 0) for f in combinations_with_replacement([points[3], *x], GAIN_DEGREE)]
+    )
     moves = (motions[:, :3].astype(np.float32) @ points).transpose(1, 0, 2)
     poses = list(poses)
     for _ in range(STEPS):

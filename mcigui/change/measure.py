@@ -34,7 +34,7 @@ UNCORRECTED = Finding(
     "warning",
     "scale_uncorrected",
     "There is no skull to go by, so the scanner's scale is uncorrected: a drift of 1% in length "
-    "would read as 3% of change in every volume.",
+    "would read as 3% of change in every volume, and could decide the score.",
 )
 
 

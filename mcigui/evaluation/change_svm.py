@@ -42,11 +42,16 @@ class ChangeSvm(FoldSvm):
 
 
 def _features(sample: Sample) -> Array:
-    """Each region's volume at baseline, relative to the head's size, and its yearly change."""
+    """Each region's volume at baseline, relative to the head's size, and its yearly change.
+
+    Without a yearly rate it is the whole change, as the change network takes it.
+    """
     figures = sample.change().figures
     head = np.linalg.det(sample.scans["baseline"].load().transform)
     pairs = [
-        (f.baseline_ml / head, f.percent_per_year) if (f := figures.get(r)) else (None, None)
+        (f.baseline_ml / head, f.percent if f.percent_per_year is None else f.percent_per_year)
+        if (f := figures.get(r))
+        else (None, None)
         for r in REGIONS
     ]
     return np.array(pairs, float).ravel()

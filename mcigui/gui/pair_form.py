@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
@@ -21,6 +21,7 @@ from mcigui.options import VISIT_WORDS, VISITS, Visit
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
 )
+STARTER_LAYERS, MOST_LAYERS = 3, 7
 HEATMAPS = {"voxelwise": "Grad-CAM", "pooled": "Pooled", "occlusion": "Occlusion"}
 
 
@@ -41,7 +42,7 @@ class PairForm(QWidget):
         )
         for method, name in HEATMAPS.items():
             self.heatmap.addItem(name, method)
-        self.layer = QSpinBox(maximum=7, prefix="Layer ")
+        self.layer = QSpinBox(maximum=STARTER_LAYERS, prefix="Layer ")
         self.layer.setKeyboardTracking(False)
         self.layer.setSpecialValueText("Usual layer")
         self.layer.setToolTip("The block that Grad-CAM is drawn from. Later ones are coarser.")
@@ -52,6 +53,9 @@ class PairForm(QWidget):
         self.score = button("Score", "play", self._submit)
         self._months_used = False
         self.months.valueChanged.connect(self._months_edited)
+
+        for box in (self.months, self.heatmap, self.layer):
+            box.installEventFilter(self)
 
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
@@ -101,7 +105,14 @@ class PairForm(QWidget):
 
     def set_model(self, folder: Path | None) -> None:
         self.model.set_path(folder)
+        with QSignalBlocker(self.layer):
+            self.layer.setRange(0, MOST_LAYERS if folder else STARTER_LAYERS)
+            self.layer.setValue(0)
         self.options_changed.emit()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A stray turn of the wheel must not change a setting, and so discard the result."""
+        return event.type() == QEvent.Type.Wheel
 
     def swap(self) -> None:
         fields = list(self.fields.values())

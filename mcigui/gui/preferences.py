@@ -1,7 +1,7 @@
 """What the window remembers from one start to the next."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +19,7 @@ Kind = Literal["scans", "result", "study", "model"]
 class Recent:
     kind: Kind
     paths: tuple[Path, ...]
+    months: float | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.kind.capitalize()}: {' and '.join(path.name for path in self.paths)}"
@@ -50,18 +51,18 @@ class Preferences(QObject):
         """The latest first."""
         try:
             saved = json.loads(str(self.settings.value("recent", "[]")))
-            return [Recent(kind, tuple(map(Path, paths))) for kind, paths in saved]
+            return [Recent(kind, tuple(map(Path, paths)), months) for kind, paths, months in saved]
         except (ValueError, TypeError):  # a list that is damaged is not worth an error
             return []
 
-    def remember(self, kind: Kind, *paths: Path) -> None:
-        latest = Recent(kind, tuple(path.absolute() for path in paths))
+    def remember(self, kind: Kind, *paths: Path, months: float | None = None) -> None:
+        latest = Recent(kind, tuple(path.absolute() for path in paths), months)
         self._keep([latest, *(own for own in self.recent if own != latest)][:MOST_RECENT])
 
     def forget_recent(self) -> None:
         self._keep([])
 
     def _keep(self, recent: list[Recent]) -> None:
-        plain = [(own.kind, list(map(str, own.paths))) for own in recent]
+        plain = [(own.kind, list(map(str, own.paths)), own.months) for own in recent]
         self.settings.setValue("recent", json.dumps(plain))
         self.recent_changed.emit()

@@ -80,7 +80,7 @@ class ResultPanel(QScrollArea):
                 self.kind: result.score_kind,
                 self.meaning: " ".join([result.card.meaning, *result.details]),
                 self.regions: self._links(result),
-                self.notes: "\n\n".join([*result.notes, f"Model: {result.card.name}."]),
+                self.notes: "\n\n".join([*result.notes, result.provenance]),
             }
         if result.change and result.change.figures:
             texts |= {self.change: _table(result), self.caution: CAUTION}

@@ -80,8 +80,12 @@ class ScoreTab(QWidget):
         self._pages.setCurrentIndex(0)
         self._jobs.busy_changed.connect(page.setDisabled)
 
-    def open_scans(self, baseline: Path, followup: Path | None = None) -> None:
+    def open_scans(
+        self, baseline: Path, followup: Path | None = None, *, months: float | None = None
+    ) -> None:
         self.form.set_scans({"baseline": baseline, "followup": followup}, start=False)
+        if months:
+            self.form.months.setValue(months)
         self.form.score.click()
 
     def open_example(self) -> None:
@@ -142,12 +146,12 @@ class ScoreTab(QWidget):
 
     def _score(self) -> None:
         paths = [field.path for field in self.form.fields.values() if field.path]
-        self._preferences.remember("scans", *paths)
+        self._preferences.remember("scans", *paths, months=self.form.months.value() or None)
         self._start("score", self.form.arguments())
 
     def _repeat(self) -> None:
-        """With another model or heatmap. A saved result stays as it was saved."""
-        if self._job and self._job.operation != "load_result":
+        """With another model or heatmap. A saved result, or one being saved, stays as it is."""
+        if self.isEnabled() and self._job and self._job.operation != "load_result":
             self._start(self._job.operation, {**self._job.arguments, **self.form.options()})
 
     def _start(self, operation: str, arguments: dict[str, Any]) -> None:

@@ -121,7 +121,7 @@ class MainWindow(QMainWindow):
             self.tabs.setCurrentIndex(0)
             self.scoring.use_model(first)
         else:
-            self.scoring.open_scans(*recent.paths)
+            self.scoring.open_scans(*recent.paths, months=recent.months)
 
     def show_information(self) -> None:
         def show(text: str) -> None:

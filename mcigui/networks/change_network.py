@@ -74,7 +74,7 @@ class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
         self.bias = self.add_weight((1,), "zeros", name="bias")
 
     def call(self, change: Any) -> Any:
-        weights = _filtered(self.kernel + ops.flip(self.kernel, 1), _smoothing) / 2
+        weights = _filtered(self.kernel + ops.flip(self.kernel, 1), _softening) / 2
         total = ops.sum(change * weights, axis=(*AXES, 4))
         return MAP_GAIN * total[:, None] + CONSTANT_GAIN * self.bias
 
@@ -125,6 +125,10 @@ def _slope(size: int) -> Array:
 
 def _smoothing(size: int) -> Array:
     return (np.abs(_slope(size)) + np.eye(size, dtype="f")) / 2
+
+
+def _softening(size: int) -> Array:
+    return (_smoothing(size) + np.eye(size, dtype="f")) / 2
 
 
 def _halving(size: int) -> Array:

@@ -10,8 +10,8 @@ from mcigui.preprocess.template import Side
 from mcigui.scans.volume import Volume
 
 SMOOTHING_MM = 4.0  # single voxels hold noise, and max pooling scatters the gradient
-HALF_SCALE_PER_ML = 0.03  # the logit per millilitre that is drawn as 0.5
-EMPTY_BELOW = 0.02
+HALF_SCALE_PER_ML = 0.1  # the logit per millilitre that is drawn as 0.5
+EMPTY_BELOW = 0.01
 REGIONS_RANKED = 10
 
 
@@ -27,7 +27,7 @@ class RegionShare:
         return f"{self.side} {self.region.lower()} {self.share:.0%}"
 
 
-def heatmap(signed: Sequence[Volume], brain: Volume) -> Volume:
+def heatmap(signed: Sequence[Volume], brain: Volume, weight: float = 1) -> Volume:
     """The mean of maps of logit per voxel, as a value from 0 to 1 inside the brain.
 
     The scale is the same for every visit, person and model, so weak evidence stays faint.
@@ -36,7 +36,7 @@ def heatmap(signed: Sequence[Volume], brain: Volume) -> Volume:
         own.smoothed(SMOOTHING_MM).resampled(brain.grid, extend=True).data / own.grid.voxel_ml
         for own in signed
     ]
-    density = np.maximum(np.mean(per_ml, axis=0), 0) * (brain.data > 0)
+    density = weight * np.maximum(np.mean(per_ml, axis=0), 0) * (brain.data > 0)
     heat = (density / (density + HALF_SCALE_PER_ML)).astype(np.float32)
     return brain.with_data(heat * (heat.max() >= EMPTY_BELOW))
 

@@ -21,6 +21,8 @@ from mcigui.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.progress import Progress, silent
 from mcigui.scans.volume import Array, Volume
 
+LEAST_WEIGHT = 0.1
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -59,7 +61,11 @@ class Model:
             logits, signed = self.logits(visits), [[own] for own in maps]
         else:
             logits, signed = self._grad_cam(visits, method, layer)
-        maps = [heatmap(own, visit) for own, visit in zip(signed, visits, strict=False)]
+        # The paper's networks find much for and much against in any brain. Weighted by the score,
+        # what spoke for it is faint where it lost.
+        linear = self.card.architecture.sees_change
+        weight = 1 if linear else max(float(expit(logits.mean())), LEAST_WEIGHT)
+        maps = [heatmap(own, visit, weight) for own, visit in zip(signed, visits, strict=False)]
         return logits, maps * (len(visits) // len(maps))
 
     def _grad_cam(

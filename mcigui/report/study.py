@@ -19,7 +19,7 @@ from mcigui.report.methods import methods
 from mcigui.report.pages import write_page
 from mcigui.report.png import as_png
 from mcigui.scans.read import PathLike, read_scan
-from mcigui.scans.volume import Array, Volume
+from mcigui.scans.volume import Volume
 from mcigui.scoring.export import VOLUMES
 
 Panel = tuple[str, list[float], dict[str, float]]
@@ -60,8 +60,8 @@ def save_study_report(out: PathLike, path: PathLike | None = None) -> None:
         distributions=panels and _distributions(panels),
         spreads=[_spread(name, values) for name, values, _ in panels],
         caution=f"Dotted lines are published group rates. {CAUTION} {PUBLISHED_SOURCES}",
-        heatmap=alike and _mean_heatmap(folder, alike),
-        averaged=len(alike),
+        heatmap=(maps := _heatmap_files(folder, alike)) and _mean_heatmap(maps),
+        averaged=len(maps),
         headings=HEADINGS,
         rows=[_cells(row) for row in rows],
         methods=methods(settings.card, settings.heatmap, settings.software, len(panels) > 1),
@@ -89,12 +89,17 @@ def _spread(name: str, values: Sequence[float]) -> tuple[str, ...]:
     return name, str(len(values)), f"{median:.2f}", f"{low:.2f} to {high:.2f}"
 
 
-def _mean_heatmap(folder: Path, rows: Sequence[Row]) -> bytes:
-    def latest(row: Row) -> Array:
-        paths = (folder / row.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in VISITS)
-        return read_scan([path for path in paths if path.exists()][-1]).volume.data
+def _heatmap_files(folder: Path, rows: Sequence[Row]) -> list[Path]:
+    """Each subject's latest, unless it has been deleted."""
+    paths = (
+        [folder / r.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in VISITS] for r in rows
+    )
+    return [path for own in paths for path in [p for p in own if p.exists()][-1:]]
 
-    mean, brain = sum(each(latest, rows), np.zeros(1)) / len(rows), template.brain()
+
+def _mean_heatmap(paths: Sequence[Path]) -> bytes:
+    total = sum(each(lambda path: read_scan(path).volume.data, paths), np.zeros(1))
+    mean, brain = total / len(paths), template.brain()
     under = brain.with_data(brain.data / brain.data.max())
     return map_picture(under, Volume(mean, brain.affine), HEAT, threshold=HEAT.threshold / 2)
 

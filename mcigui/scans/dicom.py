@@ -21,12 +21,13 @@ from pydicom.valuerep import DT
 from mcigui.scans.dicom_series import Series, Slice, find_series, first_header, is_t1
 from mcigui.scans.privacy import names_patient
 from mcigui.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
+from mcigui.scans.series_names import OTHER_NAME
 from mcigui.scans.volume import Array, Grid, Volume
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 SAME_POSITION_MM = 0.01
 NOT_DICOM = {".json", ".tsv", ".csv", ".txt", ".xml", ".md", ".png", ".pdf", ".bval", ".bvec"}
-FILES_TRIED = 5
+FILES_TRIED = 16
 
 
 def read_dicom(path: Path) -> Scan:
@@ -51,18 +52,27 @@ class Glance:
     header: pydicom.Dataset
     acquired: datetime | None
     is_t1: bool
+    is_other: bool
+    """Whether its name says that it is no T1."""
     derived: bool
 
 
 def glance(files: Sequence[Path]) -> Glance | None:
-    """By the first image among a folder's first few files, if there is one."""
-    likely = [path for path in files if path.suffix.casefold() not in NOT_DICOM][:FILES_TRIED]
+    """By a few files from all over a folder, since it may hold several series."""
+    likely = [path for path in files if path.suffix.casefold() not in NOT_DICOM]
+    seen = None
     with warnings.catch_warnings(action="ignore"):
-        for path in likely:
-            if header := first_header(path):
-                first = Slice(path, header, 0)
-                return Glance(header, _acquired(first), is_t1(first), "DERIVED" in first.image_type)
-    return None
+        for header in filter(None, map(first_header, likely[:: len(likely) // FILES_TRIED + 1])):
+            first = Slice(Path(), header, 0)
+            other = bool(OTHER_NAME.search(str(header.get("SeriesDescription", ""))))
+            other |= header.get("Modality", "MR") != "MR"
+            own = Glance(
+                header, _acquired(first), is_t1(first), other, "DERIVED" in first.image_type
+            )
+            if own.is_t1:
+                return own
+            seen = own if not seen or seen.is_other else seen
+    return seen
 
 
 def safe_name(path: Path) -> str:

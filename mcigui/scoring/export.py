@@ -68,6 +68,10 @@ def result_files(result: Result, more: Mapping[str, object] = {}) -> dict[str, b
 def write_result(out: Path, files: Mapping[str, bytes]) -> None:
     scored = any(name.endswith(".gz") for name in files)
 
+    if not (out / SUMMARY).exists():  # then no map or report here belongs to an earlier result
+        replace_set(out, files, lambda: None)
+        return
+
     def remove() -> None:
         for name in FILES:
             (out / name).unlink(missing_ok=True)

@@ -79,6 +79,13 @@ class Result(Checked):
         return [finding.message for finding in self.findings if finding.level == "ok"]
 
     @property
+    def provenance(self) -> str:
+        layer = f", layer {self.layer}" if self.layer else ""
+        scale = self.change and self.change.scanner_scale_percent
+        removed = f" A change of {scale:+.2f}% in the scanner's scale was removed." if scale else ""
+        return f"Model: {self.card.name}. Heatmap: {self.heatmap}{layer}.{removed}"
+
+    @property
     def score_kind(self) -> ScoreKind:
         return self.card.score_kind
 

@@ -74,7 +74,9 @@ class Anatomy:
         # How much each source changes each region: inverted, it gives the mix for any request.
         self._effects = np.array([[np.average(s, weights=r) for s in sources] for r in regions])
         taper = np.minimum(cranium.smoothed(4).data * 5, 1)
-        self._flows = np.stack([_flow(source, self._spacing) * taper for source in sources])
+        self._flows = np.stack(
+            [curl_free_flow(source, self._spacing) * taper for source in sources]
+        )
 
     def displacement_mm(self, change: Change) -> Array:
         """For each voxel of the changed head, how far along each axis its tissue lay before."""
@@ -129,7 +131,7 @@ def _balanced(region: Volume, sink: Array, reach_mm: float) -> Array:
     return region.with_data(source).smoothed(1.0).data
 
 
-def _flow(source: Array, spacing_mm: Array) -> Array:
+def curl_free_flow(source: Array, spacing_mm: Array) -> Array:
     """The curl-free field whose divergence is `source`."""
     shape = [fft.next_fast_len(n, real=True) for n in source.shape]
     frequencies = (fft.fftfreq, fft.fftfreq, fft.rfftfreq)

@@ -54,7 +54,7 @@ class Sample:
         """What a network of this kind looks at."""
         if not architecture.sees_change:
             return self.load(architecture.inputs)
-        key = self._pair_key("aligned")
+        key = self.pair_key("aligned")
         if entry := cache.read(key):
             return as_one_year(list(entry[1].values()), self.months)
         volumes = self._aligned_visits().volumes()
@@ -63,7 +63,7 @@ class Sample:
 
     def change(self) -> MeasuredChange:
         """As scoring reports it, but for its map."""
-        key = self._pair_key("change", self.months, self.findings)
+        key = self.pair_key("change", self.months, self.findings)
         if entry := cache.read(key):
             return MeasuredChange.model_validate(entry[0])
         measured = measure(*self._scans(), self.months, self.findings).change
@@ -77,7 +77,7 @@ class Sample:
         own = [self.scans[visit] for visit in VISITS]
         return [read_scan(scan.path).volume for scan in own], [scan.load() for scan in own]
 
-    def _pair_key(self, *details: object) -> str:
+    def pair_key(self, *details: object) -> str:
         keys = [scan.cache_key for scan in self.scans.values()]
         return hashlib.sha256(repr((VERSION, keys, details)).encode()).hexdigest()
 

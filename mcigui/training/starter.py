@@ -24,6 +24,7 @@ from mcigui.training.prepare import prepare
 from mcigui.training.samples import Sample
 from mcigui.training.schedule import OnEpoch, Schedule, no_curves
 from mcigui.training.simulated_cohort import simulate_cohort
+from mcigui.training.variations import Worsened
 
 EPOCHS = 16
 VALIDATION_SHARE, TEST_SHARE = 0.12, 0.25
@@ -45,7 +46,7 @@ _SCHEDULE = Schedule(EPOCHS, EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
 PAIR = Recipe(
     "Starter (simulated atrophy)",
     Architecture(visits="change", head="average"),
-    replace(_SCHEDULE, rate_start=2e-3, rate_end=1e-4),
+    replace(_SCHEDULE, rate_start=1.2e-2, rate_end=1e-3, l2=3e-5),
     "pairs",
 )
 SINGLE = Recipe(
@@ -75,7 +76,7 @@ def build_starter(
     refuse_existing_model(out, overwrite)
     pairs, scans = simulated_samples(healthy, work, repeats, seed, span(progress, 0, 0.5))
     made = []
-    for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, pairs))):
+    for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, varied(pairs, seed)))):
         recipe = replace(recipe, schedule=replace(recipe.schedule, epochs=epochs, patience=epochs))
         part = span(progress, 0.5 + n / 4, 0.75 + n / 4)
         made.append(fit_recipe(recipe, samples, work, credit, seed, part, on_epoch))
@@ -100,6 +101,14 @@ def simulated_samples(
         for scan in list(sample.scans.values())[: 1 + went_on]:
             scans[scan.path] = Sample(sample.subject, pair.ad_history, {"baseline": scan})
     return pairs, list(scans.values())
+
+
+def varied(pairs: Sequence[Sample], seed: int) -> list[Sample]:
+    """Each normal pair twice, once as it is and once worsened, and a quarter of the others."""
+    normal = [pair for pair in pairs if not pair.positive]
+    worse = [Worsened(p.subject, True, p.scans, p.months, seed=seed + p.line) for p in normal]
+    others = [pair for pair in pairs if pair.positive][::4]
+    return [*normal, *worse, *others]
 
 
 def fit_recipe(

@@ -62,6 +62,20 @@ def problems(root):
         ("p7", "site/p7/p7_bl.nii", "site/p7/p7_m12.nii", 12, ""),
         ("p7", "p7/1/t1.nii", "p7/2/t1.nii", None, ""),
         ("p7", "p7/study1_T1W.nii", "p7/study2_T1W.nii", None, ""),
+        ("s01", "s01_w1.nii", "s01_w2.nii", None, ""),
+        ("s01", "s01_bl.nii", "s01_fu18m.nii", 18, "s01_sc.nii s01_2.5y.nii"),
+        ("001", "bl_001.nii", "m12_001.nii", 12, ""),
+        ("anna", "nifti/anna_bl.nii", "nifti/anna_m12.nii", 12, ""),
+        ("OAS2_0001", "OAS2_0001_MR1/t1.nii", "OAS2_0001_MR2/t1.nii", None, ""),
+        ("s01", "s01/2019/t1.nii", "s01/2020/t1.nii", None, "s01/2019/t1_brain.nii"),
+        (
+            "s01",
+            "s01/bl/T1/image.nii",
+            "s01/m12/T1/image.nii",
+            12,
+            "s01/m12/FLAIR/image.nii s01/result.json s01/change.nii.gz",
+        ),
+        ("sub-1", "sub-1_ses-BL00_T1w.nii", "sub-1_ses-FU12_T1w.nii", None, ""),
         ("s01", "baseline/s01.nii", "m12/s01.nii", 12, ""),
         ("s01", "baseline/s01_bl.nii", "followup/s01_fu.nii", None, ""),
         (
@@ -97,6 +111,9 @@ def test_each_layout(tmp_path, subject, baseline, followup, months, others):
         ("s1_v1.nii s1_v2.nii s1_v3.nii", "nothing says which is nearest"),
         ("s1_bl_20210101.nii s1_m12_20200101.nii", "contradict"),
         ("s1/patient_1.nii s1/patient_2.nii", "nothing orders"),
+        ("s1/MPRAGE_5.nii s1/MPRAGE_6.nii", "nothing orders"),
+        ("s1/T1_pre.nii s1/T1_post.nii", "nothing orders"),
+        ("s1/notes.txt", "no T1"),
         ("s1_bl.nii", "only one visit"),
         ("s1_bl_t2.nii", "no T1"),
     ],
@@ -108,8 +125,8 @@ def test_what_is_ambiguous_is_left_over_with_the_reason(tmp_path, names, words):
 
 
 def test_people_are_never_paired_with_each_other(tmp_path):
-    touch(tmp_path, "patient_1.nii patient_2.nii a/s1_bl.nii b/s1_m12.nii")
-    assert [followup for _, followup, _ in pairs(tmp_path).values()] == [None] * 4
+    touch(tmp_path, "patient_1.nii patient_2.nii a/s1_bl.nii b/s1_m12.nii s3_run1.nii s3_run2.nii")
+    assert [followup for _, followup, _ in pairs(tmp_path).values()] == [None] * 6
 
 
 def test_bids_sessions_without_numbers_go_by_their_dates(tmp_path):
@@ -138,6 +155,11 @@ def test_dicom_visits_go_by_date_and_a_patients_name_stays_out(tmp_path):
         for folder, day in (("b", "20200101"), ("a", "20210101")):
             write_series(tmp_path / person / folder / "x", TINY, AcquisitionDate=day)
             write_series(tmp_path / person / folder / "y", TINY, "localizer", AcquisitionDate=day)
+    write_series(tmp_path / "p1/c", TINY, "localizer", AcquisitionDate="20190101")
+    for folder, day in (("a", "20200101"), ("b", "20210101")):
+        write_series(tmp_path / "two" / folder, TINY, AcquisitionDate=day, PatientID=folder)
+    assert "different patient IDs" in problems(tmp_path)["two"]
+    assert "quixley" not in repr(list(mcigui.find_pairs(tmp_path).left_over())).lower()
     found = pairs(tmp_path)
     assert found.pop("p1") == ("p1/b/x", "p1/a/x", 12.02)
     assert next(iter(found)).startswith("dicom_")

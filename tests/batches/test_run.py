@@ -136,6 +136,7 @@ def test_only_a_changed_scan_is_computed_again_and_loses_its_verdict(copy, in_pr
     manifest, out = copy
     mcigui.review(out, {"s1": "rejected", "s2": "accepted"})
     assert [row["verdict"] for row in table(out)] == ["", "", "rejected", "accepted"]
+    assert "1 rejected" in (out / "report.html").read_text()
     manifest.write_text(manifest.read_text().replace("s2,a.nii.gz,b", "s2,a.nii.gz,a"))
     before = stamps(out)
     done = mcigui.batch(manifest, out)
@@ -150,7 +151,11 @@ def test_only_a_changed_scan_is_computed_again_and_loses_its_verdict(copy, in_pr
 def test_another_setting_is_never_mixed_with_old_results(copy, in_process):
     manifest, out = copy
     plan = Plan(manifest, mcigui.find_pairs(manifest).entries[:1])
-    assert (mcigui.batch(plan, out).computed, len(table(out))) == (0, 4)
+    earlier = (out / "results.csv").read_bytes()
+    (moved := manifest.with_name("a.nii.gz")).rename(away := moved.with_name("away"))
+    assert (mcigui.batch(plan, out).computed, len(table(out))) == (0, 1)
+    assert (out / "previous.results.csv").read_bytes() == earlier
+    away.rename(moved)
     assert (mcigui.batch(plan, out, layer=2).computed, len(table(out))) == (1, 1)
 
 

@@ -98,7 +98,7 @@ def test_what_is_unreliable_is_withheld_with_the_reason(thickness, findings, wor
 
 
 @pytest.mark.parametrize(
-    ("subject", "kind"), [("IXI072-HH-2324", "flow"), ("IXI211-HH-1568", "surfaces")]
+    ("subject", "kind"), [("IXI072-HH-2324", "atlas"), ("IXI211-HH-1568", "surfaces")]
 )
 def test_a_real_head_against_the_truth_over_its_labels(data, subject, kind):
     courses = {"AD-like": known_change.COURSES["AD-like"]}

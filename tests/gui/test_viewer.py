@@ -168,3 +168,11 @@ def test_closing_during_work_asks(window, monkeypatch):
     for answer in (QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes):
         monkeypatch.setattr(QMessageBox, "question", lambda *_, a=answer, **__: a)
         assert window.close() == (answer == QMessageBox.StandardButton.Yes)
+
+
+def test_a_refused_pair_does_not_hide_the_next_ones_maps(window, viewer, scene, pair):
+    viewer.change(overlay="change")
+    window.scoring.show_scene(build_scene(mcigui.score(pair[0], pair[0])))
+    assert (viewer.view.layout, viewer.view.overlay) == ("original", "none")
+    window.scoring.show_scene(scene)
+    assert (viewer.view.layout, viewer.view.overlay) == ("both", "change")

@@ -98,6 +98,11 @@ def test_one_real_healthy_scan_scores_low_under_the_single_scan_starter(data, na
     assert result.score < 0.5
 
 
+def test_a_change_model_without_a_fallback_says_that_its_score_is_unreliable(ms_pair, tmp_path):
+    model = shutil.copytree(STARTER, tmp_path / "m", ignore=shutil.ignore_patterns("single_scan"))
+    assert "score_unreliable" in codes(mcigui.score(*ms_pair, model=model), "warning")
+
+
 def test_a_failure_neither_shows_nor_destroys_an_earlier_score(pair, tmp_path):
     good = mcigui.score(*pair, tmp_path)
     for followup in (pair[0], tmp_path / "missing.nii"):

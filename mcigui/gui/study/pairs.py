@@ -19,6 +19,7 @@ class Pairs(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._source = Path()
+        self._months: dict[tuple[Path | None, Path | None], float | None] = {}
         self.model = Listing(
             [
                 Field("Subject", lambda e: e.subject, 150),
@@ -61,6 +62,7 @@ class Pairs(QWidget):
 
     def show_plan(self, plan: Plan) -> None:
         self._source = plan.source
+        self._months = {(entry.baseline, entry.followup): entry.months for entry in plan.entries}
         self.model.replace_all(plan.entries)
         self._summarise()
 
@@ -84,7 +86,7 @@ class Pairs(QWidget):
             self.months.setValue((entry and entry.months) or 0)
 
     def _choose_scans(self) -> None:
-        """The interval was that of other scans, so it goes."""
+        """An interval holds only for the scans that it was found for."""
         if entry := self._current():
             first, second = (
                 Path(p) if (p := b.currentData()) else None for b in (self.baseline, self.followup)
@@ -92,7 +94,13 @@ class Pairs(QWidget):
             spare = [path for path in _scans(entry) if path not in (first, second)]
             others = {path: entry.others.get(path, BY_USER) for path in spare}
             problem = "" if first else BY_USER
-            self._edit(baseline=first, followup=second, months=None, problem=problem, others=others)
+            self._edit(
+                baseline=first,
+                followup=second,
+                months=self._months.get((first, second)),
+                problem=problem,
+                others=others,
+            )
             self._show_current()
 
     def _edit(self, **fields: object) -> None:

@@ -124,7 +124,7 @@ class StudyTab(QWidget):
         if self._unsaved and self._folder:
             self.errands.cancel()
             try:
-                store.review(self._folder, self._unsaved)
+                store.review(self._folder, self._unsaved, report=False)
             except InputError as error:
                 tell(self, f"The last verdicts were not saved. {error}")
         self._unsaved = {}

@@ -4,7 +4,7 @@ from io import BytesIO
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
@@ -25,6 +25,12 @@ def render_figure(viewer: Viewer) -> Image.Image:
     figure = Image.new("RGB", (width, slices.height + bar.height), bar.getpixel((0, 0)))
     figure.paste(slices)
     figure.paste(bar, ((width - bar.width) // 2, slices.height))
+    if viewer.scene and viewer.scene.result.simulated:
+        font, corner = (
+            ImageFont.load_default(bar.height // 3),
+            (bar.height // 3, slices.height + bar.height // 3),
+        )
+        ImageDraw.Draw(figure).text(corner, "SIMULATED DATA", "#d9480f", font)
     if brain:
         viewer.draw_3d()
         times = int(np.ceil(scale / brain.devicePixelRatio()))

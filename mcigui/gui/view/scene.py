@@ -52,7 +52,7 @@ class Scene:
             return self.originals
         atlas = template.atlas() if view.outlines else None
         if view.layout == "difference" and self.difference:
-            title = "Follow-up minus baseline (dark is loss)"
+            title = "Follow-up minus baseline: black is -0.13, white +0.07"
             return [Column(title, self.difference, None, atlas)]
         columns = [
             Column(VISIT_WORDS[visit], brain, self.map_for(visit, view), atlas)

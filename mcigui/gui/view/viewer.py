@@ -27,6 +27,8 @@ class Viewer(QWidget):
         self._settings = settings
         self.scene: Scene | None = None
         self._offered: dict[str, list[str]] = {}
+        # What the user chose comes back after a result that lacks it.
+        self._wanted: dict[str, str] = {"layout": View.layout, "overlay": View.overlay}
         remembered: dict[str, Any] = {n: settings.value(n, False, bool) for n in REMEMBERED}
         self.view = View(**remembered)
         self.slices, self.controls = Slices(), Controls(self)
@@ -64,18 +66,27 @@ class Viewer(QWidget):
                     self.visit.setCurrentIndex(self.visit.count() - 1)
         if self.brain:  # never the last person's brain beside this one's slices
             self.brain.hide_parts()
-        lacking = {
-            f: own[0]
-            for f, own in self._offered.items()
-            if own and getattr(self.view, f) not in own
-        }
-        self.change(**lacking)
+        self._draw(
+            replace(
+                self.view,
+                **{
+                    field: wanted if wanted in own else own[0]  # type: ignore[arg-type]
+                    for field, wanted in self._wanted.items()
+                    if (own := self._offered[field])
+                },
+            ),
+            with_3d=True,
+        )
 
     def change(self, **fields: Any) -> None:
         """Set fields of the `View`, and draw it."""
         if any(fields[name] not in own for name, own in self._offered.items() if name in fields):
             return
-        view = replace(self.view, **fields)
+        self._wanted |= {name: fields[name] for name in self._wanted if name in fields}
+        with_3d = bool(fields.keys() - {*FRAMING, "axis", "flickered", "layout"})
+        self._draw(replace(self.view, **fields), with_3d)
+
+    def _draw(self, view: View, with_3d: bool) -> None:
         if view.overlay != self.view.overlay:
             view = replace(view, threshold=view.scale.threshold)
         if view.layout != self.view.layout and "lightbox" in (view.layout, self.view.layout):
@@ -87,7 +98,7 @@ class Viewer(QWidget):
         if self.scene:
             self.slices.draw(self.scene.columns(view), view)
             self.readout.setText(self.scene.readout(view))
-            if not fields or fields.keys() - {*FRAMING, "axis", "flickered", "layout"}:
+            if with_3d:
                 self._settle.start()
 
     def draw_3d(self) -> None:
