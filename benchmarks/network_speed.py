@@ -1,6 +1,7 @@
 """Inference and a training step of the twin, beside a plain Keras build with the same weights."""
 
 import statistics
+import sys
 import time
 
 import numpy as np
@@ -8,9 +9,12 @@ from scipy.special import expit
 
 from benchmarks.common import ixi_ages, show
 from mcigui import read_scan
+from mcigui.bundled import STARTER
 from mcigui.networks.backend import keras
 from mcigui.networks.card import Architecture
+from mcigui.networks.model import load_model
 from mcigui.networks.network import build_for_scoring
+from mcigui.preprocess import template
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.training.fit import Trainer
 from mcigui.training.schedule import Schedule
@@ -89,9 +93,35 @@ def compare(width: float, batch: int, scans: np.ndarray, old: np.ndarray) -> lis
     ]
 
 
-if __name__ == "__main__":
+def change_network() -> None:
+    """One pass of each network, on the same pair."""
+    pair = [template.brain().data / 255, template.brain().data / 256]
+    twin, change, plain = (
+        build_for_scoring(Architecture()),
+        load_model(STARTER).networks[0],
+        plain_twin(1),
+    )
+    batch = [visit[None, ..., None] for visit in pair]
+    jobs = (
+        lambda: plain.predict_on_batch(batch),
+        lambda: twin.logit(pair),
+        lambda: change.logit(pair),
+    )
+    names = "the paper's twin, plain Keras", "the paper's twin, mcigui", "the change network"
+    rows = zip(names, (plain, twin.model, change.model), in_turn(*jobs, repeats=9), strict=True)
+    show(
+        ("network", "weights", "ms"), [(n, m.count_params(), f"{s * 1000:.1f}") for n, m, s in rows]
+    )
+
+
+def twins() -> None:
     ages = dict([(path, age) for path, age in ixi_ages().items() if not 40 < age < 55][:50])
     scans = np.stack([preprocess_scan(read_scan(path)).mni.data for path in ages])[..., None]
     old = np.array(list(ages.values())) >= 55
     rows = [*compare(1, 4, scans, old), *compare(1 / 8, 8, scans, old)]
     show(("width", "job", "plain Keras", "mcigui", "ratio", "largest score difference"), rows)
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("twins", "change_network"):
+        globals()[part]()

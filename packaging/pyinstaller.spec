@@ -15,7 +15,7 @@ ICON = str(ROOT / "resources" / "icon" / "icon.png")
 sys.path.insert(0, str(ROOT))
 
 UNUSED_MODULES = [
-    *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang"),
+    *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang", "grpc"),
     *("torch", "jax", "pandas", "cv2", "trame", "vtk", "vtkmodules.all"),
     # A cluster's workers need an installed mcigui anyway, and so its client uses one too.
     *("dask", "distributed", "dask_jobqueue"),
@@ -23,6 +23,7 @@ UNUSED_MODULES = [
 ]
 UNUSED_FILES = re.compile(
     r"tensorflow/include/|tensorflow/.*\.(h|inc|cc|a|lib|pyi)$|tensorflow/xla_aot_runtime_src/"
+    r"|stablehlo_extension|_xla_ops\.so"
     r"|(nibabel|sklearn|scipy|numpy)/.*tests/|sklearn/datasets/(data|images)/"
     r"|pydicom/data/(test|charset)_files/|pyvista/examples/.*\.(?!py$)\w+$"
     r"|matplotlib/mpl-data/sample_data/|PySide6/Qt/translations/"

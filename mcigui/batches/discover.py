@@ -68,7 +68,8 @@ def find_scans(root: Path, progress: Progress) -> list[Found]:
     found += [replace(scan, subject=names[key]) for key, scan, _ in walked]
 
     used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
-    bare = (f for f in root.glob("[!._]*/") if f.name not in (*used, *BIDS_OTHERS))
+    used.update(BIDS_OTHERS)
+    bare = (f for f in root.glob("[!._]*/") if f.name not in used)
     bare = (folder for folder in bare if not (folder / SETTINGS).exists() and root not in in_adni)
     return found + [Found(f.name, f, When(), "it holds no T1 scan") for f in bare] * bool(found)
 
@@ -77,10 +78,8 @@ def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str,
     parts = (*path.relative_to(root).parts[:-1], path.name if dicom else stem(path.name))
     key, when = read_path(parts)
     beyond_subject = "/".join(parts)
-    for part in key:
-        beyond_subject = (
-            beyond_subject.replace(part, "") if len(parts) > 1 or when else beyond_subject
-        )
+    for part in key if len(parts) > 1 or when else ():  # a subject may be called CT01 or SC
+        beyond_subject = beyond_subject.replace(part, "", 1)
     other = NOT_T1.search(beyond_subject)
     unfit = f"its name says '{other[0]}'" if other else ""
     if dicom and dicom.is_other:

@@ -1,5 +1,6 @@
 """DeepBrain's U-Net (Itzcovich 2018, MIT), rebuilt in Keras around its published weights."""
 
+import threading
 from collections.abc import Callable
 from functools import cache, reduce
 from itertools import count
@@ -11,12 +12,15 @@ from mcigui.bundled import RESOURCES
 from mcigui.networks.backend import compiled, device_name, keras, on_gpu_or_cpu
 from mcigui.scans.volume import Array
 
+_ONE_AT_A_TIME = threading.Lock()  # or each thread would build the graph for itself
+
 
 def brain_logits(image: Array) -> Array:
     """Positive where there is brain. `image` runs from 0 to 1, with sides that divide by 8."""
-    return on_gpu_or_cpu(
-        lambda: np.asarray(_network(device_name())(image[None, ..., None]))[0, ..., 0]
-    )
+    with _ONE_AT_A_TIME:
+        return on_gpu_or_cpu(lambda: np.asarray(_network(device_name())(image[None, ..., None])))[
+            0, ..., 0
+        ]
 
 
 @cache

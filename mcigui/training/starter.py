@@ -46,7 +46,7 @@ _SCHEDULE = Schedule(EPOCHS, EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
 PAIR = Recipe(
     "Starter (simulated atrophy)",
     Architecture(visits="change", head="average"),
-    replace(_SCHEDULE, rate_start=1.2e-2, rate_end=1e-3, l2=3e-5),
+    replace(_SCHEDULE, rate_start=6e-3, rate_end=3e-4),
     "pairs",
 )
 SINGLE = Recipe(

@@ -21,7 +21,7 @@ from mcigui.training.atrophy import curl_free_flow
 from mcigui.training.samples import Sample
 
 REACH_MM = (4.0, 16.0)
-LIMBIC_SHARE = 0.35
+LIMBIC_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Worsened(Sample):
     seed: int = 0
 
     def inputs(self, architecture: Architecture) -> list[Volume]:
-        key = self.pair_key("worsened", self.months, self.seed)
+        key = self.pair_key("worsened", self.months, self.seed, LIMBIC_SHARE, REACH_MM)
         if entry := cache.read(key):
             return list(entry[1].values())
         volumes = _worsen(super().inputs(architecture), np.random.default_rng(self.seed))

@@ -60,6 +60,7 @@ def problems(root):
         ("M12", "M12/visit2.nii", "M12/visit10.nii", None, ""),
         ("anna", "anna/scan_baseline.nii", "anna/scan_18mo.nii", 18, ""),
         ("p7", "site/p7/p7_bl.nii", "site/p7/p7_m12.nii", 12, ""),
+        ("2", "2/bl/t1.nii", "2/m12/t1.nii", 12, "2/bl/t2.nii"),
         ("p7", "p7/1/t1.nii", "p7/2/t1.nii", None, ""),
         ("p7", "p7/study1_T1W.nii", "p7/study2_T1W.nii", None, ""),
         ("s01", "s01_w1.nii", "s01_w2.nii", None, ""),
