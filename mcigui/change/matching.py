@@ -39,15 +39,19 @@ def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid
     noise = np.float32(robust_sd(difference[tissue][::7]))
     weights = usable / (1 + np.square(steepness * (EDGE_MM / noise)))
     weights /= 1 + np.square(difference / (4 * noise))
-    terms = _scanner_terms(mean)
+
+    def less_bias(values: Array) -> Array:
+        return values - mean * smooth_ratio(weights * mean * values, weights * mean**2, grid)
+
+    # Part of a change of gamma looks like bias. Only the rest can be told from it.
+    terms = [mean, less_bias(mean * np.log(np.maximum(mean, 1e-3))), *_blurs(mean)]
     some = np.flatnonzero(usable)[:: max(np.count_nonzero(usable) // SAMPLES, 1)]
     # Atrophy darkens the brain's edges. It is fitted too, lest it pass for blur, but is left in.
     edges = (steepness * brain).ravel()[some]
     design = np.array([*(t.ravel()[some] for t in terms), edges, edges * mean.ravel()[some]], float)
     weighted = design * weights.ravel()[some]
-    weights *= mean
     for _ in range(2):
-        difference -= mean * smooth_ratio(weights * difference, weights * mean, grid)
+        difference = less_bias(difference)
         fit = np.linalg.lstsq(weighted @ design.T, weighted @ difference.ravel()[some])[0]
         for factor, term in zip(fit.astype(np.float32), terms, strict=False):
             difference -= factor * term
@@ -55,12 +59,11 @@ def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid
     return Compared(mean, difference, slope, robust_sd(difference[tissue][::7]))
 
 
-def _scanner_terms(mean: Array) -> list[Array]:
-    """What a change of gain, of gamma, of blur along each axis and of interpolation would add."""
-    level = np.clip(mean, 1e-3, 1.6)
+def _blurs(mean: Array) -> list[Array]:
+    """What a blur along each axis, and a cubic interpolation, would add."""
     blur = [ndimage.correlate1d(mean, SECOND_DIFFERENCE, axis) for axis in range(3)]
     x, y, z = (ndimage.correlate1d(b, SECOND_DIFFERENCE, axis) for axis, b in enumerate(blur))
-    return [mean, level * np.log(level), *blur, x + y + z]
+    return [*blur, x + y + z]
 
 
 def smooth_ratio(above: Array, below: Array, grid: Grid) -> Array:

@@ -25,7 +25,10 @@ from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.scans.volume import Array, Volume
 
 # The thickest slices on which each figure is given. docs/change.md has the errors on either side.
-THICKEST_MM: dict[Region, float] = dict.fromkeys(REGIONS, THICK_MM) | {"ventricles": 3.05}
+THICKEST_MM: dict[Region, float] = dict.fromkeys(REGIONS, THICK_MM) | {
+    "brain": 3.05,
+    "ventricles": 3.05,
+}
 MOST_MISMATCH = 0.15  # the difference's SD, as a share of the brain's intensity
 LEAST_SHARED = 0.9  # of a small region, in view in both visits
 MAP_SMOOTHING_MM = 3.0

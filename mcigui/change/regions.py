@@ -43,9 +43,8 @@ def fit_regions(mean: Array, mask: Array) -> Regions:
 
     solid = above(TISSUE_ABOVE)
     ventricles = (1 - above(VENTRICLE_BELOW)) * (zone("ventricles", "deep") > 0.5) * mask
-    # The atlas's outline is taken generously, since fluid and white matter then trim it.
     grey = solid * (1 - above(HIPPOCAMPUS_BELOW))
-    left, right = (np.minimum(zone(side, "temporal") * 1.6, 1) * grey for side in template.SIDES)
+    left, right = (zone(side, "temporal") * grey for side in template.SIDES)
     return Regions(solid, ventricles, left, right)
 
 

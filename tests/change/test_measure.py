@@ -84,6 +84,12 @@ def test_without_a_skull_the_scale_is_said_to_be_uncorrected(scans, forward):
     assert percents(found)["ventricles"] == pytest.approx(percents(forward)["ventricles"], abs=1)
 
 
+def test_a_change_of_gamma_does_not_read_as_growing_ventricles(scans, forward):
+    steeper = scans[1].with_data(scans[1].data ** 1.15)
+    found = percents(measured((scans[0], steeper)))
+    assert found["ventricles"] == pytest.approx(percents(forward)["ventricles"], abs=1)
+
+
 @pytest.mark.parametrize(
     ("thickness", "findings", "words"),
     [(4, (), "4 mm are too thick"), (2, [Finding("warning", "protocol_changed", "")], "protocol")],
