@@ -24,7 +24,9 @@ L2 = 1e-4
 LARGEST_DIFFERENCE = 0.25  # of white matter's intensity; a lesion or a vessel counts for no more
 FAINTEST_EDGE = 0.002  # as a squared difference between neighbours
 # So that one learning rate suits every weight.
-CHANGE_GAIN, REFINING_GAIN, MAP_GAIN, CONSTANT_GAIN = 30.0, 0.1, 0.03, 10.0
+REFINING_GAIN, MAP_GAIN, CONSTANT_GAIN = 0.1, 0.03, 10.0
+# Swelling counts for less, since it also shows how tissue far from any loss gives way.
+SWELLING_GAIN, RECEDING_GAIN = 10.0, 45.0
 
 
 class LocalChange(layers.Layer):  # type: ignore[name-defined]
@@ -49,7 +51,9 @@ class LocalChange(layers.Layer):  # type: ignore[name-defined]
         )
         swelling = sum(_along(part, axis, _slope) for part, axis in zip(moved, AXES, strict=True))
         anatomy = [_filtered(mean, _halving), 4 * ops.sqrt(strength)]
-        return CHANGE_GAIN * ops.stack([swelling, receded], -1), ops.stack(anatomy, -1)
+        return ops.stack([SWELLING_GAIN * swelling, RECEDING_GAIN * receded], -1), ops.stack(
+            anatomy, -1
+        )
 
 
 class Pooled(layers.Layer):  # type: ignore[name-defined]
