@@ -16,7 +16,7 @@ import psutil
 from PIL import ImageGrab
 
 APP = Path(__file__).resolve().parents[1] / "dist" / "mcigui"
-WINDOW_SECONDS = 90
+WINDOW_SECONDS = 60
 
 
 def check(folder: Path) -> None:
@@ -52,7 +52,7 @@ def check(folder: Path) -> None:
     run("clinical", "score", "table.csv", "--model", "svm", "--out", "scores.csv")
 
     # The window's worker process opens the result.
-    window = psutil.Popen([APP / "mcigui", "example"], **options)
+    window = subprocess.Popen([APP / "mcigui", "example/result.json"], **options)
     try:
         deadline = time.monotonic() + WINDOW_SECONDS
         while not draws_3d(picture := ImageGrab.grab()):
@@ -63,7 +63,7 @@ def check(folder: Path) -> None:
     finally:
         if sys.argv[1:]:
             picture.save(sys.argv[1])
-        workers = window.children(recursive=True) if window.poll() is None else []
+        workers = psutil.Process(window.pid).children(True) if window.poll() is None else []
         window.kill()
     time.sleep(2)
     assert workers and not any(w.is_running() and w.status() != "zombie" for w in workers)

@@ -14,6 +14,15 @@ ROOT = Path(SPECPATH).parent
 ICON = str(ROOT / "resources" / "icon" / "icon.png")
 sys.path.insert(0, str(ROOT))
 
+# Those that are loaded once the viewer has drawn everything that it can.
+VTK_MODULES = """
+    ChartsCore CommonColor CommonCore CommonDataModel CommonExecutionModel CommonMath CommonMisc
+    CommonSystem CommonTransforms FiltersCore FiltersGeneral FiltersPython FiltersSources IOCore
+    IOImage ImagingCore ImagingMath ImagingSources InteractionStyle InteractionWidgets ParallelCore
+    PythonContext2D RenderingAnnotation RenderingContext2D RenderingContextOpenGL2 RenderingCore
+    RenderingFreeType RenderingHyperTreeGrid RenderingLabel RenderingMatplotlib RenderingOpenGL2
+    RenderingUI RenderingVolume RenderingVolumeOpenGL2 ViewsContext2D ViewsCore
+"""
 UNUSED_MODULES = [
     *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang", "grpc"),
     *("torch", "jax", "pandas", "cv2", "trame", "vtk", "vtkmodules.all"),
@@ -39,13 +48,7 @@ analysis = Analysis(
     hiddenimports=[
         *collect_submodules("mcigui"),
         *collect_submodules("pyvista", lambda name: not re.search("trame|jupyter|ext|demos", name)),
-        *(
-            f"vtkmodules.vtk{name}"
-            for name in (
-                *("RenderingOpenGL2", "RenderingVolumeOpenGL2", "RenderingFreeType", "RenderingUI"),
-                *("RenderingLabel", "InteractionStyle", "InteractionWidgets"),
-            )
-        ),
+        *(f"vtkmodules.vtk{name}" for name in VTK_MODULES.split()),
         *collect_submodules("vtkmodules.util"),
     ],
     datas=[

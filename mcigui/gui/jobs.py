@@ -1,10 +1,11 @@
 """Run the worker's jobs from a background thread, and report to the window by signals."""
 
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -12,6 +13,24 @@ from PySide6.QtCore import QObject, Qt, Signal
 from mcigui.errors import Cancelled, InputError, WouldOverwrite
 from mcigui.progress import Control
 from mcigui.worker import Worker, WorkerError
+
+_imports: list[threading.Thread] = []
+
+
+def import_in_background(modules: Iterable[str], then: Callable[[], None]) -> None:
+    def load() -> None:
+        for name in modules:
+            import_module(name)
+        then()
+
+    _imports.append(threading.Thread(target=load, name="imports", daemon=True))
+    _imports[-1].start()
+
+
+def finish_imports() -> None:
+    """Two threads that import one package from different ends can each get half of it."""
+    for thread in _imports:
+        thread.join()
 
 
 @dataclass(eq=False)
@@ -78,6 +97,7 @@ class Jobs(QObject):
         def post(handler: Callable[..., None], *values: Any) -> None:
             self._posted.emit(lambda: handler(*values) if job is self.current else None)
 
+        finish_imports()
         if job.control.cancelled.is_set():
             return
         handlers = {"progress": self.progressed.emit, **job.streams}

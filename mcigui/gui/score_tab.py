@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.jobs import Job, Jobs, finish_imports
 from mcigui.gui.pair_form import PairForm
 from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
@@ -97,6 +97,7 @@ class ScoreTab(QWidget):
         self._start("load_result", {"folder": folder})
 
     def pick_model(self) -> None:
+        finish_imports()
         from mcigui.gui.model_picker import ModelPicker
 
         known = [recent.paths[0] for recent in self._preferences.recent if recent.kind == "model"]

@@ -1,8 +1,6 @@
 """The main window. It opens quickly, since all but its first screen is built later."""
 
-import threading
 from functools import cached_property, partial
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget, QVBoxLayout,
 
 from mcigui.bundled import ICON_FILE
 from mcigui.gui.help import TextDialog
-from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.jobs import Job, Jobs, finish_imports, import_in_background
 from mcigui.gui.menus import Menus
 from mcigui.gui.preferences import Preferences, Recent, saved_work
 from mcigui.gui.saving import Saving
@@ -57,6 +55,7 @@ class MainWindow(QMainWindow):
         if geometry := settings.value("geometry"):
             self.restoreGeometry(geometry)
 
+        self.tabs.currentChanged.connect(lambda: finish_imports())
         self.tabs.currentChanged.connect(lambda number: getattr(self, TABS[number]))
         welcome.recent_chosen.connect(self.reopen)
         self.scoring.saved_work_dropped.connect(self.reopen)
@@ -93,13 +92,7 @@ class MainWindow(QMainWindow):
 
     def prepare(self) -> None:
         """Load the rest of the program while the user chooses files."""
-
-        def load() -> None:
-            for name in LATER:
-                import_module(f"mcigui.gui.{name}")
-            self._imported.emit()
-
-        threading.Thread(target=load, name="imports", daemon=True).start()
+        import_in_background([f"mcigui.gui.{name}" for name in LATER], self._imported.emit)
 
     def show_study(self) -> "StudyTab":
         self.tabs.setCurrentIndex(TABS.index("study"))
@@ -155,6 +148,7 @@ class MainWindow(QMainWindow):
             self.study.save_verdicts()
         for jobs in self.findChildren(Jobs):
             jobs.close()
+        finish_imports()
         self.scoring.release()
         self.preferences.settings.setValue("geometry", self.saveGeometry())
         super().closeEvent(event)
