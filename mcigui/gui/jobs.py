@@ -1,5 +1,6 @@
 """Run the worker's jobs from a background thread, and report to the window by signals."""
 
+import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
