@@ -132,7 +132,9 @@ def _remarks(visits: AlignedVisits, months: float | None) -> list[Finding]:
         cause = "unknown" if months is None else f"under {LEAST_MONTHS} months"
         message = f"The interval is {cause}, so no yearly rate is given."
         findings.append(Finding("ok", "no_yearly_rate", message))
-    if not visits.stripped and (shared := visits.usable[visits.brain].mean()) < 0.98:
-        message = f"Change is measured in the {shared:.0%} of the brain that both visits show."
+    if not visits.stripped and visits.shared < 0.98:
+        message = (
+            f"Change is measured in the {visits.shared:.0%} of the brain that both visits show."
+        )
         findings.append(Finding("ok", "partly_measured", message))
     return findings

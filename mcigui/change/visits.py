@@ -55,6 +55,8 @@ class AlignedVisits:
         self.transforms = [pose @ to_halfway for pose in poses]
         self.brain = brain[BOX]
         self.usable = ndimage.minimum_filter(seen, 3)[BOX] & (depth[BOX] > -MARGIN_MM)
+        self.shared = float(self.usable[(np.maximum(*masks) > 127)[BOX]].mean())
+        """How much of the brain, as either visit has it, both show."""
         self._splines = list(each(lambda n: Spline(heads[n], self.transforms[n]), range(2)))
 
     @property

@@ -68,7 +68,7 @@ def test_swapping_the_visits_reverses_it_and_a_short_interval_has_no_rate(scans,
 
 def test_scale_blur_contrast_and_a_clipped_view_do_not_read_as_atrophy(scans, head):
     drifted = Scanner(scale=0.98, blur_mm=0.9, gamma=1.1)
-    later = rescan(head, np.random.default_rng(1), drifted).cropped(np.s_[:, :, :72])
+    later = rescan(head, np.random.default_rng(1), drifted).cropped(np.s_[:, :, :68])
     found = measured((scans[0], later), months=None)
     assert found.change.scanner_scale_percent == pytest.approx(-2, abs=0.1)
     assert abs(percents(found)["brain"]) < 0.3

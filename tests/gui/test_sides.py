@@ -30,7 +30,7 @@ def brightness_model(tmp_path_factory):
             array[:] = 1 / array[..., 0].size
         elif name.endswith("block1_conv/bias"):
             array[:] = -0.85
-    weights["head_logit/kernel"] *= 3000  # so that the map is not too faint to draw
+    weights["head_logit/kernel"] *= 60_000  # so that the map is not too faint to draw
     card = read_card(STARTER).model_copy(update={"architecture": architecture})
     save_model(folder := tmp_path_factory.mktemp("model"), card, [weights])
     return folder

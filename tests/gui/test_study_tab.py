@@ -34,7 +34,7 @@ def test_from_the_menu_to_a_reviewed_study(window, finish, qtbot, pair, tmp_path
     tab.pairs.table.selectRow(1)
     tab.pairs.baseline.setCurrentText("s2_v1.nii.gz")
     tab.pairs.followup.setCurrentText("s2_v3.nii.gz")
-    tab.pairs.months.setValue(24)
+    tab.pairs.months.setValue(48)
 
     qtbot.mouseClick(tab.start, LEFT)
     qtbot.mouseClick(tab.pause, LEFT)
@@ -45,7 +45,7 @@ def test_from_the_menu_to_a_reviewed_study(window, finish, qtbot, pair, tmp_path
     idle()
     assert tab.stage.text().startswith("2 ok, 0 with warnings, 1 failed")
     first, second, _ = tab.results.model.shown
-    assert (second.interval_months, first.score > second.score) == (24, True)
+    assert (second.interval_months, first.score > second.score) == (48, True)
 
     tab.pages.setCurrentWidget(tab.review)
     window.activateWindow()

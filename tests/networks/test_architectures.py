@@ -69,8 +69,10 @@ def test_a_wide_model_scores_and_explains_as_in_float32():
     architecture = Architecture(visits="baseline", width=0.5)
     network, brain = build(architecture), template.brain().with_data(template.brain().data / 255)
     weights = network.weights()
+    weights["head_logit/kernel"] *= 100  # or the map would be too faint to keep
+    network.set_weights(weights)
     card = read_card(STARTER).model_copy(update={"architecture": architecture, "mirrored": False})
     logits, (heat,) = assemble(card, lambda _: weights).explain([brain])
     expected, (expected_heat,) = Model(card, [network], lambda _: weights).explain([brain])
-    assert logits == pytest.approx(expected, abs=0.02)
+    assert logits == pytest.approx(expected, abs=2)
     assert correlation(heat.data, expected_heat.data) > 0.95
