@@ -41,7 +41,7 @@ class Scale:
         return table
 
 
-HEAT = Scale("Evidence for the score", "inferno", 0, 1, 0.4)
+HEAT = Scale("Evidence for the score", "inferno", 0, 0.6, 0.35)
 CHANGE = Scale("Change of volume, %", "berlin", -10, 10, 0.25)
 
 

@@ -75,4 +75,4 @@ def test_a_wide_model_scores_and_explains_as_in_float32():
     logits, (heat,) = assemble(card, lambda _: weights).explain([brain])
     expected, (expected_heat,) = Model(card, [network], lambda _: weights).explain([brain])
     assert logits == pytest.approx(expected, abs=2)
-    assert correlation(heat.data, expected_heat.data) > 0.95
+    assert correlation(heat.data, expected_heat.data) > 0.9

@@ -58,7 +58,7 @@ class Brain3D(QtInteractor):
         self._drawn: tuple[object, ...] = ()
         self._parts = {name: self._actor(name) for name in ("brain", "heat", "core")}
         self._parts["brain"].prop.color, self._parts["brain"].prop.ambient = "#d8dce4", 0.3
-        self._parts["brain"].prop.opacity, self._parts["brain"].prop.culling = 0.3, "back"
+        self._parts["brain"].prop.opacity = 0.3
         arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
         self.marker = self.add_mesh(
             pv.line_segments_from_points(arms),
@@ -164,6 +164,7 @@ class Brain3D(QtInteractor):
     def _place(self, view: View) -> None:
         """The clipping plane passes through the cursor, and removes the side nearer the camera."""
         self._view, self.marker.position = view, view.cursor_mm
+        self._parts["brain"].prop.culling = "back" if view.clip_axis is None else "none"
         for name, actor in self.actors.items():
             if name in (*self._parts, "volume"):
                 actor.mapper.RemoveAllClippingPlanes()
