@@ -71,8 +71,8 @@ def batch(
         source if isinstance(source, Plan) else find_pairs(source, model=folder, progress=progress)
     )
     entries = _checked(plan, out)
-    settings.subjects = [entry.subject for entry in entries]
-    with store.claimed(out, settings):
+    subjects = [entry.subject for entry in entries]
+    with store.claimed(out, settings.model_copy(update={"subjects": subjects})):
         save_left_over(plan, out)
         progress("Checking earlier results", 0)
         rows, waiting = _kept(out, entries, progress)

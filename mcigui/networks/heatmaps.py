@@ -36,7 +36,8 @@ def heatmap(signed: Sequence[Volume], brain: Volume, weight: float = 1) -> Volum
         own.smoothed(SMOOTHING_MM).resampled(brain.grid, extend=True).data / own.grid.voxel_ml
         for own in signed
     ]
-    density = weight * np.maximum(np.mean(per_ml, axis=0), 0) * (brain.data > 0)
+    density = weight * np.maximum(np.mean(per_ml, axis=0), 0)
+    density *= (brain.data > 0) & template.surround(4)  # a generous mask holds dura too
     heat = (density / (density + HALF_SCALE_PER_ML)).astype(np.float32)
     return brain.with_data(heat * (heat.max() >= EMPTY_BELOW))
 
