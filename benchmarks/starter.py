@@ -156,7 +156,7 @@ def heatmaps() -> None:
 
 def twin(work: str) -> None:
     samples, _ = starter.simulated_samples(DATA / "ixi/t1", Path(work), 1, 0)
-    schedule = replace(starter.SINGLE.schedule, epochs=5, thickened=0)
+    schedule = replace(starter.SINGLE.schedule, epochs=3, thickened=0)
     # The worsened pairs exist only once aligned with each other, so both are tested on the rest.
     recipe = replace(starter.PAIR, architecture=Architecture(width=1 / 8), schedule=schedule)
     card, weights = starter.fit_recipe(recipe, samples, Path(work))
