@@ -61,7 +61,11 @@ def write_pairs(folder: Path, count: int) -> list[list[Path]]:
         paths = [folder / f"s{n}_{visit}.nii.gz" for visit in ("bl", "m12")]
         for path, scan in zip(paths, (degrade, rescan), strict=True):
             made = scan(head, rng, Scanner())
-            write_volume(path, made.with_data((made.data * (4095 / made.data.max())).astype("i2")), standard_space=False)
+            write_volume(
+                path,
+                made.with_data((made.data * (4095 / made.data.max())).astype("i2")),
+                standard_space=False,
+            )
         return paths
 
     people = sorted(ixi_ages())
