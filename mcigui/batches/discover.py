@@ -11,21 +11,18 @@ from pathlib import Path
 
 from mcigui.batches.plan import HIDDEN
 from mcigui.batches.store import SETTINGS
-from mcigui.batches.visit_names import When, read_path, when_in
+from mcigui.batches.visit_names import BIDS_SUBJECT, When, read_bids_name, read_path, when_in
 from mcigui.cohorts import adni
 from mcigui.errors import InputError
 from mcigui.progress import Progress
 from mcigui.scans import sidecars
 from mcigui.scans.dicom import Glance, glance
-from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.file_names import EXTENSION, stem
 from mcigui.scans.privacy import names_patient
-from mcigui.scans.read import stem
 from mcigui.scans.scan import Unreadable
 from mcigui.scoring.export import FILES, SUMMARY
 
 MAX_FILES = 5_000_000
-BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
-BIDS_NAME = re.compile(rf"({BIDS_SUBJECT.pattern})(_[a-z]+-[^_]+)*_[A-Za-z0-9]+")
 SECOND_BEST = re.compile(r"(?<![a-z])(sc|screening|brain|stripped)(?![a-z])", re.IGNORECASE)
 BIDS_KINDS = ("anat", "func", "dwi", "fmap", "perf", "pet", "swi", "mrs")
 BIDS_OTHERS = ("derivatives", "sourcedata", "code")
@@ -84,10 +81,10 @@ def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str,
     unfit = f"its name says '{other[0]}'" if other else ""
     if dicom and dicom.is_other:
         unfit = "its series is not a T1"
-    if (bids := BIDS_NAME.fullmatch(parts[-1])) and not dicom:
-        subject, session = bids[1], re.search(r"_(ses-[A-Za-z0-9+]+)", path.name)
+    if (bids := read_bids_name(parts[-1])) and not dicom:
+        subject = bids.subject
         above = parts[: parts.index(subject)] if subject in parts else ()
-        key, when = (*above, subject), when_in(session[1]) if session else when
+        key, when = (*above, subject), when_in(bids.session) if bids.session else when
         if subject in parts and parts[-2] in BIDS_KINDS and not parts[-1].endswith("_T1w"):
             unfit = unfit or "it is not a _T1w image"
     acquired = dicom and dicom.acquired

@@ -6,14 +6,10 @@ from dataclasses import replace
 from itertools import product
 
 from mcigui.batches.discover import Found
+from mcigui.batches.intervals import Ambiguous, timeline
 from mcigui.batches.visit_names import When
-from mcigui.units import DAYS_PER_MONTH
 
 Visit = list[Found]
-
-
-class Ambiguous(Exception):
-    """Why the user must choose."""
 
 
 def choose(
@@ -48,30 +44,15 @@ def _in_order(scans: Sequence[Found]) -> tuple[list[Visit], list[float] | None]:
     if len(visits) == 1:
         return visits, None
 
-    days = [
-        min((s.when.day.toordinal() for s in own if s.when.day), default=None) for own in visits
-    ]
-    clocks = [
-        _usable([day and day / DAYS_PER_MONTH for day in days]),
-        _usable([own[0].when.months for own in visits]),
-        _usable([own[0].when.rank for own in visits]),
-    ]
-    orders = {tuple(sorted(range(len(visits)), key=c.__getitem__)) for c in clocks if c}
-    if len(orders) != 1:
-        cause = (
-            "its visits' dates contradict their names" if orders else "nothing orders its visits"
-        )
-        raise Ambiguous(cause)
-    order, months = orders.pop(), clocks[0] or clocks[1]
-    return [visits[n] for n in order], (
-        months and [months[n] - months[order[0]] for n in order]
-    ) or None
+    order, months = timeline([_when(visit) for visit in visits])
+    since_first = [months[n] - months[order[0]] for n in order] if months else None
+    return [visits[n] for n in order], since_first
 
 
-def _usable(times: Sequence[float | None]) -> list[float] | None:
-    """Dates that were all set to one day, as anonymisers do, say nothing."""
-    known = [time for time in times if time is not None]
-    return known if len(set(known)) == len(times) else None
+def _when(visit: Visit) -> When:
+    """A visit is dated by its earliest scan."""
+    days = [scan.when.day for scan in visit if scan.when.day]
+    return replace(visit[0].when, day=min(days, default=None))
 
 
 def _best(visits: Sequence[Visit]) -> tuple[Found, ...]:

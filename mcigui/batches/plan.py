@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import count
 from pathlib import Path
 
+from mcigui.batches.intervals import Ambiguous
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.cohorts.cohort_file import person_key
 from mcigui.errors import InputError, refuse_if_any
@@ -93,7 +94,7 @@ def find_pairs(
     if not source.is_dir():
         return Plan(source, _read_manifest(source))
     from mcigui.batches.discover import find_scans  # a manifest needs no DICOM library
-    from mcigui.batches.pairing import Ambiguous, choose
+    from mcigui.batches.pairing import choose
 
     folder = Path(model or STARTER)
     card, by_subject = read_card(folder), defaultdict(list)

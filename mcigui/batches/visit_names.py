@@ -26,6 +26,8 @@ VISIT = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 LAST_NUMBER = re.compile(r"(?:^|[-_ ]|(?<![a-z])scan)(\d{1,2}|(?:19|20)\d\d)$", re.IGNORECASE)
+BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
+BIDS_NAME = re.compile(rf"({BIDS_SUBJECT.pattern})(_[a-z]+-[^_]+)*_[A-Za-z0-9]+")
 NOBODY = ("", "scan", "image", "img", "mri", "mr", "anat", "brain", "head")
 CONTRAST = re.compile(rf"(?:{T1_NAME.pattern})w?", re.IGNORECASE)
 
@@ -45,6 +47,20 @@ class When:
         """This, with its gaps filled from `other`."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return When(*(theirs if ours is None else ours for ours, theirs in pairs))
+
+
+@dataclass(frozen=True)
+class BidsName:
+    subject: str
+    session: str | None
+
+
+def read_bids_name(stem: str) -> BidsName | None:
+    """`None` if a file's name, without its extension, does not follow BIDS."""
+    if not (name := BIDS_NAME.fullmatch(stem)):
+        return None
+    session = re.search(r"_(ses-[A-Za-z0-9+]+)", stem)
+    return BidsName(name[1], session[1] if session else None)
 
 
 def read_path(parts: Sequence[str]) -> tuple[tuple[str, ...], When]:

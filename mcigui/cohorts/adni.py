@@ -9,9 +9,8 @@ from pathlib import Path
 
 from mcigui.cohorts.records import DIAGNOSIS_ROLES, Timeline, read_visits
 from mcigui.cohorts.rules import Imaging, Person
-from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.file_names import EXTENSION, adni_moment
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
-from mcigui.scans.sidecars import adni_moment
 from mcigui.tables import Row
 
 PTID = re.compile(r"\d{3}_S_(\d{4,5})", re.IGNORECASE)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mcigui.cohorts.records import COLUMNS, DIAGNOSIS_ROLES, Timeline, read_visits
 from mcigui.cohorts.rules import Imaging, Person
-from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.file_names import EXTENSION
 from mcigui.tables import read_table
 
 

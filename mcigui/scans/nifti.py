@@ -14,13 +14,13 @@ from isal import igzip
 
 from mcigui.files import write_atomically
 from mcigui.findings import Finding
+from mcigui.scans.file_names import EXTENSION as EXTENSION
 from mcigui.scans.scan import Scan, Unreadable, check_geometry, check_size
 from mcigui.scans.volume import Array, Grid, Volume
 
 # nibabel prints each header field that it repairs; what matters is reported as a finding.
 nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
 
-EXTENSION = re.compile(r"\.(nii|hdr|img|mgh)(\.gz)?$|\.mgz$", re.IGNORECASE)
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIFTI_UNITS_METER and NIFTI_UNITS_MICRON
 GOOD_RAS_OFFSET = 28
 MNI_CODE = 4  # NIFTI_XFORM_MNI_152

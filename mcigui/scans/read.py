@@ -8,7 +8,9 @@ import numpy as np
 
 from mcigui.errors import InputError
 from mcigui.scans import sidecars
-from mcigui.scans.nifti import EXTENSION, read_volume_file
+from mcigui.scans.file_names import EXTENSION
+from mcigui.scans.file_names import stem as stem
+from mcigui.scans.nifti import read_volume_file
 from mcigui.scans.scan import Scan, Unreadable
 
 PathLike = str | os.PathLike[str]
@@ -47,11 +49,6 @@ def shown_name(path: PathLike) -> str:
     from mcigui.scans.dicom import safe_name
 
     return safe_name(path)
-
-
-def stem(name: str) -> str:
-    """A scan's name without its extensions."""
-    return EXTENSION.sub("", name.removesuffix(".dcm").removesuffix(".DCM")).strip(". ") or "scan"
 
 
 def _read(path: Path) -> Scan:

@@ -2,16 +2,12 @@
 
 import csv
 import json
-import re
-from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from mcigui.scans.nifti import EXTENSION
+from mcigui.scans.file_names import EXTENSION, adni_moment
 from mcigui.scans.scan import Protocol, Unreadable
-
-ADNI_FOLDER = re.compile(r"\d{4}-\d\d-\d\d_\d\d_\d\d_\d\d(?=\.\d$)")
 
 
 def describe(path: Path) -> tuple[datetime | None, Protocol]:
@@ -59,14 +55,6 @@ def _from_bids_tables(path: Path) -> datetime | None:
         for row in csv.DictReader(lines, delimiter="\t"):
             if row.get(column) == key and (moment := _moment(row.get("acq_time"))):
                 return moment
-    return None
-
-
-def adni_moment(folder: str) -> datetime | None:
-    """The scan's date is in a folder's name. The stamp in the file's name is a later one."""
-    if match := ADNI_FOLDER.match(folder):
-        with suppress(ValueError):
-            return datetime.strptime(match[0], "%Y-%m-%d_%H_%M_%S")
     return None
 
 
