@@ -7,7 +7,7 @@ use, so that `import mcigui` loads neither TensorFlow nor Qt.
 from importlib import import_module
 from typing import Any
 
-from mcigui.errors import Cancelled, InputError, LeakageError
+from mcigui.errors import Cancelled, InputError, LeakageError, WouldOverwrite
 
 _HOMES = {
     "batch": "batches.run",
@@ -29,11 +29,11 @@ _HOMES = {
     "read_scan": "scans.read",
     "review": "batches.store",
     "save_clinical_model": "clinical.model",
-    "save_manifest": "batches.plan",
+    "save_manifest": "batches.store",
     "save_native_maps": "scoring.export",
-    "save_report": "report.subject",
+    "save_report": "scoring.export",
     "save_result": "scoring.export",
-    "save_study_report": "report.study",
+    "save_study_report": "batches.store",
     "score": "scoring.pair",
     "score_clinical": "clinical.score",
     "score_example": "scoring.example",
@@ -45,7 +45,7 @@ _HOMES = {
     "write_clinical_example": "clinical.example",
 }
 
-__all__ = ["Cancelled", "InputError", "LeakageError", *_HOMES]
+__all__ = ["Cancelled", "InputError", "LeakageError", "WouldOverwrite", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

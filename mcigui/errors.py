@@ -12,7 +12,7 @@ class Cancelled(Exception):
 
 
 class WouldOverwrite(InputError):
-    """The output folder holds earlier work, which only `overwrite` may replace."""
+    """An output would replace someone's file or earlier work, which only `overwrite` may do."""
 
 
 class LeakageError(InputError):

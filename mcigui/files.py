@@ -2,12 +2,15 @@
 
 import json
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from mcigui.errors import InputError
+
+PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"
+"""A glob for the files that `replacing` writes first."""
 
 
 @contextmanager
@@ -37,16 +40,6 @@ def write_json(path: Path, content: object) -> None:
 
 def encode_json(content: object) -> bytes:
     return json.dumps(content, indent=2, allow_nan=False).encode() + b"\n"
-
-
-def replace_set(folder: Path, files: Mapping[str, bytes], retire: Callable[[], object]) -> None:
-    """Write all of `files` before `retire` removes the old set. The first of them appears last."""
-    with ExitStack() as written:
-        for name, content in files.items():
-            file = written.enter_context(replacing(folder / name))
-            file.write(content)
-            file.flush()
-        retire()
 
 
 def make_folder(path: Path) -> None:

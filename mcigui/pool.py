@@ -1,15 +1,17 @@
 """Do one job for many items: in threads, in worker processes, or on a Dask cluster."""
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import Any
 
 import psutil
 from joblib import cpu_count
 
+from mcigui.cluster import SCHEDULER_GONE, Cluster
 from mcigui.errors import Cancelled, InputError
 from mcigui.parallel import MOST_THREADS
 from mcigui.progress import Control
@@ -37,26 +39,34 @@ def run_each(
     scheduler: str | None = None,
     workers: int | None = None,
     in_threads: bool = False,
+    limit_seconds: float = math.inf,
+    on_wait: Callable[[str], None] = lambda text: None,
     control: Control | None = None,
 ) -> Generator[tuple[int, Any], None, None]:
     """Each item's number and its outcome, as they finish. A crash gives that item a `WorkerError`.
 
-    `job` is "module:function". Only a few results wait at a time, so memory stays flat.
+    `job` is "module:function". Only a few results wait at a time, so memory stays flat. An item
+    that runs past `limit_seconds` gives `TimedOut`, except in threads, which cannot be stopped.
+    `on_wait` is told when a cluster has no workers.
     """
     if not arguments:
         return
     control, submitted = control or Control(), 0
     if workers is not None and workers < 1:
         raise InputError(f"There must be at least one worker, not {workers}.")
-    local = _threads() if in_threads else _processes(min(workers or _affordable(), len(arguments)))
-    with _cluster(scheduler) if scheduler else local as (submit, room):
+    if scheduler:
+        pool = _cluster(scheduler, limit_seconds, on_wait)
+    elif in_threads:
+        pool = _threads()
+    else:
+        pool = _processes(min(workers or _affordable(), len(arguments)), limit_seconds)
+    with pool as (submit, room):
         running: dict[Future[Any], int] = {}
         while running or submitted < len(arguments):
             if control.cancelled.is_set():
                 raise Cancelled
-            while (
-                submitted < len(arguments) and not control.paused.is_set() and len(running) < room()
-            ):
+            places = 0 if control.paused.is_set() else room()
+            while submitted < len(arguments) and len(running) < places:
                 running[submit(job, arguments[submitted])] = submitted
                 submitted += 1
             if not running:
@@ -72,7 +82,9 @@ def _outcome(future: Future[Any]) -> Any:
     except WorkerError as error:
         return error
     except CancelledError:
-        raise InputError("The scheduler went away. Run the same command to resume.") from None
+        raise InputError(SCHEDULER_GONE) from None
+    except ImportError as error:  # a Dask worker has another version of mcigui
+        raise InputError(str(error)) from None
     except Exception as error:
         if type(error).__name__ == "KilledWorker":  # Dask has already tried it on other workers
             return WorkerError("It ended every worker process that took it.")
@@ -92,7 +104,7 @@ def _threads() -> Iterator[Pool]:
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Pool]:
+def _processes(count: int, limit_seconds: float) -> Iterator[Pool]:
     """Each has its own model and a share of the cores. They talk through pipes, not ports."""
     environment = dict.fromkeys(THREAD_VARIABLES, str(max(cpu_count() // count, 1)))
     workers, idle = [Worker(environment) for _ in range(count)], SimpleQueue[Worker]()
@@ -102,7 +114,7 @@ def _processes(count: int) -> Iterator[Pool]:
     def run(job: str, arguments: Arguments) -> Any:
         worker = idle.get()
         try:
-            return worker.run(job, arguments, {}, Control())
+            return worker.run(job, arguments, {}, Control(), limit_seconds)
         finally:
             idle.put(worker)
 
@@ -115,22 +127,6 @@ def _processes(count: int) -> Iterator[Pool]:
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Pool]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("A scheduler needs Dask: pip install 'mcigui[cluster]'.") from None
-    try:
-        client = Client(address, timeout=20, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}.") from error
-
-    def room() -> int:
-        try:  # with some to spare, so that an adaptive cluster sees a reason to grow
-            return 2 * sum(client.nthreads().values()) + 2
-        except (OSError, RuntimeError) as error:
-            raise InputError("The scheduler went away. Run the same command to resume.") from error
-
-    with client:
-        executor = client.get_executor(pure=False)
-        yield (lambda job, arguments: executor.submit(call, job, arguments)), room
+def _cluster(address: str, limit_seconds: float, on_wait: Callable[[str], None]) -> Iterator[Pool]:
+    with closing(Cluster(address, limit_seconds, on_wait)) as cluster:
+        yield cluster.submit, cluster.room

@@ -1,5 +1,6 @@
 """One warm process that runs the package's operations, so that its caller needs no TensorFlow."""
 
+import math
 import multiprocessing
 import os
 import pkgutil
@@ -36,12 +37,20 @@ class WorkerError(Exception):
         self.details = details
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return WorkerError, (str(self), self.details)
+        return type(self), (str(self), self.details)
 
     @property
     def cause(self) -> str:
         """The kind of error alone, since its text may quote a patient's file."""
         return self.details.strip().rpartition("\n")[2].partition(":")[0]
+
+
+class TimedOut(WorkerError):
+    """The job ran past its time limit."""
+
+    @staticmethod
+    def after(seconds: float) -> "TimedOut":
+        return TimedOut(f"It was stopped at the time limit of {seconds / 60:g} minutes.")
 
 
 class Worker:
@@ -63,10 +72,11 @@ class Worker:
         arguments: Mapping[str, Any],
         callbacks: Mapping[str, Callable[..., None]],
         control: Control,
+        limit_seconds: float = math.inf,
     ) -> Any:
-        """Do `call` over there, and wait for it."""
+        """Do `call` over there, and wait for it. Past the time limit, the process is ended."""
         process, pipe = self._connect()
-        deadline, paused = None, False
+        began, deadline, paused = time.monotonic(), None, False
         try:
             pipe.send((operation, dict(arguments), list(callbacks)))
             while True:
@@ -79,6 +89,9 @@ class Worker:
                 if deadline and time.monotonic() > deadline:
                     self._stop()
                     raise Cancelled
+                if time.monotonic() - began > limit_seconds:
+                    self._stop()
+                    raise TimedOut.after(limit_seconds)
                 if pipe.poll(POLL_SECONDS):
                     kind, content = pipe.recv()
                     if kind not in callbacks:

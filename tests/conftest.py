@@ -13,6 +13,7 @@ def own_folders(tmp_path_factory):
     """Tests never touch the user's cache or settings."""
     os.environ["MCIGUI_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ.pop("MCIGUI_CACHE_GB", None)
 
 

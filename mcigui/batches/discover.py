@@ -20,7 +20,7 @@ from mcigui.scans.dicom import Glance, glance
 from mcigui.scans.file_names import EXTENSION, stem
 from mcigui.scans.privacy import names_patient
 from mcigui.scans.scan import Unreadable
-from mcigui.scoring.export import FILES, SUMMARY
+from mcigui.scoring.folder import FILES, SUMMARY
 
 MAX_FILES = 5_000_000
 SECOND_BEST = re.compile(r"(?<![a-z])(sc|screening|brain|stripped)(?![a-z])", re.IGNORECASE)

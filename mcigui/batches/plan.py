@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from itertools import count
 from pathlib import Path
 
 from mcigui.batches.intervals import Ambiguous
@@ -16,10 +15,9 @@ from mcigui.errors import InputError, refuse_if_any
 from mcigui.networks.card import read_card
 from mcigui.progress import Progress, silent
 from mcigui.scans.read import PathLike, shown_name
-from mcigui.tables import aligned_text, read_table, write_table
+from mcigui.tables import aligned_text, read_table
 
 HEADINGS = ("subject", "baseline", "followup", "months")
-LEFT_OVER = "left_over.csv"
 HIDDEN = "dicom_"
 """Begins the stand-in for a subject whose folder is named after the patient."""
 USUAL_MONTHS = 12
@@ -126,24 +124,6 @@ def find_pairs(
     if len(card.architecture.inputs) > 1 and not takes_one:
         entries = [_without_lone_scan(entry) for entry in entries]
     return Plan(source, entries)
-
-
-def save_manifest(plan: Plan, out: PathLike) -> Path:
-    """Write the plan as a manifest to correct and run. An earlier one may hold edits, and stays."""
-    if Path(out).resolve() == plan.source.resolve():
-        raise InputError(f"{out}: that is the folder of scans; choose another to write to.")
-    names = (Path(out, f"manifest{f'_{n}' * (n > 1)}.csv") for n in count(1))
-    path = next(name for name in names if not name.exists())
-    rows = [
-        (e.subject, str(e.baseline or ""), str(e.followup or ""), e.months) for e in plan.entries
-    ]
-    write_table(path, HEADINGS, rows)
-    save_left_over(plan, Path(out))
-    return path
-
-
-def save_left_over(plan: Plan, out: Path) -> None:
-    write_table(out / LEFT_OVER, ("subject", "scan", "reason"), plan.left_over())
 
 
 @lru_cache(maxsize=100_000)

@@ -1,19 +1,21 @@
 """One subject's line of results.csv."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal
 
 from mcigui.change.measured import COLUMNS
 from mcigui.findings import Status
-from mcigui.tables import write_table
+from mcigui.report.methods import steps_in
+from mcigui.scoring.result import single_scan_score_in
+from mcigui.tables import encode_table
 
 Verdict = Literal["accepted", "rejected", ""]
 HEADINGS = (
     *("subject", "status", "reasons", "score", "score_kind", "label", "interval_months"),
     *COLUMNS,
-    *("model", "in_training", "alignment", "verdict", "folder"),
+    *("model", "in_training", "alignment", "verdict", "folder", "single_scan_score"),
 )
 
 
@@ -36,6 +38,11 @@ class Row:
     scans: str = ""
     """A digest of the inputs. A verdict holds only for the scans that it was given on."""
     stated_months: float | None = None
+    single_scan_score: float | None = None
+    settings: str = ""
+    """The key of the settings that it was computed with."""
+    steps: Counter[str] = field(default_factory=Counter)
+    """What was run, for the methods paragraph."""
 
     @staticmethod
     def of(summary: Mapping[str, Any], folder: str) -> "Row":
@@ -59,6 +66,9 @@ class Row:
             alignment=min(fits, default=None),
             scans=summary["batch"]["scans"],
             stated_months=summary["batch"]["stated_months"],
+            single_scan_score=single_scan_score_in(summary),
+            settings=summary["batch"]["settings"],
+            steps=steps_in(summary),
         )
 
     def cells(self) -> list[object]:
@@ -70,6 +80,5 @@ class Row:
         return ("failed", "warning", "ok").index(self.status), self.alignment or 0
 
 
-def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    """As CSV, or as a workbook if the name ends in .xlsx."""
-    write_table(path, HEADINGS, (row.cells() for row in rows))
+def encode_rows(rows: Iterable[Row], suffix: str = ".csv") -> bytes:
+    return encode_table(HEADINGS, (row.cells() for row in rows), suffix)

@@ -1,36 +1,38 @@
 """Run a plan, or go on with one that was stopped."""
 
-import hashlib
 import json
 import os
+import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from mcigui.batches import store
-from mcigui.batches.plan import LEFT_OVER, Entry, Plan, find_pairs, save_left_over
+from mcigui.batches import resume, store
+from mcigui.batches.plan import Entry, Plan, find_pairs
 from mcigui.batches.rows import Row
-from mcigui.batches.subject import RETRY, digest, failure
+from mcigui.batches.subject import failure
 from mcigui.bundled import STARTER
 from mcigui.change import measured
 from mcigui.cohorts.cohort_file import person_key
 from mcigui.errors import InputError, refuse_if_any
-from mcigui.networks.card import software_versions
+from mcigui.networks.card import folder_for_scans, model_key, software_versions
 from mcigui.options import DEFAULT_HEATMAP, Heatmap
-from mcigui.parallel import each
+from mcigui.outputs import claimed, digest_of
 from mcigui.pool import run_each
 from mcigui.preprocess import preprocessed
 from mcigui.progress import Control, Progress, silent
 from mcigui.scans.read import PathLike
 from mcigui.scoring.choices import check_options
-from mcigui.scoring.export import SUMMARY, retire_result, write_result
-from mcigui.worker import WorkerError
+from mcigui.scoring.folder import SUMMARY, ResultFolder
+from mcigui.worker import TimedOut, WorkerError
 
 JOB = "mcigui.batches.subject:score_subject"
 TABLE_SHARE = 0.05  # of the time, at most, goes to rewriting results.csv
+# A subject takes seconds. Occlusion runs each of a model's networks several hundred times.
+TIME_LIMIT_MINUTES, OCCLUSION_TIME_LIMIT_MINUTES = 15, 240
 
 
 @dataclass(frozen=True)
@@ -57,49 +59,56 @@ def batch(
     layer: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
+    time_limit_minutes: float | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
     on_rows: Callable[[Sequence[Row]], None] = lambda rows: None,
     control: Control | None = None,
 ) -> Batch:
     """Score a folder, a manifest or a `Plan`. Call it again to resume.
 
-    `scheduler` is a Dask scheduler's address. Without one, `workers` processes start here.
+    `scheduler` is a Dask scheduler's address. Without one, `workers` processes start here. A
+    subject who takes longer than `time_limit_minutes` fails. With `overwrite`, another model's
+    results in `out`, or anyone's file that is in the way, may be replaced.
     """
     out, folder = Path(os.path.abspath(out)), Path(os.path.abspath(model or STARTER))
-    settings = _settings(folder, heatmap, layer)
+    check_options(folder, heatmap, layer)
+    limit_seconds = 60 * _time_limit_minutes(time_limit_minutes, heatmap)
     plan = (
         source if isinstance(source, Plan) else find_pairs(source, model=folder, progress=progress)
     )
     entries = _checked(plan, out)
-    subjects = [entry.subject for entry in entries]
-    with store.claimed(out, settings.model_copy(update={"subjects": subjects})):
-        save_left_over(plan, out)
-        progress("Checking earlier results", 0)
-        rows, waiting = _kept(out, entries, progress)
-        (out / store.REPORT).unlink(missing_ok=True)
-        store.save_results(out, rows.values())
-        on_rows([rows[e.subject] for e in entries if e.subject in rows])
+    with claimed(out):
+        earlier = store.earlier_settings(out)
+        settings = _settings(plan, folder, heatmap, layer, earlier)
+        store.check_folder(out, settings, overwrite)
+        rows, waiting = resume.sort_out(out, entries, settings, earlier, overwrite, progress)
+        store.begin_run(out, settings, plan, overwrite)
+        store.save_results(out, rows.values(), overwrite)
+        on_rows(store.with_verdicts(out, rows.values()))
 
         jobs = [
             {"entry": e, "model": folder, "settings": settings, "layer": layer} for e in waiting
         ]
         clock, due = _Clock(len(waiting), len(entries), progress), 0.0
-        outcomes = run_each(JOB, jobs, scheduler=scheduler, workers=workers, control=control)
+        outcomes = run_each(
+            JOB,
+            jobs,
+            scheduler=scheduler,
+            workers=workers,
+            limit_seconds=limit_seconds,
+            on_wait=clock.say,
+            control=control,
+        )
         try:
             with closing(outcomes):
-                for number, files in outcomes:
-                    entry = waiting[number]
-                    if isinstance(files, WorkerError):
-                        files = failure(
-                            entry, settings, "crashed", f"{files} {files.cause}".strip()
-                        )
-                    name = store.folder_for(entry.subject)
-                    write_result(out / name, files)
-                    rows[entry.subject] = Row.of(json.loads(files[SUMMARY]), name)
+                for number, outcome in outcomes:
+                    row = _save_subject(out, waiting[number], settings, outcome, overwrite)
+                    rows[row.subject] = row
                     if (began := time.monotonic()) > due:
                         store.save_results(out, rows.values())
                         due = began + (time.monotonic() - began) / TABLE_SHARE
-                    on_rows(store.with_verdicts(out, [rows[entry.subject]]))
+                    on_rows(store.with_verdicts(out, [row]))
                     clock.tick(control.paused_seconds if control else 0)
         except BaseException:
             with suppress(InputError):  # on a full disk, the first error is the one to show
@@ -107,10 +116,32 @@ def batch(
             raise
         store.save_results(out, rows.values())
         progress("Writing the report", 1)
-        from mcigui.report.study import save_study_report  # matplotlib is slow to import
-
-        save_study_report(out)
+        store.save_study_report(out, overwrite=overwrite)
     return Batch(out, store.with_verdicts(out, (rows[e.subject] for e in entries)), len(waiting))
+
+
+def _save_subject(
+    out: Path,
+    entry: Entry,
+    settings: store.Settings,
+    outcome: Mapping[str, bytes] | WorkerError,
+    overwrite: bool,
+) -> Row:
+    if isinstance(outcome, WorkerError):
+        code = "time_limit" if isinstance(outcome, TimedOut) else "crashed"
+        outcome = failure(entry, settings, code, f"{outcome} {outcome.cause}".strip())
+    row = Row.of(json.loads(outcome[SUMMARY]), store.folder_for(entry.subject))
+    with claimed(out / row.folder):
+        ResultFolder(out / row.folder, overwrite).replace(outcome, row.status == "failed")
+    return row
+
+
+def _time_limit_minutes(stated: float | None, heatmap: Heatmap) -> float:
+    if stated is None:
+        return OCCLUSION_TIME_LIMIT_MINUTES if heatmap == "occlusion" else TIME_LIMIT_MINUTES
+    if not stated > 0:
+        raise InputError(f"The time limit must be more than 0 minutes, not {stated:g}.")
+    return stated
 
 
 class _Clock:
@@ -120,6 +151,9 @@ class _Clock:
         self._waiting, self._total, self._progress = waiting, total, progress
         self._times: list[float] = []
         progress(f"{total - waiting} of {total} done", 1 - waiting / total)
+
+    def say(self, text: str) -> None:
+        self._progress(text, 1 - (self._waiting - len(self._times)) / self._total)
 
     def tick(self, paused_seconds: float) -> None:
         self._times.append(time.monotonic() - paused_seconds)
@@ -132,21 +166,28 @@ class _Clock:
                 if seconds < 90
                 else f", about {seconds / 60:.0f} min left"
             )
-        self._progress(text, 1 - left / self._total)
+        self.say(text)
 
 
-def _settings(model: Path, heatmap: Heatmap, layer: int | None) -> store.Settings:
-    card, software = check_options(model, heatmap, layer), software_versions()
+def _settings(
+    plan: Plan, model: Path, heatmap: Heatmap, layer: int | None, earlier: store.Settings | None
+) -> store.Settings:
+    """The card is that of the one network whose scores fill the column `score`."""
+    has_pairs = any(entry.followup for entry in plan.chosen)
+    card = check_options(folder_for_scans(model, has_pairs), heatmap, layer)
+    software, key = software_versions(), model_key(model)
     versions = software["mcigui"], preprocessed.VERSION, measured.VERSION
-    key = hashlib.sha256(repr((versions, heatmap, layer)).encode())
-    if len(list(model.glob("weights_*.npz"))) < card.members:
-        raise InputError(f"{model}: the model's weights are missing.")
-    for pattern in ("card.json", "weights_*.npz", "single_scan/*.*"):
-        for path in sorted(model.glob(pattern)):
-            with path.open("rb") as file:
-                key.update(hashlib.file_digest(file, "sha256").digest())
-    shown = card.model_copy(update={"people": []})
-    return store.Settings(key=key.hexdigest()[:32], card=shown, heatmap=heatmap, software=software)
+    salt = (earlier and earlier.salt) or secrets.token_hex(16)
+    return store.Settings(
+        key=digest_of(versions, key, card.name, heatmap, layer),
+        card=card.model_copy(update={"people": []}),
+        heatmap=heatmap,
+        software=software,
+        subjects=[entry.subject for entry in plan.chosen],
+        model_key=key,
+        paths={entry.subject: resume.paths_key(entry, plan.source, salt) for entry in plan.chosen},
+        salt=salt,
+    )
 
 
 def _checked(plan: Plan, out: Path) -> list[Entry]:
@@ -158,29 +199,10 @@ def _checked(plan: Plan, out: Path) -> list[Entry]:
     real, source = out.resolve(), plan.source.resolve()
     ours = {real / store.folder_for(entry.subject) for entry in entries}
     scans = [path.resolve() for e in entries for path in (e.baseline, e.followup) if path]
-    if source in (real, real / store.RESULTS, real / LEFT_OVER) or any(
+    if source in (real, real / store.RESULTS, real / store.LEFT_OVER) or any(
         ours.intersection((scan, *scan.parents)) or real.is_relative_to(scan) for scan in scans
     ):
         raise InputError(
             f"{out}: the results would be written among the inputs; choose another folder."
         )
     return entries
-
-
-def _kept(
-    out: Path, entries: list[Entry], progress: Progress
-) -> tuple[dict[str, Row], list[Entry]]:
-    """The earlier rows that still hold, and who is to be computed."""
-    rows = {row.subject: row for row in store.read_batch(out)[1] if row.scans != RETRY}
-    known = [entry for entry in entries if entry.subject in rows]
-    for entry, scans in zip(known, each(digest, known), strict=True):
-        progress("Checking earlier results", 0)
-        row = rows[entry.subject]
-        # Scans that are out of reach, as on a drive that is not mounted, have not changed.
-        if scans not in (row.scans, RETRY) or entry.months != row.stated_months:
-            retire_result(out / rows.pop(entry.subject).folder)
-    waiting = [entry for entry in entries if entry.subject not in rows]
-    for summary in (out / store.folder_for(entry.subject) / SUMMARY for entry in waiting):
-        if summary.exists() and b'"batch"' not in summary.read_bytes():  # from `mcigui score`
-            retire_result(summary.parent)
-    return rows, waiting

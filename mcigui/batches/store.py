@@ -3,25 +3,30 @@
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from mcigui.batches.plan import natural_order
-from mcigui.batches.rows import Row, Verdict, write_rows
-from mcigui.errors import InputError
-from mcigui.files import make_folder, write_atomically, write_json
+from mcigui.batches.plan import HEADINGS, Plan, natural_order
+from mcigui.batches.rows import Row, Verdict, encode_rows
+from mcigui.errors import InputError, WouldOverwrite
+from mcigui.files import encode_json
 from mcigui.networks.card import Card
 from mcigui.options import Heatmap
+from mcigui.outputs import KEPT, RUN_LOCK, OutputFolder, claimed, free_name, locked, save_file
 from mcigui.scans.read import PathLike
-from mcigui.scoring.export import SUMMARY
+from mcigui.scoring.folder import read_summary
+from mcigui.tables import encode_table
 
 FORMAT_VERSION = 1
 SETTINGS, RESULTS, REPORT, VERDICTS = "batch.json", "results.csv", "report.html", "verdicts.json"
+LEFT_OVER, LEFT_OVER_HEADINGS = "left_over.csv", ("subject", "scan", "reason")
+PREVIOUS = {RESULTS: "previous.results.csv", REPORT: "previous.report.html"}
+FILES = (SETTINGS, RESULTS, REPORT, VERDICTS, LEFT_OVER, *PREVIOUS.values())
 PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_+-]{0,79}", re.I)
 
 
@@ -34,6 +39,10 @@ class Settings(BaseModel):
     heatmap: Heatmap
     software: dict[str, str]
     subjects: list[str] = []
+    model_key: str = ""
+    paths: dict[str, str] = {}
+    """For each subject, a hash of where their scans were."""
+    salt: str = ""
 
 
 def folder_for(subject: str) -> str:
@@ -44,92 +53,163 @@ def folder_for(subject: str) -> str:
     return f"{plain}_{zlib.crc32(subject.encode(errors='replace')):08x}"
 
 
-@contextmanager
-def claimed(out: Path, settings: Settings) -> Iterator[None]:
-    """Hold the folder for one run. The system frees the lock however the run ends."""
-    make_folder(out)
-    if not (out / SETTINGS).exists() and (
-        own := [n for n in (RESULTS, REPORT) if (out / n).exists()]
-    ):
-        raise InputError(f"{out}: it holds a {own[0]} that is no batch's; choose another folder.")
-    with _locked(out / ".run.lock", 0.5):
-        for pattern in (".*.partial", "*/.*.partial"):
-            for partial in out.glob(pattern):
-                partial.unlink(missing_ok=True)
-        with suppress(InputError, OSError):  # there may be no earlier run
-            earlier = _settings(out)
-            if earlier.key != settings.key or set(earlier.subjects) - set(settings.subjects):
-                _set_aside(out / RESULTS, out / REPORT)
-        write_atomically(out / SETTINGS, settings.model_dump_json(indent=2).encode())
-        yield
+def batch_files(out: Path, overwrite: bool = False) -> OutputFolder:
+    """The files at the top of a batch's folder."""
+    unlisted: tuple[str, ...] = ()
+    if earlier_settings(out):
+        unlisted = FILES
+    elif (left_over := out / LEFT_OVER).is_file():  # from a dry run
+        with suppress(OSError), left_over.open("rb") as file:
+            if file.readline(100) == encode_table(LEFT_OVER_HEADINGS, []):
+                unlisted = (LEFT_OVER,)
+    return OutputFolder(out, "batch", overwrite, unlisted)
 
 
-def _set_aside(table: Path, report: Path) -> None:
-    """Keep a table with rows in it, and its report, under names that no subject's folder has."""
-    if table.read_bytes().count(b"\n") > 1:
-        for path in (table, report):
-            path.replace(path.with_name(f"previous.{path.name}"))
-
-
-def _settings(out: Path) -> Settings:
-    try:
-        settings = Settings.model_validate_json((out / SETTINGS).read_bytes())
-    except (OSError, ValidationError) as error:
-        raise InputError(
-            f"{out}: it is not a batch's folder, or its {SETTINGS} is damaged."
-        ) from error
-    if settings.format_version > FORMAT_VERSION:
+def check_folder(out: Path, settings: Settings, overwrite: bool) -> None:
+    """Refuse a run that would replace someone's file, or the results of another model."""
+    batch_files(out, overwrite).check(FILES)
+    earlier = earlier_settings(out)
+    if overwrite or not earlier:
+        return
+    if earlier.format_version > FORMAT_VERSION:
         raise InputError(f"{out}: it was written by a newer mcigui.")
-    return settings
+    if earlier.model_key:
+        same_model = earlier.model_key == settings.model_key
+    else:  # release 0.1.0 kept only the card, and always the pair's
+        same_model = earlier.card == settings.card or settings.card.is_single_scan_starter
+    if not same_model and any(row.status != "failed" for row in read_batch(out)[1]):
+        raise WouldOverwrite(
+            f"{out}: it holds a study that was scored by another model, '{earlier.card.name}', "
+            f"which {KEPT}."
+        )
+
+
+def begin_run(out: Path, settings: Settings, plan: Plan, overwrite: bool) -> None:
+    """Record the settings. A table that would lose rows is kept, with its report."""
+    with _writing(out):
+        folder, earlier = batch_files(out, overwrite), earlier_settings(out)
+        files = {
+            SETTINGS: settings.model_dump_json(indent=2).encode(),
+            LEFT_OVER: encode_table(LEFT_OVER_HEADINGS, plan.left_over()),
+        }
+        if earlier and (earlier.key != settings.key or {*earlier.subjects} - {*settings.subjects}):
+            found = {name: (out / name).read_bytes() for name in PREVIOUS if (out / name).is_file()}
+            if found.get(RESULTS, b"").count(b"\n") > 1:
+                folder.remove(PREVIOUS.values())
+                files |= {PREVIOUS[name]: content for name, content in found.items()}
+        folder.write(files)
+        folder.remove([REPORT])
+
+
+def save_manifest(plan: Plan, out: PathLike, *, overwrite: bool = False) -> Path:
+    """Write the plan as a manifest to correct and run. An earlier one may hold edits, and stays."""
+    if (out := Path(out)).resolve() == plan.source.resolve():
+        raise InputError(f"{out}: that is the folder of scans; choose another to write to.")
+    rows = [
+        (e.subject, str(e.baseline or ""), str(e.followup or ""), e.months) for e in plan.entries
+    ]
+    with claimed(out), _writing(out):
+        path = free_name(out, "manifest{}.csv")
+        batch_files(out, overwrite).write(
+            {
+                path.name: encode_table(HEADINGS, rows),
+                LEFT_OVER: encode_table(LEFT_OVER_HEADINGS, plan.left_over()),
+            }
+        )
+    return path
+
+
+def earlier_settings(out: Path) -> Settings | None:
+    """`None` where there is no batch, or its settings are damaged."""
+    with suppress(OSError, ValidationError):
+        if (path := out / SETTINGS).is_file():
+            return Settings.model_validate_json(path.read_bytes())
+    return None
 
 
 def read_batch(out: PathLike) -> tuple[Settings, list[Row]]:
     """A batch's settings, and the rows of those of its subjects that were scored under them."""
-    settings, rows = _settings(out := Path(out)), []
+    if not (settings := earlier_settings(out := Path(out))):
+        raise InputError(f"{out}: it is not a batch's folder, or its {SETTINGS} is damaged.")
+    if settings.format_version > FORMAT_VERSION:
+        raise InputError(f"{out}: it was written by a newer mcigui.")
+    rows = []
     for subject in settings.subjects:
-        with suppress(OSError, ValueError, KeyError, TypeError):  # it will be computed again
-            saved = json.loads((out / folder_for(subject) / SUMMARY).read_bytes())
-            if (saved["subject"], saved["batch"]["settings"]) == (subject, settings.key):
-                rows.append(Row.of(saved, folder_for(subject)))
+        row = row_of(read_summary(out / folder_for(subject)), subject, folder_for(subject))
+        if row and row.settings == settings.key:
+            rows.append(row)
+    if len({row.model for row in rows if row.score is not None}) > 1:
+        # Release 0.1.0 put the single-scan starter's scores in the same column.
+        rows = [r if r.model == settings.card.name else replace(r, score=None) for r in rows]
     return settings, with_verdicts(out, sorted(rows, key=_order))
 
 
-def save_results(out: Path, rows: Iterable[Row]) -> None:
-    with _locked(out / ".results.lock"):
-        write_rows(out / RESULTS, with_verdicts(out, sorted(rows, key=_order)))
+def row_of(summary: Mapping[str, Any] | None, subject: str, folder: str) -> Row | None:
+    """`None` unless the content of this result.json is a batch's, whole, and of this subject."""
+    with suppress(ValueError, KeyError, TypeError):
+        if summary and summary["subject"] == subject:
+            return Row.of(summary, folder)
+    return None
 
 
-def review(out: PathLike, verdicts: Mapping[str, Verdict], *, report: bool = True) -> None:
+def save_results(out: Path, rows: Iterable[Row], overwrite: bool = False) -> None:
+    with _writing(out):
+        table = encode_rows(with_verdicts(out, sorted(rows, key=_order)))
+        batch_files(out, overwrite).write({RESULTS: table})
+
+
+def review(
+    out: PathLike, verdicts: Mapping[str, Verdict], *, report: bool = True, overwrite: bool = False
+) -> None:
     """Record subjects as accepted, rejected or, with "", neither. It may be done during a run.
 
     The study's report is written again or, without `report`, removed as out of date.
     """
     out = Path(out)
-    with _locked(out / ".results.lock"):
+    with _writing(out):
         rows = {row.subject: row for row in read_batch(out)[1]}
         if unknown := verdicts.keys() - rows.keys():
             raise InputError(f"{out}: it has no result for {min(unknown)}.")
-        given = {f"{subject}/{rows[subject].scans}": own for subject, own in verdicts.items()}
-        write_json(
-            out / VERDICTS, {"format_version": FORMAT_VERSION, "verdicts": _verdicts(out) | given}
-        )
-        write_rows(out / RESULTS, with_verdicts(out, rows.values()))
-        (out / REPORT).unlink(missing_ok=True)
+        given = {f"{name}/{rows[name].scans}": verdict for name, verdict in verdicts.items()}
+        saved = {"format_version": FORMAT_VERSION, "verdicts": _verdicts(out) | given}
+        folder = batch_files(out, overwrite)
+        folder.write({VERDICTS: encode_json(saved)})
+        folder.write({RESULTS: encode_rows(with_verdicts(out, rows.values()))})
+        folder.remove([REPORT])
     if report and not _is_running(out):
-        from mcigui.report.study import save_study_report  # matplotlib is slow to import
-
-        save_study_report(out)
+        save_study_report(out, overwrite=overwrite)
 
 
 def _is_running(out: Path) -> bool:
-    with suppress(InputError), _locked(out / ".run.lock", 0):
+    with suppress(InputError), locked(out / RUN_LOCK, wait_seconds=0):
         return False
     return True
 
 
-def export_results(out: PathLike, path: PathLike) -> None:
+def export_results(out: PathLike, path: PathLike, *, overwrite: bool = False) -> None:
     """Write a batch's table to another file: CSV, or a workbook if the name ends in .xlsx."""
-    write_rows(Path(path), read_batch(out)[1])
+    settings, rows = read_batch(out)
+    _export(Path(out), settings, Path(path), encode_rows(rows, Path(path).suffix), overwrite)
+
+
+def save_study_report(
+    out: PathLike, path: PathLike | None = None, *, overwrite: bool = False
+) -> None:
+    """Write a batch's report.html again, or write it to `path` as HTML or PDF."""
+    from mcigui.report.study import study_page  # matplotlib is slow to import
+
+    out, path = Path(out), Path(path or Path(out, REPORT))
+    settings, rows = read_batch(out)
+    page = study_page(out, settings.card, settings.heatmap, settings.software, rows, path.name)
+    _export(out, settings, path, page, overwrite)
+
+
+def _export(out: Path, settings: Settings, path: Path, content: bytes, overwrite: bool) -> None:
+    if path.name in (RESULTS, REPORT) and path.parent.resolve() == out.resolve():
+        with _writing(out):
+            batch_files(out, overwrite).write({path.name: content})
+    else:
+        save_file(path, content, f"batch:{out.resolve()}:{settings.model_key}", overwrite)
 
 
 def with_verdicts(out: Path, rows: Iterable[Row]) -> list[Row]:
@@ -153,16 +233,6 @@ def _order(row: Row) -> list[tuple[int, str]]:
     return natural_order(row.subject)
 
 
-@contextmanager
-def _locked(path: Path, seconds: float = 120) -> Iterator[None]:
-    lock = FileLock(path, seconds)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"{path.parent}: another run is writing to it.") from None
-    except OSError as error:
-        raise InputError(f"{path.parent} cannot be written to: {error.strerror}.") from error
-    try:
-        yield
-    finally:
-        lock.release()
+def _writing(out: Path) -> AbstractContextManager[None]:
+    """Held briefly for each write at the top of the folder, since a review may go on in a run."""
+    return locked(out / ".results.lock", wait_seconds=120)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import stat
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ from mcigui.scoring.result import Result
 
 RETRY = "retry"
 """Stands for the digest where a failure may not come again."""
+OUT_OF_REACH = "out of reach"
+"""Stands for the digest of scans that are missing or cannot be opened."""
+ONE_SCAN_AMONG_PAIRS = Finding(
+    "warning", "followup_needed", "There is no score: this study's model compares two visits."
+)
 
 
 def score_subject(
@@ -40,13 +46,19 @@ def score_subject(
         )
     except InputError as error:
         return failure(entry, settings, "refused", str(error))
+    if result.card.architecture != settings.card.architecture:
+        # The single-scan starter stood in, and one column holds one model's scores.
+        findings = (*result.findings, ONE_SCAN_AMONG_PAIRS)
+        result = replace(result, card=settings.card, score=None, findings=findings)
     unreadable = any(finding.code == "unreadable" for finding in result.findings)
-    return result_files(result, _stamp(settings, entry, RETRY if unreadable else before))
+    scans = RETRY if unreadable or before == OUT_OF_REACH else before
+    return result_files(result, _stamp(settings, entry, scans))
 
 
 def failure(entry: Entry, settings: Settings, code: str, message: str) -> dict[str, bytes]:
-    result = Result(entry.subject, settings.card, (Finding("failed", code, message),))
-    return result_files(replace(result, heatmap=settings.heatmap), _stamp(settings, entry, RETRY))
+    findings = (Finding("failed", code, message),)
+    result = Result(entry.subject, settings.card, findings, heatmap=settings.heatmap)
+    return result_files(result, _stamp(settings, entry, RETRY))
 
 
 def digest(entry: Entry) -> str:
@@ -55,10 +67,14 @@ def digest(entry: Entry) -> str:
     for path in filter(None, (entry.baseline, entry.followup)):
         try:
             for file in _files_of(path):
+                if not stat.S_ISREG(file.stat().st_mode):  # opening a pipe would wait for ever
+                    return RETRY
                 with file.open("rb") as content:
                     total.update(hashlib.file_digest(content, "sha256").digest())
             total.update(repr(EXTENSION.search(path.name) and sidecars.describe(path)).encode())
-        except (OSError, Unreadable):
+        except OSError:
+            return OUT_OF_REACH
+        except Unreadable:
             return RETRY
     return total.hexdigest()[:32]
 

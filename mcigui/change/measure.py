@@ -102,14 +102,18 @@ def measure(
 
 
 def _unreliable(scans: Sequence[Volume], pair_findings: Sequence[Finding]) -> dict[Region, str]:
-    thickness = max(scan.grid.spacing_mm.max() for scan in scans)
-    protocol = any(finding.code == "protocol_changed" for finding in pair_findings)
-    reasons = {
-        region: [f"slices of {thickness:.2g} mm are too thick"] * bool(thickness > most)
-        + ["a change of protocol moves edges as far as atrophy does"] * protocol
-        for region, most in THICKEST_MM.items()
-    }
-    return {region: ", and ".join(own) for region, own in reasons.items() if own}
+    thickness = max(scan.grid.nominal_spacing_mm.max() for scan in scans)
+    protocol_changed = any(finding.code == "protocol_changed" for finding in pair_findings)
+    withheld = {}
+    for region, limit in THICKEST_MM.items():
+        reasons = []
+        if thickness > limit:
+            reasons.append(f"slices of {thickness:g} mm are too thick")
+        if protocol_changed:
+            reasons.append("a change of protocol moves edges as far as atrophy does")
+        if reasons:
+            withheld[region] = ", and ".join(reasons)
+    return withheld
 
 
 def _explained(withheld: dict[Region, str]) -> tuple[Finding, ...]:

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-VERSION = 1
+VERSION = 2
 """Raise this with any change to how visits are aligned or measured. It keys the cache."""
 
 LEAST_MONTHS = 6

@@ -61,7 +61,8 @@ class AlignedVisits:
 
     @property
     def has_fine_detail(self) -> bool:
-        return all(scan.grid.voxel_ml * 1000 < FINE_BELOW_MM**3 for scan in self._scans)
+        sizes = [np.cbrt(scan.grid.nominal_spacing_mm.prod()).round(3) for scan in self._scans]
+        return bool(max(sizes) < FINE_BELOW_MM)
 
     @cached_property
     def as_scanned(self) -> Compared:
@@ -133,13 +134,11 @@ def _grown(mask: Array, size: int = 3) -> Array:
     return ndimage.maximum_filter(mask, size)
 
 
-def as_one_year(visits: Sequence[Volume], months: float | None) -> list[Volume]:
+def as_one_year(visits: Sequence[Volume], months: float) -> list[Volume]:
     """Aligned visits with their difference scaled to a year, so that a long wait is no fast loss.
 
-    An unknown interval counts as a year. A short one counts as 6 months, or its noise would swell.
+    A short interval counts as 6 months, or its noise would swell.
     """
     first, second = (visit.data for visit in visits)
-    excess = (second - first) * np.float32(
-        (12 / max(12 if months is None else months, LEAST_MONTHS) - 1) / 2
-    )
+    excess = (second - first) * np.float32((12 / max(months, LEAST_MONTHS) - 1) / 2)
     return [visits[0].with_data(first - excess), visits[1].with_data(second + excess)]

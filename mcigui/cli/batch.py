@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.cli.scoring import HeatmapOption, Layer, ModelFolder, Out
+from mcigui.cli.scoring import HeatmapOption, Layer, ModelFolder, Out, Overwrite
 from mcigui.options import DEFAULT_HEATMAP
 
 commands = typer.Typer()
@@ -32,12 +32,17 @@ def batch(
     ] = None,
     heatmap: HeatmapOption = DEFAULT_HEATMAP,
     layer: Layer = None,
+    time_limit: Annotated[
+        float | None,
+        Option(metavar="MINUTES", help="For one subject.", show_default="15; 240 for occlusion"),
+    ] = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score every subject in a folder or a manifest. Run it again to resume."""
     plan = mcigui.find_pairs(source, model=model)
     say(str(plan))
     if dry_run:
-        say(f"Written to {mcigui.save_manifest(plan, out)}")
+        say(f"Written to {mcigui.save_manifest(plan, out, overwrite=overwrite)}")
         return
     with progress_bar() as progress:
         done = mcigui.batch(
@@ -48,6 +53,8 @@ def batch(
             layer=layer,
             scheduler=scheduler,
             workers=workers,
+            time_limit_minutes=time_limit,
+            overwrite=overwrite,
             progress=progress,
         )
     failed = [row for row in done.rows if row.status == "failed"]
@@ -63,16 +70,17 @@ def export(
     file: Annotated[
         Path, Argument(help="A report as .pdf or .html; a batch's table as .xlsx or .csv.")
     ],
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a saved result's or batch's report, or a batch's table, to a file."""
     is_batch = (folder / "batch.json").exists()
     if file.suffix.casefold() in (".pdf", ".html"):
         if is_batch:
-            mcigui.save_study_report(folder, file)
+            mcigui.save_study_report(folder, file, overwrite=overwrite)
         else:
-            mcigui.save_report(mcigui.load_result(folder), file)
+            mcigui.save_report(mcigui.load_result(folder), file, overwrite=overwrite)
     elif file.suffix.casefold() in (".xlsx", ".csv", ".tsv"):
-        mcigui.export_results(folder, file)
+        mcigui.export_results(folder, file, overwrite=overwrite)
     else:
         raise typer.BadParameter("It must end in .pdf, .html, .xlsx or .csv.", param_hint="FILE")
     say(f"Written to {file}")

@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.cli.scoring import Out
-from mcigui.cli.training import Model, Negative, Overwrite, Positive
+from mcigui.cli.scoring import Out, Overwrite
+from mcigui.cli.training import Model, Negative, Positive
 from mcigui.clinical.options import (
     PAPER_CONFIGURATIONS,
     PAPER_FOLDS,

@@ -11,7 +11,7 @@ import typer
 import mcigui
 from mcigui.cli import batch, clinical, scoring, training
 from mcigui.cli.console import say
-from mcigui.errors import InputError
+from mcigui.errors import InputError, WouldOverwrite
 
 app = typer.Typer(
     help="Score baseline and follow-up T1 scans. `mcigui [BASELINE [FOLLOWUP]]` opens the window.",
@@ -78,4 +78,6 @@ def main() -> None:
         app(["window", *arguments] if _opens_window(arguments) else arguments, prog_name="mcigui")
     except InputError as error:
         say(str(error), error=True)
+        if isinstance(error, WouldOverwrite):
+            say("Choose another place to write to, or add --overwrite.", error=True)
         sys.exit(1)

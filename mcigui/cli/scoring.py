@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.", show_default=False)]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace other work, or any file, that is in the way.")
+]
 ModelFolder = Annotated[
     Path | None, Option(metavar="DIR", help="A model's folder.", show_default="the starter")
 ]
@@ -35,7 +38,7 @@ def score(
     out: Out,
     followup: Annotated[Path | None, Argument(help="The later scan.", readable=False)] = None,
     months: Annotated[
-        float | None, Option(help="The interval.", show_default="from the scans' dates")
+        float | None, Option(help="The interval.", show_default="from the scans' dates or names")
     ] = None,
     model: ModelFolder = None,
     subject: Annotated[str | None, Option(help="The name for the result.")] = None,
@@ -45,6 +48,7 @@ def score(
     native: Annotated[
         bool, Option("--native", help="Also write maps on the scans' grids.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Score one scan or a pair, measure the change, and write heatmaps and a report."""
     with progress_bar() as progress:
@@ -57,20 +61,19 @@ def score(
             subject=subject,
             heatmap=heatmap,
             layer=layer,
+            pdf=pdf,
+            native=native,
+            overwrite=overwrite,
             progress=progress,
         )
-    if pdf:
-        mcigui.save_report(result, out / "report.pdf")
-    if native:
-        mcigui.save_native_maps(result, out)
     _report(result, out)
 
 
 @commands.command()
-def example(out: Out, model: ModelFolder = None) -> None:
+def example(out: Out, model: ModelFolder = None, overwrite: Overwrite = False) -> None:
     """Make a simulated pair from the template, and score it."""
     with progress_bar() as progress:
-        result = mcigui.score_example(out, model=model, progress=progress)
+        result = mcigui.score_example(out, model=model, overwrite=overwrite, progress=progress)
     _report(result, out)
 
 
@@ -79,10 +82,13 @@ def preprocess(
     scans: Annotated[list[Path], Argument(help="T1 files or DICOM folders.", readable=False)],
     out: Out,
     backend: Annotated[Backend, Option(help="What registers to the template.")] = DEFAULT_BACKEND,
+    overwrite: Overwrite = False,
 ) -> None:
     """Correct, strip, register and check scans, without scoring them."""
     with progress_bar() as progress:
-        outcomes = mcigui.preprocess_files(scans, out, backend, progress=progress)
+        outcomes = mcigui.preprocess_files(
+            scans, out, backend, overwrite=overwrite, progress=progress
+        )
     for outcome in outcomes:
         say(f"{outcome.status:8}{outcome.folder}")
         for reason in outcome.reasons:
@@ -105,12 +111,17 @@ def _report(result: "Result", out: Path) -> None:
     from mcigui.change.measured import CAUTION, TABLE_HEADINGS
     from mcigui.tables import aligned_text
 
-    if result.score is None:
+    if result.status == "failed":
         for reason in result.reasons:
             say(reason, error=True)
         raise typer.Exit(1)
-    say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
-    say(" ".join([result.card.meaning, *result.details]))
+    if result.score is None:
+        say(f"{result.subject}: no score ({result.status})")
+    else:
+        say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
+        say(" ".join([result.card.meaning, *result.details]))
+    if result.single_scan_text:
+        say(result.single_scan_text)
     if result.change and result.change.figures:
         say(f"{aligned_text(TABLE_HEADINGS, result.change.table())}\n{CAUTION}")
     if ranked := [part.regions for part in result.visits.values() if part.regions]:

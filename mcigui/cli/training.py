@@ -9,7 +9,7 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.batch import Scheduler
 from mcigui.cli.console import progress_bar, say
-from mcigui.cli.scoring import Out
+from mcigui.cli.scoring import Out, Overwrite
 from mcigui.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ Cohort = Annotated[Path, Argument(help="A table of subject, baseline, followup, 
 Positive = Annotated[str, Option(metavar="LABEL", help="The class that scores high, such as AD.")]
 Negative = Annotated[str, Option(metavar="LABEL", help="The class that scores low, such as CN.")]
 Model = Annotated[Path, Option(metavar="DIR", help="A model's folder.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what the folder holds.")]
 PresetOption = Annotated[Preset | None, Option(show_default="paper on a GPU, else quick")]
 HeadOption = Annotated[Head | None, Option(help="What follows the blocks.", show_default="max")]
 Width = Annotated[float | None, Option(help="Of each block; 1 is the paper's.")]
@@ -109,11 +108,18 @@ def study(
 
 @commands.command()
 def evaluate(
-    cohort: Cohort, model: Model, positive: Positive, negative: Negative, out: Out
+    cohort: Cohort,
+    model: Model,
+    positive: Positive,
+    negative: Negative,
+    out: Out,
+    overwrite: Overwrite = False,
 ) -> None:
     """Test a model on people whom it has not learnt from."""
     with progress_bar() as progress:
-        report = mcigui.evaluate(cohort, model, positive, negative, out, progress=progress)
+        report = mcigui.evaluate(
+            cohort, model, positive, negative, out, overwrite=overwrite, progress=progress
+        )
     say(f"{report}\nWritten to {out}")
 
 

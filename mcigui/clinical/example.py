@@ -7,8 +7,8 @@ import numpy as np
 from mcigui.clinical.options import Location
 from mcigui.clinical.presets import PAPER
 from mcigui.clinical.source import SIMULATED
-from mcigui.errors import WouldOverwrite
-from mcigui.tables import write_table
+from mcigui.outputs import save_file
+from mcigui.tables import encode_table
 
 HEADINGS = ("subject", "diagnosis", "conversion", *(known.heading for known in PAPER), SIMULATED)
 # The sizes are the paper's. It describes no one with MCI, so where they lie from CN (0) to AD (1),
@@ -64,10 +64,9 @@ def write_clinical_example(
     out: Location, mri: Location | None = None, overwrite: bool = False
 ) -> Path:
     """`mri` names a second file, for simulated MRI results of the same people."""
-    for path in filter(None, (out, mri)):
-        if Path(path).exists() and not overwrite:
-            raise WouldOverwrite(f"{path}: it already exists, and is kept unless you overwrite it.")
-    write_table(Path(out), HEADINGS, rows := example_rows())
+    rows = example_rows()
+    save_file(Path(out), encode_table(HEADINGS, rows, Path(out).suffix), "example", overwrite)
     if mri:
-        write_table(Path(mri), RESULT_HEADINGS, example_results(rows))
+        results = encode_table(RESULT_HEADINGS, example_results(rows), Path(mri).suffix)
+        save_file(Path(mri), results, "example's results", overwrite)
     return Path(out)

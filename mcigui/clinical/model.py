@@ -14,8 +14,9 @@ from mcigui.clinical.options import Location
 from mcigui.clinical.predictors import owners
 from mcigui.clinical.svm import Machine, Scaling
 from mcigui.errors import InputError, WouldOverwrite
-from mcigui.files import encode_json, replace_set
+from mcigui.files import encode_json
 from mcigui.networks import card as network
+from mcigui.outputs import KEPT, OutputFolder, claimed
 from mcigui.scans.volume import Array
 
 CARD_FILE, ARRAYS_FILE = "clinical.json", "svm.npz"
@@ -35,22 +36,29 @@ class ClinicalModel:
         return str(self.card)
 
 
-def check_destination(out: Path, overwrite: bool) -> None:
+def model_folder(out: Path, overwrite: bool) -> OutputFolder:
+    """Raises `WouldOverwrite` if another model or someone's file is in the new model's way."""
     if (out / network.CARD_FILE).exists():
         raise InputError(f"{out}: it holds a network. A clinical model needs a folder of its own.")
-    if not overwrite and any((out / name).exists() for name in (CARD_FILE, ARRAYS_FILE)):
-        raise WouldOverwrite(f"{out}: it already holds a model, kept unless you overwrite it.")
+    if not overwrite and (out / CARD_FILE).exists():
+        raise WouldOverwrite(f"{out}: it already holds a model, which {KEPT}.")
+    folder = OutputFolder(out, "clinical model", overwrite)
+    folder.check([CARD_FILE, ARRAYS_FILE])
+    return folder
 
 
-def save_clinical_model(model: ClinicalModel, out: Location, overwrite: bool = False) -> Path:
-    check_destination(out := Path(out), overwrite)
+def model_files(model: ClinicalModel) -> dict[str, bytes]:
     machine, arrays = model.machine, io.BytesIO()
     np.savez(arrays, vectors=machine.vectors, weights=machine.weights, **vars(machine.scaling))
-    files = {
+    return {
         CARD_FILE: encode_json(model.card.model_dump(mode="json")),
         ARRAYS_FILE: arrays.getvalue(),
     }
-    replace_set(out, files, lambda: (out / CARD_FILE).unlink(missing_ok=True))
+
+
+def save_clinical_model(model: ClinicalModel, out: Location, overwrite: bool = False) -> Path:
+    with claimed(out := Path(out)):
+        model_folder(out, overwrite).write(model_files(model))
     return out
 
 

@@ -13,8 +13,9 @@ from mcigui.clinical.model import ClinicalModel, load_clinical_model
 from mcigui.clinical.options import Location, TableOptions
 from mcigui.clinical.predictors import Encoded, Remark, encode, owners
 from mcigui.clinical.source import SIMULATED, Source, open_clinical_table
-from mcigui.errors import InputError, WouldOverwrite
-from mcigui.tables import Table, aligned_text, open_table, write_table
+from mcigui.errors import InputError
+from mcigui.outputs import digest_of, save_file
+from mcigui.tables import Table, aligned_text, encode_table
 
 HEADINGS = (
     *("line", "score", "score_kind", "prediction", "imputed", "out_of_range", "notes"),
@@ -72,8 +73,6 @@ def score_clinical(
     """A row for each of the table's, in order. `options` are the fields of `TableOptions`."""
     loaded = load_clinical_model(model)
     card, reading = loaded.card, TableOptions(**options)
-    if out is not None and not overwrite:
-        _check_destination(Path(out))
     source = open_for(card, table, replace(reading, preset=reading.preset or "none"))
     encoded = encode_for(card, source)
     remarks = defaultdict(list)
@@ -94,7 +93,9 @@ def score_clinical(
     notes = [*[SIMULATED_NOTE] * simulated, card.meaning, *source.notes]
     scores = TableScores([*filter(None, [source.subject]), *HEADINGS], rows, notes)
     if out is not None:
-        write_table(Path(out), scores.headings, rows)
+        owner = f"clinical scores:{digest_of(card.model_dump_json(), source.table.name)}"
+        content = encode_table(scores.headings, rows, Path(out).suffix)
+        save_file(Path(out), content, owner, overwrite)
     return scores
 
 
@@ -160,17 +161,3 @@ def _remarks(remarks: Sequence[Remark]) -> list[str]:
 
     imputed = [r.predictor for r in remarks if r.finding in ("missing", "code", "unknown")]
     return ["; ".join(imputed), told("invalid", "unusual"), told("code", "censored", "unknown")]
-
-
-def _check_destination(out: Path) -> None:
-    """Earlier scores may be replaced. Any other file may be an input, or part of a model."""
-    if not out.is_file() or not out.stat().st_size:
-        return
-    try:
-        headings = open_table(out, HEADINGS).headings
-    except InputError:
-        headings = []
-    if HEADINGS not in (tuple(headings), tuple(headings[1:])):
-        raise WouldOverwrite(
-            f"{out}: it is not a file of scores, so it is kept unless you overwrite it."
-        )

@@ -12,13 +12,13 @@ from mcigui.clinical import estimates, explain, folds, mri
 from mcigui.clinical.card import ClinicalCard, Scored, Tuning
 from mcigui.clinical.classes import select
 from mcigui.clinical.identity import Trained
-from mcigui.clinical.model import ClinicalModel, check_destination, save_clinical_model
+from mcigui.clinical.model import ClinicalModel, model_files, model_folder
 from mcigui.clinical.options import Location, SearchOptions, TableOptions
 from mcigui.clinical.sample import Sample, make_sample
 from mcigui.clinical.source import Source, open_clinical_table
 from mcigui.evaluation.operating import Roc
-from mcigui.files import make_folder
 from mcigui.networks.card import Classes
+from mcigui.outputs import claimed
 from mcigui.progress import Progress, silent, span
 
 SEARCH_SHARE = 0.7
@@ -39,15 +39,14 @@ def train_clinical(
 
     `options` are the fields of `TableOptions` and `SearchOptions`.
     """
-    if out is not None:
-        check_destination(Path(out), overwrite)
     progress("Reading the table", 0)
     sample, search = prepare(table, label, positive, negative, options)
-    if out is not None:
-        make_folder(Path(out))
-    model = _fit(sample, search, _with_time_left(progress))
-    if out is not None:
-        save_clinical_model(model, out, overwrite)
+    if out is None:
+        return _fit(sample, search, _with_time_left(progress))
+    with claimed(Path(out)):
+        folder = model_folder(Path(out), overwrite)
+        model = _fit(sample, search, _with_time_left(progress))
+        folder.write(model_files(model))
     return model
 
 

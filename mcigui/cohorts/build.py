@@ -11,9 +11,10 @@ from mcigui.cohorts import adni, bids
 from mcigui.cohorts.cohort_file import HEADINGS
 from mcigui.cohorts.rules import Label, LeftOut, Person, Placed, place
 from mcigui.errors import InputError, WouldOverwrite
-from mcigui.files import make_folder, write_json
+from mcigui.files import encode_json
+from mcigui.outputs import OutputFolder, claimed
 from mcigui.scans.read import PathLike
-from mcigui.tables import aligned_text, write_table
+from mcigui.tables import aligned_text, encode_table
 
 FORMAT_VERSION = 1
 AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
@@ -66,9 +67,6 @@ def build_cohorts(
     """Write ad_cn.csv, mci.csv and left_out.csv. Only an ADNI `folder` needs a `table`."""
     if horizon_years not in HORIZONS:
         raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
-    out = Path(out)
-    if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
-        raise WouldOverwrite(f"{out}: it already holds cohorts, kept unless you overwrite them.")
     placed, left_out = [], {}
     for person in _people(Path(folder).absolute(), table, columns or {}):
         try:
@@ -76,14 +74,18 @@ def build_cohorts(
         except LeftOut as reason:
             left_out[person.subject] = str(reason)
 
-    make_folder(out)
+    settings = {"format_version": FORMAT_VERSION, "horizon_years": horizon_years}
+    files = {SETTINGS_FILE: encode_json(settings)}
     for name, labels in ((AD_CN_FILE, ("AD", "CN")), (MCI_FILE, ("pMCI", "sMCI"))):
         rows = [_row(p) for p in placed if p.label in labels]
-        write_table(out / name, (*HEADINGS, "age", "sex", "mmse"), rows)
-    write_table(out / "left_out.csv", ("subject", "reason"), left_out.items())
-    write_json(
-        out / SETTINGS_FILE, {"format_version": FORMAT_VERSION, "horizon_years": horizon_years}
-    )
+        files[name] = encode_table((*HEADINGS, "age", "sex", "mmse"), rows)
+    files["left_out.csv"] = encode_table(("subject", "reason"), left_out.items())
+    with claimed(out := Path(out)):
+        if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
+            raise WouldOverwrite(
+                f"{out}: it already holds cohorts, kept unless you overwrite them."
+            )
+        OutputFolder(out, "cohort", overwrite).write(files)
     return Cohorts(out, placed, left_out)
 
 

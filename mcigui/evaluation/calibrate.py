@@ -10,7 +10,9 @@ from mcigui.errors import InputError
 from mcigui.evaluation.evaluate import logits_of, new_people
 from mcigui.evaluation.leakage import record, refuse_known
 from mcigui.networks.card import Calibration, Card, Classes, read_card
-from mcigui.networks.model import Model, load_model, refuse_existing_model, save_model
+from mcigui.networks.folder import model_folder
+from mcigui.networks.model import Model, load_model, model_files
+from mcigui.outputs import claimed
 from mcigui.progress import Progress, silent, span
 from mcigui.scans.read import PathLike
 from mcigui.scans.volume import Array
@@ -37,26 +39,24 @@ def calibrate(
 ) -> tuple[Card, list[Refused]]:
     """Write a copy of `model` whose score is a `conversion_probability`."""
     card = read_card(Path(model))
-    refuse_existing_model(Path(out), overwrite)
     if card.score_kind == "atrophy_pattern":
         raise InputError("The starter has seen no patient, so train or fine-tune a model first.")
     if not 0 < horizon_years <= 20:
         raise InputError(f"The horizon must be from 0 to 20 years, not {horizon_years:g}.")
-    part = span(progress, 0, 0.7)
-    samples, refused = new_people(Path(cohort), card, positive, negative, LEAST_PER_CLASS, part)
-    classes = Classes(positive=positive, negative=negative)
-    part = span(progress, 0.7, 1)
-    return save_calibrated(
-        load_model(Path(model)), samples, classes, horizon_years, Path(out), part
-    ), refused
+    with claimed(Path(out)):
+        folder, part = model_folder(Path(out), card.members, overwrite), span(progress, 0, 0.7)
+        samples, refused = new_people(Path(cohort), card, positive, negative, LEAST_PER_CLASS, part)
+        loaded, classes = load_model(Path(model)), Classes(positive=positive, negative=negative)
+        card = calibrated_card(loaded, samples, classes, horizon_years, span(progress, 0.7, 1))
+        folder.write(model_files(card, map(loaded.weights, range(card.members))), replace_all=True)
+    return card, refused
 
 
-def save_calibrated(
+def calibrated_card(
     model: Model,
     samples: Sequence[Sample],
     classes: Classes,
     horizon_years: float,
-    out: Path,
     progress: Progress = silent,
 ) -> Card:
     refuse_known(model.card.people, samples)
@@ -83,9 +83,7 @@ def save_calibrated(
         "metrics": {},
         "tested_on": [],
     }
-    card = model.card.model_copy(update=changes)
-    save_model(out, card, map(model.weights, range(card.members)))
-    return card
+    return model.card.model_copy(update=changes)
 
 
 def platt(logits: Array, positive: Array) -> tuple[float, float]:

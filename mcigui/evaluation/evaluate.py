@@ -6,25 +6,29 @@ from pathlib import Path
 
 import numpy as np
 
-from mcigui.cohorts.cohort_file import read_cohort, too_few
-from mcigui.errors import refuse_if_any
+from mcigui.cohorts.cohort_file import person_key, read_cohort, too_few
+from mcigui.errors import InputError, refuse_if_any
 from mcigui.evaluation.leakage import refuse_known
 from mcigui.evaluation.performance import Performance, Scores
-from mcigui.files import make_folder, write_atomically, write_json
-from mcigui.networks.card import Card, read_card
+from mcigui.files import encode_json
+from mcigui.networks.card import CARD_FILE, Card, model_key, read_card
+from mcigui.networks.folder import METRICS, ROC_PLOT
 from mcigui.networks.model import Model, load_model
+from mcigui.outputs import OutputFolder, claimed, digest_of
 from mcigui.parallel import each
 from mcigui.progress import Progress, silent, span
 from mcigui.report.figures import roc_and_calibration
 from mcigui.scans.read import PathLike
 from mcigui.scans.volume import Array
-from mcigui.tables import write_table
-from mcigui.training.prepare import prepare, repeated_scans
+from mcigui.tables import encode_table
+from mcigui.training.prepare import prepare_for, repeated_scans
 from mcigui.training.reports import Refused, Report
 from mcigui.training.samples import Sample, labels_of
 from mcigui.training.splits import Split
 
 FORMAT_VERSION = 1
+PREDICTIONS, LEFT_OUT = "predictions.csv", "left_out.csv"
+FILES = (METRICS, ROC_PLOT, PREDICTIONS, LEFT_OUT)
 
 
 def evaluate(
@@ -34,28 +38,37 @@ def evaluate(
     negative: str,
     out: PathLike,
     *,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Report:
     """Score a cohort and write its figures. A model of AD against CN on MCI is zero-shot transfer.
 
     Raises `LeakageError` if the model has learnt from anyone in the cohort.
     """
-    card = read_card(Path(model))
-    make_folder(out := Path(out))
-    samples, refused = new_people(Path(cohort), card, positive, negative, 1, span(progress, 0, 0.7))
-    scores = score_unseen(load_model(Path(model)), samples, span(progress, 0.7, 1))
-    performance = Performance.of([], scores, card.threshold or 0.5)
-    columns = samples, scores.ensemble, scores.spread
-    write_table(
-        out / "predictions.csv",
-        ("subject", "label", "score", "score_spread", "score_kind"),
-        [
+    card, out = read_card(Path(model)), Path(out)
+    if (out / CARD_FILE).exists():
+        raise InputError(
+            f"{out}: it is a model's folder, which has its own figures and must name nobody. "
+            "Choose another folder for the evaluation."
+        )
+    members = read_cohort(Path(cohort), positive, negative, card.architecture.inputs)
+    people = sorted((person_key(member.subject), member.positive) for member in members)
+    folder = OutputFolder(out, f"evaluation:{digest_of(model_key(Path(model)), people)}", overwrite)
+    with claimed(out):
+        folder.check(FILES)
+        samples, refused = new_people(
+            Path(cohort), card, positive, negative, 1, span(progress, 0, 0.7)
+        )
+        scores = score_unseen(load_model(Path(model)), samples, span(progress, 0.7, 1))
+        performance = Performance.of([], scores, card.threshold or 0.5)
+        rows = [
             (sample.subject, positive if sample.positive else negative, *values, card.score_kind)
-            for sample, *values in zip(*columns, strict=True)
-        ],
-    )
-    write_left_out(out, refused)
-    write_figures(out, card, performance, scores)
+            for sample, *values in zip(samples, scores.ensemble, scores.spread, strict=True)
+        ]
+        files = figure_files(card, performance, scores)
+        headings = ("subject", "label", "score", "score_spread", "score_kind")
+        files[PREDICTIONS], files[LEFT_OUT] = encode_table(headings, rows), left_out_table(refused)
+        folder.write(files, replace_all=True)
     return Report(out, card, performance, refused)
 
 
@@ -65,7 +78,7 @@ def new_people(
     """A cohort, prepared as the model needs it, of whom the model knows nobody."""
     members = read_cohort(cohort, positive, negative, card.architecture.inputs, least)
     refuse_known(card.people, [Sample(member.subject, member.positive, {}) for member in members])
-    samples, refused = prepare(members, card.preprocessing.backend, progress)
+    samples, refused = prepare_for(card.architecture, members, card.preprocessing.backend, progress)
     refuse_known(card.people, samples)
     shortage = too_few([sample.positive for sample in samples], positive, negative, least)
     refuse_if_any(
@@ -99,15 +112,17 @@ def score_split(
     return validation, score_unseen(model, split.test, progress)
 
 
-def write_figures(out: Path, card: Card, performance: Performance, test: Scores) -> None:
+def figure_files(card: Card, performance: Performance, test: Scores) -> dict[str, bytes]:
     about = {"format_version": FORMAT_VERSION, "model": card.name, "score_kind": card.score_kind}
-    write_json(out / "metrics.json", about | performance.as_dict())
-    write_atomically(out / "roc_calibration.png", roc_and_calibration(test, card))
+    return {
+        METRICS: encode_json(about | performance.as_dict()),
+        ROC_PLOT: roc_and_calibration(test, card),
+    }
 
 
-def write_left_out(out: Path, refused: Sequence[Refused]) -> None:
+def left_out_table(refused: Sequence[Refused]) -> bytes:
     rows = [(person.member.subject, person.reason) for person in refused]
-    write_table(out / "left_out.csv", ("subject", "reason"), rows)
+    return encode_table(("subject", "reason"), rows)
 
 
 def _scores(model: Model, samples: Sequence[Sample], progress: Progress) -> Scores:

@@ -1,40 +1,37 @@
 """Each class's mean heatmap."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
-from mcigui.files import write_atomically
 from mcigui.networks.card import Classes
 from mcigui.networks.model import Model
 from mcigui.options import Heatmap
 from mcigui.preprocess import template
 from mcigui.progress import Progress
 from mcigui.report.figures import group_heatmaps
-from mcigui.scans.nifti import write_volume
+from mcigui.scans.nifti import encode_volume
 from mcigui.scans.volume import Volume
 from mcigui.training.samples import Sample
 
 GRADIENT_METHODS: tuple[Heatmap, ...] = ("voxelwise", "pooled")
 
 
-def write_group_maps(
-    out: Path, model: Model, samples: Sequence[Sample], classes: Classes, progress: Progress
-) -> None:
+def group_map_files(
+    model: Model, samples: Sequence[Sample], classes: Classes, progress: Progress
+) -> dict[str, bytes]:
     """By each method, a NIfTI file for each class and visit, and one picture of them all."""
-    for method in GRADIENT_METHODS:
-        _write(out / f"gradcam_{method}", model, samples, classes, method, progress)
+    return {
+        f"gradcam_{method}/{name}": content
+        for method in GRADIENT_METHODS
+        for name, content in _files(model, samples, classes, method, progress).items()
+    }
 
 
-def _write(
-    out: Path,
-    model: Model,
-    samples: Sequence[Sample],
-    classes: Classes,
-    method: Heatmap,
-    progress: Progress,
-) -> None:
+def _files(
+    model: Model, samples: Sequence[Sample], classes: Classes, method: Heatmap, progress: Progress
+) -> dict[str, bytes]:
+    files = {}
     visits, means = model.card.architecture.inputs, {}
     for label, positive in ((classes.positive, True), (classes.negative, False)):
         group = [sample for sample in samples if sample.positive == positive]
@@ -45,6 +42,6 @@ def _write(
             totals += [heatmap.data for heatmap in model.explain(inputs, method)[1]]
         for visit, total in zip(visits, totals, strict=True):
             mean = Volume(total / len(group), template.GRID.affine)
-            write_volume(out / f"{label}_{visit}.nii.gz", mean, standard_space=True)
+            files[f"{label}_{visit}.nii.gz"] = encode_volume(mean, standard_space=True)
             means[f"{label}, {visit} (n = {len(group)})"] = mean
-    write_atomically(out / "heatmaps.png", group_heatmaps(means, template.brain()))
+    return files | {"heatmaps.png": group_heatmaps(means, template.brain())}

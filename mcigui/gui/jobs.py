@@ -10,8 +10,10 @@ from importlib import import_module
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QWidget
 
 from mcigui.errors import Cancelled, InputError, WouldOverwrite
+from mcigui.gui.widgets import confirm_overwriting
 from mcigui.progress import Control
 from mcigui.worker import Worker, WorkerError
 
@@ -46,20 +48,23 @@ class Job:
     """Turns the result into what the window shows, in the background."""
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
-    on_would_overwrite: Callable[[str], None] | None = None
     control: Control = field(default_factory=Control)
 
 
 class Jobs(QObject):
-    """One job at a time. Starting another cancels the one that runs."""
+    """One job at a time. Starting another cancels the one that runs.
+
+    A job that is refused with `WouldOverwrite` runs again with `overwrite`, if the user agrees.
+    """
 
     busy_changed = Signal(bool)
     progressed = Signal(str, float)
     device_found = Signal(object)
     _posted = Signal(object)
 
-    def __init__(self, parent: QObject | None = None) -> None:
+    def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
+        self._widget = parent
         self.worker = Worker()
         self._thread = ThreadPoolExecutor(1, "jobs")
         self.current: Job | None = None
@@ -110,13 +115,23 @@ class Jobs(QObject):
         except Cancelled:
             pass
         except WouldOverwrite as error:
-            post(self._end, job.on_would_overwrite or job.on_error, str(error))
+            post(self._offer_to_overwrite, job, str(error))
         except (InputError, WorkerError) as error:
             post(self._end, job.on_error, f"{error}\n{getattr(error, 'details', '')}".strip())
         except Exception:  # the window must never be left waiting
             post(self._end, job.on_error, f"A fault in mcigui.\n{traceback.format_exc()}")
         else:
             post(self._end, job.on_done, value)
+
+    def _offer_to_overwrite(self, job: Job, refusal: str) -> None:
+        agreed = not job.arguments.get("overwrite") and confirm_overwriting(self._widget, refusal)
+        if job is not self.current:  # it was cancelled while the question stood
+            return
+        if agreed:
+            job.arguments = {**job.arguments, "overwrite": True}
+            self._thread.submit(self._run, job)
+        else:
+            self._end(job.on_error, refusal)
 
     def _end(self, handler: Callable[[Any], None], value: Any) -> None:
         self.current = None

@@ -80,10 +80,11 @@ class Menus(QObject):
     def enable(self, *, writing: bool) -> None:
         """A new pair may take the place of one being scored, but never of files being written."""
         result, busy = self._window.scoring.result, self._window.jobs.current is not None
+        has_maps = result is not None and result.status != "failed"
         allowed = (
             dict.fromkeys(NEED_THE_WORKER, not busy)
             | dict.fromkeys(NEED_A_RESULT, not busy and result is not None)
-            | dict.fromkeys(NEED_MAPS, not busy and result is not None and result.score is not None)
+            | dict.fromkeys(NEED_MAPS, not busy and has_maps)
             | dict.fromkeys(ALWAYS, True)
         )
         for name, action in self.commands.items():

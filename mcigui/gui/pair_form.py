@@ -1,5 +1,6 @@
 """Which scans, interval and model to score."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QFileDialog,
     QGridLayout,
+    QInputDialog,
     QLabel,
     QSpinBox,
     QWidget,
@@ -17,9 +19,14 @@ from PySide6.QtWidgets import (
 
 from mcigui.gui.widgets import PathField, button, in_a_row, with_tip
 from mcigui.options import VISIT_WORDS, VISITS, Visit
+from mcigui.units import MAX_INTERVAL_MONTHS
 
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
+)
+INTERVAL_QUESTION = (
+    "The scans do not say how far apart they are, and the score needs that.\n"
+    "Months between the visits:"
 )
 STARTER_LAYERS, MOST_LAYERS = 3, 7
 HEATMAPS = {"voxelwise": "Grad-CAM", "pooled": "Pooled", "occlusion": "Occlusion"}
@@ -32,8 +39,10 @@ class PairForm(QWidget):
     model_wanted = Signal()
     options_changed = Signal()
 
-    def __init__(self, parent: QWidget | None = None) -> None:
-        super().__init__(parent)
+    def __init__(self, may_discard: Callable[[], bool]) -> None:
+        """`may_discard` is asked before other scans take the place of those on show."""
+        super().__init__()
+        self._may_discard = may_discard
         self.fields = {visit: PathField("Drop a scan here") for visit in VISITS}
         self.model = PathField("Starter")
         self.heatmap = with_tip(
@@ -48,11 +57,10 @@ class PairForm(QWidget):
         self.layer.setToolTip("The block that Grad-CAM is drawn from. Later ones are coarser.")
         self.heatmap.currentIndexChanged.connect(self._options_edited)
         self.layer.valueChanged.connect(self._options_edited)
-        self.months = QDoubleSpinBox(decimals=1, maximum=240, suffix=" months")
+        self.months = QDoubleSpinBox(decimals=1, maximum=MAX_INTERVAL_MONTHS, suffix=" months")
         self.months.setSpecialValueText("From the scans' dates")
-        self.score = button("Score", "play", self._submit)
-        self._months_used = False
-        self.months.valueChanged.connect(self._months_edited)
+        self.score = button("Score", "play", self.submitted.emit)
+        self.months.valueChanged.connect(self.changed)
 
         for box in (self.months, self.heatmap, self.layer):
             box.installEventFilter(self)
@@ -92,16 +100,35 @@ class PairForm(QWidget):
             "layer": layer or None,
         }
 
-    def set_scans(self, paths: dict[Visit, Path | None], *, start: bool = True) -> None:
-        """Scoring starts as soon as both visits are there."""
-        if all(field.path for field in self.fields.values()):
-            if "baseline" in paths:  # a new person, who does not have the last one's follow-up
-                paths = {"followup": None, **paths}
-            if self._months_used:
-                self.months.setValue(0)
+    def set_scans(self, paths: dict[Visit, Path | None], *, start: bool = True) -> bool:
+        """Scoring starts as soon as both visits are there. False if the user keeps the result."""
+        if not self._may_discard():
+            return False
+        if "baseline" in paths and all(field.path for field in self.fields.values()):
+            paths = {"followup": None, **paths}  # a new person has not the last one's follow-up
+        # An interval holds only for the scans that were there when it was typed, or that came next.
+        if any(self.fields[visit].path for visit in paths) or not any(paths.values()):
+            self.months.setValue(0)
         for visit, path in paths.items():
             self.fields[visit].set_path(path)
         self._announce(start)
+        return True
+
+    def ask_for_interval(self) -> None:
+        """Score again as soon as the user gives it."""
+
+        def use(months: float) -> None:
+            self.months.setValue(months)
+            self.submitted.emit()
+
+        dialog = QInputDialog(self, labelText=INTERVAL_QUESTION, okButtonText="Score")
+        dialog.setWindowTitle("Interval")
+        dialog.setDoubleRange(0.1, MAX_INTERVAL_MONTHS)
+        dialog.setDoubleValue(12)
+        dialog.doubleValueSelected.connect(use)
+        dialog.finished.connect(dialog.deleteLater)
+        self.changed.connect(dialog.reject)
+        dialog.open()
 
     def set_model(self, folder: Path | None) -> None:
         self.model.set_path(folder)
@@ -140,20 +167,11 @@ class PairForm(QWidget):
         self.score.setEnabled(self.fields["baseline"].path is not None)
         self.changed.emit()
         if start and all(field.path for field in self.fields.values()):
-            self._submit()
-
-    def _submit(self) -> None:
-        self._months_used = True
-        self.submitted.emit()
+            self.submitted.emit()
 
     def _options_edited(self) -> None:
         self.layer.setEnabled(self.heatmap.currentData() != "occlusion")
         self.options_changed.emit()
-
-    def _months_edited(self) -> None:
-        """An interval typed since the last run is meant for the next scans, and is kept."""
-        self._months_used = False
-        self.changed.emit()
 
     def _ask(self, visit: Visit, near: Path | None) -> Path | None:
         title = f"Open the {VISIT_WORDS[visit].lower()} scan"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 BADGES: dict[Status, str] = {
     "ok": "Checks passed",
-    "warning": "Scored with warnings",
+    "warning": "Done, with warnings",
     "failed": "Failed: no score",
 }
 REGIONS_SHOWN = 5
@@ -33,7 +33,7 @@ class ResultPanel(QScrollArea):
             paragraph("", 11),
         )
         self.meaning, self.status, self.reasons = paragraph(), paragraph(), paragraph()
-        self.caution, self.notes = paragraph(), paragraph()
+        self.single_scan, self.caution, self.notes = paragraph(), paragraph(), paragraph()
         # These two hold markup, and nothing that a user or a file wrote.
         self.change, self.regions = QLabel(), QLabel(wordWrap=True)
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
@@ -47,6 +47,7 @@ class ResultPanel(QScrollArea):
             self.status,
             self.reasons,
             self.change,
+            self.single_scan,
             self.regions,
             self.caution,
             self.notes,
@@ -73,15 +74,18 @@ class ResultPanel(QScrollArea):
             self.status: BADGES[result.status],
             self.reasons: "\n\n".join(result.reasons),
             self.notes: "\n\n".join(result.notes),
+            self.single_scan: result.single_scan_text,
+            self.regions: self._links(result),
         }
         if result.score is not None:
             texts |= {
                 self.score: f"{result.score:.2f}",
                 self.kind: result.score_kind,
                 self.meaning: " ".join([result.card.meaning, *result.details]),
-                self.regions: self._links(result),
                 self.notes: "\n\n".join([*result.notes, result.provenance]),
             }
+        elif result.status != "failed":
+            texts[self.kind] = "No score"
         if result.change and result.change.figures:
             texts |= {self.change: _table(result), self.caution: CAUTION}
             self.change.setToolTip(
@@ -102,7 +106,8 @@ class ResultPanel(QScrollArea):
         links = (
             f'<a href="{n}">{html.escape(str(region))}</a>' for n, region in enumerate(self._ranked)
         )
-        return f"<b>Share of the heatmap</b><br>{'<br>'.join(links)}" if self._ranked else ""
+        heatmap = "single-scan heatmap" if result.score is None else "heatmap"
+        return f"<b>Share of the {heatmap}</b><br>{'<br>'.join(links)}" if self._ranked else ""
 
     def _fill(self, texts: dict[QLabel, str]) -> None:
         for label in self.findChildren(QLabel):

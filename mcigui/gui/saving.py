@@ -14,7 +14,7 @@ from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.score_tab import ScoreTab
-from mcigui.gui.widgets import ask_to_save, confirm, tell
+from mcigui.gui.widgets import ask_to_save, tell
 
 
 class Saving(QObject):
@@ -30,11 +30,9 @@ class Saving(QObject):
             folder := QFileDialog.getExistingDirectory(self._tab, "Save the result in a folder")
         ):
             return
-        question = "This folder already holds a result. Replace it?"
-        if Path(folder, "result.json").exists() and not confirm(self._tab, question):
-            return
 
         def saved(_: object) -> None:
+            self._tab.unsaved = False
             self._preferences.remember("result", Path(folder))
             self.said.emit(f"Saved in {folder}")
 
@@ -42,14 +40,11 @@ class Saving(QObject):
 
     def report(self) -> None:
         if path := ask_to_save(self._tab, "report", "PDF (*.pdf);;Web page (*.html)"):
-            arguments = {"result": self._tab.result, "path": path}
+            arguments = {"result": self._tab.result, "path": path, "overwrite": True}
             self._run("save_report", arguments, lambda _: self.said.emit(f"Saved as {path}"))
 
     def native_maps(self) -> None:
-        if not (folder := QFileDialog.getExistingDirectory(self._tab, "Save the maps in a folder")):
-            return
-        question = "This folder already holds such maps. Replace them?"
-        if not any(Path(folder).glob("*_native.nii.gz")) or confirm(self._tab, question):
+        if folder := QFileDialog.getExistingDirectory(self._tab, "Save the maps in a folder"):
             arguments = {"result": self._tab.result, "out": folder}
             self._run("save_native_maps", arguments, lambda _: self.said.emit(f"Saved in {folder}"))
 

@@ -12,8 +12,8 @@ from mcigui.gui.jobs import Job, Jobs, finish_imports
 from mcigui.gui.pair_form import PairForm
 from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
-from mcigui.gui.widgets import SIDE_WIDTH
-from mcigui.options import VISITS
+from mcigui.gui.widgets import SIDE_WIDTH, confirm, tell
+from mcigui.options import VISITS, Visit
 from mcigui.scans.order import in_visit_order
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ class ScoreTab(QWidget):
         self._jobs, self._preferences = jobs, preferences
         self._job: Job | None = None
         self.result: Result | None = None
-        self.form, self.panel = PairForm(), ResultPanel()
+        self.unsaved = False
+        """Whether the result on show is of the user's scans, and is in no folder."""
+        self.form, self.panel = PairForm(self._may_discard), ResultPanel()
         self.form.changed.connect(self._forget)
         self.form.submitted.connect(self._score)
         self.form.options_changed.connect(self._repeat)
@@ -83,18 +85,18 @@ class ScoreTab(QWidget):
     def open_scans(
         self, baseline: Path, followup: Path | None = None, *, months: float | None = None
     ) -> None:
-        self.form.set_scans({"baseline": baseline, "followup": followup}, start=False)
-        if months:
-            self.form.months.setValue(months)
-        self.form.score.click()
+        if self.form.set_scans({"baseline": baseline, "followup": followup}, start=False):
+            if months:
+                self.form.months.setValue(months)
+            self.form.score.click()
 
     def open_example(self) -> None:
-        self.form.set_scans(dict.fromkeys(VISITS))
-        self._start("score_example", self.form.options())
+        if self.form.set_scans(dict.fromkeys(VISITS)):
+            self._start("score_example", self.form.options())
 
     def open_result(self, folder: Path) -> None:
-        self.form.set_scans(dict.fromkeys(VISITS))
-        self._start("load_result", {"folder": folder})
+        if self.form.set_scans(dict.fromkeys(VISITS)):
+            self._start("load_result", {"folder": folder})
 
     def pick_model(self) -> None:
         finish_imports()
@@ -120,7 +122,10 @@ class ScoreTab(QWidget):
         self.views.setCurrentIndex(0 if scene.brains else 1)
         self._pages.setCurrentIndex(1 if result.visits else 0)
         self.viewer.slices.setFocus()
+        self.unsaved = bool(result.sources) and not result.simulated and result.status != "failed"
         self.result_changed.emit()
+        if self.unsaved and any(finding.code == "interval_needed" for finding in result.findings):
+            self.form.ask_for_interval()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -136,14 +141,16 @@ class ScoreTab(QWidget):
             self.form.set_scans({visit: paths[0]})
         elif len(paths) == len(VISITS):
             ordered = in_visit_order(*paths)
-            self.form.set_scans(
-                dict(zip(VISITS, ordered or paths, strict=True)), start=bool(ordered)
-            )
-            if not ordered:
+            scans: dict[Visit, Path | None] = dict(zip(VISITS, ordered or paths, strict=True))
+            if self.form.set_scans(scans, start=bool(ordered)) and not ordered:
                 self.panel.show_message("Check which scan is the baseline, then press Score.")
         else:
-            self._forget()
-            self.panel.show_message("Drop one scan or two. For DICOM, drop each visit's folder.")
+            tell(self, "Drop one scan or two. For DICOM, drop each visit's folder.")
+
+    def _may_discard(self) -> bool:
+        if not (self.unsaved and self.result):
+            return True
+        return confirm(self, f"The result of {self.result.subject} is not saved. Discard it?")
 
     def _score(self) -> None:
         paths = [field.path for field in self.form.fields.values() if field.path]
@@ -166,6 +173,7 @@ class ScoreTab(QWidget):
         if self._job and self._jobs.current is self._job:
             self._jobs.cancel()
         self.result = self._job = None
+        self.unsaved = False
         self.panel.show_message("")
         self._pages.setCurrentIndex(0)
         self.result_changed.emit()

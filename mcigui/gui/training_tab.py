@@ -22,7 +22,7 @@ from mcigui.cohorts.build import AD_CN_FILE, HORIZONS, Cohorts
 from mcigui.gui.curves import Curves
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
-from mcigui.gui.widgets import SIDE_WIDTH, button, confirm, paragraph
+from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.options import Backend
 from mcigui.training.reports import Report, Study, can_resume
 
@@ -114,18 +114,9 @@ class TrainingTab(QWidget):
         self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
 
     def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
-        def offer_to_overwrite(message: str) -> None:
-            self.log.setPlainText(message)
-            if confirm(self, "This folder holds earlier work. Replace it?"):
-                self._run(operation, arguments | {"overwrite": True}, done)
-
         self.log.clear()
-        job = Job(operation, arguments, done, self.log.setPlainText)
-        job.streams, job.on_would_overwrite = (
-            {"on_epoch": self.curves.show_fold},
-            offer_to_overwrite,
-        )
-        self.jobs.start(job)
+        streams = {"on_epoch": self.curves.show_fold}
+        self.jobs.start(Job(operation, arguments, done, self.log.setPlainText, streams=streams))
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)

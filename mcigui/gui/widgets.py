@@ -96,7 +96,10 @@ def in_a_row(*parts: QWidget | str | None) -> QHBoxLayout:
 
 
 def ask_to_save(parent: QWidget, name: str, kinds: str) -> Path | None:
-    """A file of one of `kinds`. A name typed without its ending gets that of the chosen kind."""
+    """A file of one of `kinds`, which the user has agreed to replace if it exists.
+
+    A name typed without its ending gets that of the chosen kind.
+    """
     typed, kind = QFileDialog.getSaveFileName(parent, "Save as", name, kinds)
     if not typed:
         return None
@@ -116,5 +119,10 @@ def tell(parent: QWidget, text: str, details: str = "") -> None:
 
 
 def confirm(parent: QWidget, question: str) -> bool:
-    buttons = QMessageBox.StandardButton
-    return QMessageBox.question(parent, "mcigui", question, defaultButton=buttons.No) == buttons.Yes
+    buttons, text = QMessageBox.StandardButton, as_tooltip(question).replace("\n", "<br>")
+    return QMessageBox.question(parent, "mcigui", text, defaultButton=buttons.No) == buttons.Yes
+
+
+def confirm_overwriting(parent: QWidget, refusal: str) -> bool:
+    """`refusal` is the text of a `WouldOverwrite`."""
+    return confirm(parent, f"{refusal}\n\nOverwrite it?")

@@ -139,6 +139,8 @@ class MainWindow(QMainWindow):
         ]
         risks = [f"The {title} tab is at work." for title in busy]
         risks += ["Studies and training can be resumed."] * bool({"Study", "Training"} & set(busy))
+        if self.scoring.unsaved:
+            risks.append("The result in the Score tab is not saved.")
         if "clinical" in built and self.clinical.models.unsaved:
             risks.append("The clinical model is not saved.")
         if risks and self.isVisible() and not confirm(self, " ".join([*risks, "Quit anyway?"])):

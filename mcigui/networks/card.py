@@ -1,13 +1,16 @@
 """A model's card: what it is, what it was trained on, and what its score means."""
 
+import zipfile
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.errors import InputError
 from mcigui.options import VISITS, Backend, Blocks, Head, Visit, Visits
+from mcigui.outputs import digest_of
 
 FORMAT_VERSION = 1
 CARD_FILE = "card.json"
@@ -104,6 +107,10 @@ class Card(Record):
             raise ValueError("a conversion_probability, and nothing else, has a calibration")
         return self
 
+    @property
+    def is_single_scan_starter(self) -> bool:
+        return self.score_kind == "atrophy_pattern" and len(self.architecture.inputs) == 1
+
     def label(self, score: float) -> str | None:
         """The class at the model's threshold. The starter never gives one."""
         if self.classes is None or self.threshold is None:
@@ -177,6 +184,42 @@ def read_card(folder: Path) -> Card:
         raise InputError(
             f"{path}: it is not a valid model card ({where}: {first['msg']})."
         ) from error
+
+
+def weight_names(members: int) -> list[str]:
+    return [f"weights_{number + 1}.npz" for number in range(members)]
+
+
+def folder_for_scans(model: Path, has_followup: bool) -> Path:
+    """The model's own folder or, where a starter is given one scan, its single-scan network's."""
+    has_single_scan = (model / SINGLE_SCAN / CARD_FILE).exists()
+    return model / SINGLE_SCAN if has_single_scan and not has_followup else model
+
+
+def single_scan_folder(model: Path) -> Path:
+    """The network that gives `single_scan_score`: a starter's own, or else the shipped one."""
+    folder = folder_for_scans(model, has_followup=False)
+    return folder if read_card(folder).is_single_scan_starter else STARTER / SINGLE_SCAN
+
+
+def model_key(model: Path) -> str:
+    """The same for a model wherever it is kept, and different for any other.
+
+    The weights count by the checksums in their archives, since they may be gigabytes.
+    """
+    parts: list[object] = []
+    for folder in dict.fromkeys((model, folder_for_scans(model, has_followup=False))):
+        card = read_card(folder)
+        parts.append(card.model_dump_json(exclude_unset=True))
+        for name in weight_names(card.members):
+            try:
+                with zipfile.ZipFile(folder / name) as archive:
+                    parts.append([member.CRC for member in archive.infolist()])
+            except (OSError, zipfile.BadZipFile) as error:
+                raise InputError(
+                    f"{folder / name}: the model's weights are missing or damaged."
+                ) from error
+    return digest_of(parts)
 
 
 def software_versions() -> dict[str, str]:

@@ -1,23 +1,25 @@
 """A model folder: a card, and weights as plain arrays that cannot run code when loaded."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from scipy.special import expit
 
-from mcigui.errors import InputError, WouldOverwrite
-from mcigui.files import replacing, write_atomically
+from mcigui.errors import InputError
+from mcigui.files import replacing
 from mcigui.networks.backend import device_name
-from mcigui.networks.card import CARD_FILE, Card, read_card
+from mcigui.networks.card import CARD_FILE, Card, read_card, weight_names
+from mcigui.networks.folder import model_folder
 from mcigui.networks.gradcam import GradCam
 from mcigui.networks.heatmaps import heatmap
 from mcigui.networks.network import Network, Weights, build_for_scoring
 from mcigui.networks.occlusion import occlude
 from mcigui.options import DEFAULT_HEATMAP, Heatmap
+from mcigui.outputs import Content, claimed
 from mcigui.progress import Progress, silent
 from mcigui.scans.volume import Array, Volume
 
@@ -99,27 +101,21 @@ class Model:
         return (1, -1) if self.card.mirrored else (1,)
 
 
-def weight_files(folder: Path, members: int) -> list[Path]:
-    return [folder / f"weights_{number + 1}.npz" for number in range(members)]
+def model_files(card: Card, members: Iterable[Weights]) -> dict[str, Content]:
+    """The card comes first and so appears last: a folder with a card is whole."""
+    files: dict[str, Content] = {CARD_FILE: card.model_dump_json(indent=2).encode() + b"\n"}
+    for name, weights in zip(weight_names(card.members), members, strict=True):
+        files[name] = partial(_save_arrays, weights)
+    return files
 
 
-def save_model(folder: Path, card: Card, members: Iterable[Weights]) -> None:
-    """The card goes last, so that a folder with a card is whole."""
-    paths = weight_files(folder, card.members)
-    with ExitStack() as written:  # a full disk leaves an earlier model as it was
-        for path, weights in zip(paths, members, strict=True):
-            file = written.enter_context(replacing(path))
-            np.savez(file, allow_pickle=False, **weights)
-            file.flush()
-        (folder / CARD_FILE).unlink(missing_ok=True)
-    write_atomically(folder / CARD_FILE, card.model_dump_json(indent=2).encode() + b"\n")
-    for stale in set(folder.glob("weights_*.npz")) - set(paths):
-        stale.unlink()
-
-
-def refuse_existing_model(folder: Path, overwrite: bool = False) -> None:
-    if (folder / CARD_FILE).exists() and not overwrite:
-        raise WouldOverwrite(f"{folder}: it already holds a model, kept unless you overwrite it.")
+def save_model(
+    folder: Path, card: Card, members: Iterable[Weights], overwrite: bool = False
+) -> None:
+    with claimed(folder):
+        model_folder(folder, card.members, overwrite).write(
+            model_files(card, members), replace_all=True
+        )
 
 
 def load_model(folder: Path) -> Model:
@@ -131,7 +127,11 @@ def load_model(folder: Path) -> Model:
 
 def write_weights(path: Path, weights: Weights) -> None:
     with replacing(path) as file:
-        np.savez(file, allow_pickle=False, **weights)
+        _save_arrays(weights, file)
+
+
+def _save_arrays(weights: Weights, file: BinaryIO) -> None:
+    np.savez(file, allow_pickle=False, **weights)
 
 
 def read_weights(path: Path) -> Weights:
@@ -161,6 +161,6 @@ def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
 def _load(folder: Path, card_json: str, stamps: object) -> Model:
     card = Card.model_validate_json(card_json)
     try:
-        return assemble(card, lambda n: read_weights(weight_files(folder, card.members)[n]))
+        return assemble(card, lambda n: read_weights(folder / weight_names(card.members)[n]))
     except (ValueError, TypeError) as error:
         raise InputError(f"{folder}: {error}.") from error

@@ -39,12 +39,12 @@ def check_grid(grid: Grid) -> list[Finding]:
     if grid.extent_mm.min() < LEAST_EXTENT_MM:
         message = f"its field of view, {format_mm(grid.extent_mm)}, holds only part of a brain."
         return [Finding("failed", "field_of_view", message)]
-    thickness = grid.spacing_mm.max()
+    thickness = grid.nominal_spacing_mm.max()
     if thickness > TOO_THICK_MM:
-        message = f"its slices are {thickness:.2g} mm thick, past the limit of {TOO_THICK_MM:g} mm."
+        message = f"its slices are {thickness:g} mm thick, past the limit of {TOO_THICK_MM:g} mm."
         return [Finding("failed", "thick_slices", message)]
     if thickness > THICK_MM:
-        message = f"its slices are {thickness:.2g} mm thick, and blur can read as atrophy."
+        message = f"its slices are {thickness:g} mm thick, and blur can read as atrophy."
         return [Finding("warning", "thick_slices", message)]
     return []
 

@@ -6,20 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mcigui.errors import InputError
 from mcigui.findings import Finding
 from mcigui.preprocess import template
+from mcigui.preprocess.interval import find_interval
 from mcigui.preprocess.pipeline import working_volume
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.preprocess.register import Target, register
 from mcigui.scans.scan import Scan, format_mm
 from mcigui.scans.volume import Volume, correlation
-from mcigui.units import DAYS_PER_MONTH
 
 LEAST_LIKENESS = 0.62
 SAME_SCAN_LIKENESS = 0.9993
 SAME_VOXELS_WITHIN = 0.012
-INTERVAL_TOLERANCE = 1 / 3
 PROTOCOL_TOLERANCE = 0.1
 CONTRAST_TOLERANCE = 0.06
 
@@ -36,6 +34,8 @@ PROTOCOL_WORDS = {
 class PairCheck:
     findings: tuple[Finding, ...]
     interval_months: float | None
+    is_dated: bool
+    """Whether the scans' dates confirm the order of the visits."""
     likeness: float | None = None
 
 
@@ -44,39 +44,15 @@ def check_pair(
     aligned: tuple[Preprocessed, Preprocessed],
     stated_months: float | None = None,
     expected_months: float | None = None,
+    named_months: float | None = None,
 ) -> PairCheck:
-    """Run every check. `expected_months` is the interval that the model was trained on."""
-    if stated_months is not None and not math.isfinite(stated_months):
-        raise InputError(f"The interval must be a number of months, not {stated_months}.")
-    dated = _dated_months(*scans)
-    months = dated if stated_months is None else stated_months
-    findings = _check_interval(months, dated, expected_months)
-    if any(visit.status == "failed" for visit in aligned):
-        return PairCheck(tuple(findings), months)
-    match = likeness(aligned[0].volume(), aligned[1].volume())
-    findings += _check_identity(scans, aligned[0], match) + _check_protocol(scans, aligned)
-    return PairCheck(tuple(findings), months, match)
-
-
-def _check_interval(
-    months: float | None, dated: float | None, expected: float | None
-) -> list[Finding]:
-    if months is None:
-        message = (
-            "The interval between the visits is unknown; state it in months to have it checked."
-        )
-        return [Finding("warning", "interval_unknown", message)]
-    if (earliest := min(months, dated or 0)) < 0:
-        message = f"The follow-up is dated {-earliest:.1f} months before the baseline."
-        return [Finding("failed", "visit_order", message)]
-    findings = []
-    if dated is not None and abs(dated - months) > 1:
-        message = f"The stated interval of {months:g} months is used; the dates give {dated:.1f}."
-        findings.append(Finding("warning", "interval_conflict", message))
-    if expected and abs(months / expected - 1) > INTERVAL_TOLERANCE:
-        message = f"The interval of {months:.1f} months is far from the model's {expected:g}."
-        findings.append(Finding("warning", "interval_far", message))
-    return findings
+    """Run every check. The months are those of `find_interval`."""
+    interval = find_interval(scans, stated_months, named_months, expected_months)
+    findings, match = list(interval.findings), None
+    if all(visit.status != "failed" for visit in aligned):
+        match = likeness(aligned[0].volume(), aligned[1].volume())
+        findings += _check_identity(scans, aligned[0], match) + _check_protocol(scans, aligned)
+    return PairCheck(tuple(findings), interval.months, interval.is_dated, match)
 
 
 def _check_protocol(
@@ -84,8 +60,8 @@ def _check_protocol(
 ) -> list[Finding]:
     """Warn where the headers, or failing those the images' contrast, show a change of protocol."""
     changes = []
-    before, after = (scan.volume.canonical().grid.spacing_mm for scan in scans)
-    if not np.allclose(np.sort(before), np.sort(after), rtol=PROTOCOL_TOLERANCE):
+    before, after = (scan.volume.canonical().grid.nominal_spacing_mm for scan in scans)
+    if any(map(_differ, np.sort(before), np.sort(after))):
         changes.append(f"voxel size ({format_mm(before)}, then {format_mm(after)})")
     for field, words in PROTOCOL_WORDS.items():
         first, second = (getattr(scan.protocol, field) for scan in scans)
@@ -141,12 +117,6 @@ def _same_voxels(scans: tuple[Scan, Scan], first: Preprocessed) -> bool:
     ratio = np.log(np.where(brain, one, 1) / np.where(brain, other, 1))
     ripple = np.abs(ratio - ndimage.uniform_filter(ratio, 3))[tissue]
     return bool(ripple.size and np.percentile(ripple, 99.99) < SAME_VOXELS_WITHIN)
-
-
-def _dated_months(baseline: Scan, followup: Scan) -> float | None:
-    if baseline.acquired is None or followup.acquired is None:
-        return None
-    return (followup.acquired.date() - baseline.acquired.date()).days / DAYS_PER_MONTH
 
 
 def _differ(first: float | str, second: float | str) -> bool:

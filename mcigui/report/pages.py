@@ -8,22 +8,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mcigui.files import write_atomically
-
 PDF_WIDTH_POINTS = 520
 
 
-def render(template: str, *, for_pdf: bool = False, **values: Any) -> str:
-    """Every value is escaped, so a name can never become markup."""
+def render_page(file_name: str, template: str, **values: Any) -> bytes:
+    """PDF if the name ends in .pdf, and otherwise HTML. No value can become markup."""
+    for_pdf = Path(file_name).suffix.casefold() == ".pdf"
     width = PDF_WIDTH_POINTS if for_pdf else None
-    return _environment().get_template(template).render(for_pdf=for_pdf, width=width, **values)
-
-
-def write_page(path: Path, template: str, **values: Any) -> None:
-    """PDF if the name ends in .pdf, and otherwise HTML."""
-    for_pdf = path.suffix.casefold() == ".pdf"
-    page = render(template, for_pdf=for_pdf, **values)
-    write_atomically(path, _as_pdf(page) if for_pdf else page.encode())
+    page = _environment().get_template(template).render(for_pdf=for_pdf, width=width, **values)
+    return _as_pdf(page) if for_pdf else page.encode()
 
 
 def _as_pdf(page: str) -> bytes:

@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from mcigui.evaluation.performance import ENSEMBLE_COLUMNS, FOLD_COLUMNS, Performance
-from mcigui.tables import aligned_text, write_table
+from mcigui.tables import aligned_text, encode_table
 
 # Mean test balanced accuracy, as far as the paper's text gives it. It does not say which visit its
 # single-timepoint figures for Table 2 are for, so they stand beside both.
@@ -46,21 +45,20 @@ class Entry:
     performance: Performance
 
 
-def write_paper_table(path: Path, entries: Sequence[Entry]) -> str:
-    """Write the CSV, with a number in each cell, and return the table as Markdown."""
+def paper_table(entries: Sequence[Entry]) -> tuple[bytes, str]:
+    """As CSV, with a number in each cell, and as Markdown."""
     named = 3 if any(entry.transfer for entry in entries) else 2
     names = ("model", "visits", "transfer")[:named]
     keys = [(entry.model, entry.visits, entry.transfer) for entry in entries]
     numbers = [_numbers(entry.performance) for entry in entries]
-    write_table(
-        path,
+    table = encode_table(
         (*names, *numbers[0], "paper_test_balanced_accuracy"),
         [
             (*key[:named], *own.values(), PAPER.get(key))
             for key, own in zip(keys, numbers, strict=True)
         ],
     )
-    return aligned_text(
+    return table, aligned_text(
         (*names, *FOLD_COLUMNS, *ENSEMBLE_COLUMNS, "the paper's test BA"),
         [
             (*key[:named], *entry.performance.cells(), PAPER.get(key, ""))

@@ -1,7 +1,7 @@
 """A batch's report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,75 +9,90 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mcigui.batches.rows import Row
-from mcigui.batches.store import REPORT, read_batch
 from mcigui.change.measured import CAUTION, PUBLISHED_PER_YEAR, PUBLISHED_SOURCES, REGION_WORDS
-from mcigui.options import DISCLAIMER, VISITS
+from mcigui.errors import InputError
+from mcigui.networks.card import Card
+from mcigui.options import DISCLAIMER, VISITS, Heatmap
 from mcigui.parallel import each
 from mcigui.preprocess import template
 from mcigui.report.maps import HEAT, map_picture
 from mcigui.report.methods import methods
-from mcigui.report.pages import write_page
+from mcigui.report.pages import render_page
 from mcigui.report.png import as_png
-from mcigui.scans.read import PathLike, read_scan
-from mcigui.scans.volume import Volume
-from mcigui.scoring.export import VOLUMES
+from mcigui.scans.read import read_scan
+from mcigui.scans.volume import Array, Volume
+from mcigui.scoring.folder import VOLUMES
 
 Panel = tuple[str, list[float], dict[str, float]]
 """A name, its values, and the published groups to mark."""
-HEADINGS = ("subject", "status", "score", "brain %", "ventricles %", "hippocampi %", "verdict")
+SCORE, SINGLE_SCAN_SCORE = "Score", "Single-scan score"
+HEADINGS = (
+    *("subject", "status", "score", "single-scan score"),
+    *("brain %", "ventricles %", "hippocampi %", "verdict"),
+)
 
 
-def save_study_report(out: PathLike, path: PathLike | None = None) -> None:
-    """Write a batch's report.html again, or write it to `path` as HTML or PDF."""
-    folder = Path(out)
-    settings, rows = read_batch(folder)
-    kept = [row for row in rows if row.score is not None and row.verdict != "rejected"]
-    # A single-scan model's scores are on a scale of their own, so only the commonest is summed up.
-    commonest = Counter(row.model for row in kept).most_common(1)
-    alike = [row for row in kept if row.model == commonest[0][0]]
-    scores = [row.score for row in alike if row.score is not None]
-    panels: list[Panel] = [(f"Score by {alike[0].model}", scores, {})] if alike else []
-    for region, groups in PUBLISHED_PER_YEAR.items():
-        for end, words in (("_per_year", "a year"), ("", "over the interval")):
-            values = [
-                v for r in kept if (v := r.change[f"{region}_change_percent{end}"]) is not None
-            ]
-            if values:
-                panels.append((f"{REGION_WORDS[region]}, % {words}", values, groups if end else {}))
-                break
-
+def study_page(
+    folder: Path,
+    card: Card,
+    heatmap: Heatmap,
+    software: Mapping[str, str],
+    rows: Sequence[Row],
+    file_name: str,
+) -> bytes:
+    """As PDF if the name ends in .pdf, and otherwise as HTML."""
+    kept = [row for row in rows if row.status != "failed" and row.verdict != "rejected"]
+    scored = [row for row in kept if row.score is not None]
     statuses, rejected = Counter(r.status for r in rows), sum(r.verdict == "rejected" for r in rows)
-    write_page(
-        Path(path or folder / REPORT),
+    panels = _panels(kept)
+    mean_heatmap, averaged = _mean_heatmap(folder, scored)
+    return render_page(
+        file_name,
         "study.html",
         title=f"Study of {len(rows)} subjects",
         counts=(
             f"{statuses['ok']} passed the checks, {statuses['warning']} have warnings and "
-            f"{statuses['failed']} failed. The figures leave out the failures, {rejected} rejected "
-            f"on review and, for scores, {len(kept) - len(alike)} scored by another model."
+            f"{statuses['failed']} failed. The figures leave out the failures and {rejected} "
+            f"rejected on review. Of the rest, {len(kept) - len(scored)} have no score."
         ),
-        card=settings.card,
+        card=card,
         distributions=panels and _distributions(panels),
         spreads=[_spread(name, values) for name, values, _ in panels],
         caution=f"Dotted lines are published group rates. {CAUTION} {PUBLISHED_SOURCES}",
-        heatmap=(maps := _heatmap_files(folder, alike)) and _mean_heatmap(maps),
-        averaged=len(maps),
+        heatmap=mean_heatmap,
+        averaged=averaged,
         headings=HEADINGS,
         rows=[_cells(row) for row in rows],
-        methods=methods(settings.card, settings.heatmap, settings.software, len(panels) > 1),
+        methods=methods(card, heatmap, software, sum((row.steps for row in kept), Counter())),
         disclaimer=DISCLAIMER,
     )
+
+
+def _panels(rows: Sequence[Row]) -> list[Panel]:
+    scores = [row.score for row in rows if row.score is not None]
+    alone = [row.single_scan_score for row in rows if row.single_scan_score is not None]
+    panels: list[Panel] = [(SCORE, scores, {})]
+    if alone != scores:
+        panels.append((SINGLE_SCAN_SCORE, alone, {}))
+    for region, groups in PUBLISHED_PER_YEAR.items():
+        for end, words in (("_per_year", "a year"), ("", "over the interval")):
+            changes = [row.change[f"{region}_change_percent{end}"] for row in rows]
+            if values := [change for change in changes if change is not None]:
+                panels.append((f"{REGION_WORDS[region]}, % {words}", values, groups if end else {}))
+                break
+    return [panel for panel in panels if panel[1]]
 
 
 def _distributions(panels: Sequence[Panel]) -> bytes:
     figure = Figure((3.1 * len(panels), 2.8), layout="constrained")
     for n, (name, values, groups) in enumerate(panels):
         axes = figure.add_subplot(1, len(panels), n + 1)
-        axes.hist(np.array(values), 20, range=None if n else (0, 1), color="#4c78a8")
+        limits = (0, 1) if name in (SCORE, SINGLE_SCAN_SCORE) else None
+        axes.hist(np.array(values), 20, range=limits, color="#4c78a8")
         for group, rate in groups.items():
             axes.axvline(rate, color="0.3", linestyle=":")
             axes.text(rate, 1.01, group, ha="center", transform=axes.get_xaxis_transform())
-        axes.set_xlabel(name if n else "Score", parse_math=False)
+        axes.set_xlabel(name, parse_math=False)
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("subjects")
@@ -89,24 +104,33 @@ def _spread(name: str, values: Sequence[float]) -> tuple[str, ...]:
     return name, str(len(values)), f"{median:.2f}", f"{low:.2f} to {high:.2f}"
 
 
-def _heatmap_files(folder: Path, rows: Sequence[Row]) -> list[Path]:
-    """Each subject's latest, unless it has been deleted."""
-    paths = (
-        [folder / r.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in VISITS] for r in rows
+def _mean_heatmap(folder: Path, rows: Sequence[Row]) -> tuple[bytes | None, int]:
+    """The picture, and how many subjects are in it. A map that is deleted or damaged is not."""
+
+    def latest(row: Row) -> Array | None:
+        paths = [folder / row.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in VISITS]
+        try:
+            return read_scan(paths[1] if paths[1].exists() else paths[0]).volume.data
+        except InputError:
+            return None
+
+    brain, total, count = template.brain(), np.zeros(template.GRID.shape), 0
+    for heatmap in each(latest, rows):
+        if heatmap is not None and heatmap.shape == total.shape:
+            total, count = total + heatmap, count + 1
+    if not count:
+        return None, 0
+    under, mean = (
+        brain.with_data(brain.data / brain.data.max()),
+        Volume(total / count, brain.affine),
     )
-    return [path for own in paths for path in [p for p in own if p.exists()][-1:]]
-
-
-def _mean_heatmap(paths: Sequence[Path]) -> bytes:
-    total = sum(each(lambda path: read_scan(path).volume.data, paths), np.zeros(1))
-    mean, brain = total / len(paths), template.brain()
-    under = brain.with_data(brain.data / brain.data.max())
-    return map_picture(under, Volume(mean, brain.affine), HEAT, threshold=HEAT.threshold / 2)
+    return map_picture(under, mean, HEAT, threshold=HEAT.threshold / 2), count
 
 
 def _cells(row: Row) -> tuple[str, ...]:
     numbers = [
         row.score,
+        row.single_scan_score,
         *(row.change[f"{region}_change_percent"] for region in PUBLISHED_PER_YEAR),
     ]
     shown = ["" if number is None else f"{number:.2f}" for number in numbers]

@@ -25,6 +25,11 @@ class Grid:
         return np.linalg.norm(self.affine[:3, :3], axis=0)
 
     @property
+    def nominal_spacing_mm(self) -> Array:
+        """As the protocol states it, for comparing with limits: a header's 2.5 may be 2.5000002."""
+        return self.spacing_mm.astype(float).round(2)
+
+    @property
     def extent_mm(self) -> Array:
         return self.spacing_mm * self.shape
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from mcigui.findings import Finding
 from mcigui.options import DEFAULT_HEATMAP, VISITS, Heatmap
+from mcigui.outputs import claimed
 from mcigui.preprocess import template
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.progress import Progress, silent, span
@@ -15,7 +16,8 @@ from mcigui.scans.nifti import write_volume
 from mcigui.scans.read import PathLike
 from mcigui.scans.scan import Scan
 from mcigui.scans.volume import Grid, Volume
-from mcigui.scoring.export import save_result
+from mcigui.scoring.export import write_result
+from mcigui.scoring.folder import ResultFolder
 from mcigui.scoring.pair import score
 from mcigui.scoring.result import SIMULATED, Result
 from mcigui.training.atrophy import Anatomy
@@ -52,12 +54,14 @@ def score_example(
     model: PathLike | None = None,
     heatmap: Heatmap = DEFAULT_HEATMAP,
     layer: int | None = None,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Make the example and score it as any pair. With `out`, its raw scans are kept there too."""
     progress("Simulating the example", 0)
     with TemporaryDirectory() as scratch:
-        baseline, followup = write_example(Path(out or scratch))
+        baseline, followup = write_example(Path(scratch))
+        scans = {path.name: path.read_bytes() for path in (baseline, followup)}
         result = score(
             baseline,
             followup,
@@ -71,5 +75,6 @@ def score_example(
     label = Finding("ok", "simulated", SIMULATED)
     result = replace(result, findings=(label, *result.findings), simulated=True)
     if out is not None:
-        save_result(result, out)
+        with claimed(Path(out)):
+            write_result(ResultFolder(Path(out), overwrite), result, scans)
     return result

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from os.path import realpath
 from pathlib import Path
 from typing import Any
 
@@ -10,41 +9,49 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from mcigui.change.measured import MeasuredChange
-from mcigui.errors import InputError
-from mcigui.files import encode_json, make_folder, replace_set
+from mcigui.errors import InputError, WouldOverwrite
+from mcigui.files import encode_json
 from mcigui.findings import Finding
 from mcigui.networks.card import Card
 from mcigui.networks.heatmaps import RegionShare
 from mcigui.options import VISITS
+from mcigui.outputs import claimed, save_file
 from mcigui.parallel import each
-from mcigui.scans.nifti import encode_volume, write_volume
+from mcigui.scans.nifti import encode_volume
 from mcigui.scans.read import PathLike, read_scan
 from mcigui.scans.volume import Grid, Volume
-from mcigui.scoring.result import FORMAT_VERSION, Result, VisitResult
-
-SUMMARY, REPORT, CHANGE_MAP = "result.json", "report.html", "change.nii.gz"
-REPORT_PDF = "report.pdf"
-VOLUMES = {"mni": "mni.nii.gz", "heatmap": "gradcam.nii.gz", "aligned": "aligned.nii.gz"}
-FILES = (
-    SUMMARY,
+from mcigui.scoring.folder import (
+    CHANGE_MAP,
+    FILES,
     REPORT,
     REPORT_PDF,
-    CHANGE_MAP,
-    *(f"{visit}_{name}" for visit in VISITS for name in (*VOLUMES.values(), "qc.png")),
-    *(f"{visit}_{name}_native.nii.gz" for visit in VISITS for name in ("gradcam", "change")),
+    SUMMARY,
+    VOLUMES,
+    ResultFolder,
 )
+from mcigui.scoring.result import FORMAT_VERSION, Result, VisitResult, single_scan_score_in
 
 
-def save_result(result: Result, out: PathLike) -> None:
+def save_result(result: Result, out: PathLike, *, overwrite: bool = False) -> None:
     """Write into `out`, where result.json always describes the files beside it.
 
-    An earlier result is replaced, except that a failure moves an earlier score to `previous/`.
+    An earlier result of the same subject and model is replaced, except that a failure moves it to
+    `previous/`. Anything else in the way raises `WouldOverwrite`, unless `overwrite` is set.
     """
-    make_folder(out := Path(out))
-    if clashes := {realpath(out / name) for name in FILES} & set(map(realpath, result.sources)):
-        name = Path(clashes.pop()).name
-        raise InputError(f"{name} is an input, so choose another output folder.")
-    write_result(out, result_files(result))
+    with claimed(Path(out)):
+        write_result(ResultFolder(Path(out), overwrite), result)
+
+
+def write_result(folder: ResultFolder, result: Result, extra: Mapping[str, bytes] = {}) -> None:
+    """Write the usual files and any `extra` ones into a folder whose lock is held."""
+    files, failed = result_files(result) | dict(extra), result.status == "failed"
+    try:
+        folder.check(result, list(files))
+    except WouldOverwrite as error:
+        if failed:  # its reasons will be in no file
+            raise WouldOverwrite("\n".join([*result.reasons, str(error)])) from None
+        raise
+    folder.replace(files, failed)
 
 
 def result_files(result: Result, more: Mapping[str, object] = {}) -> dict[str, bytes]:
@@ -53,7 +60,7 @@ def result_files(result: Result, more: Mapping[str, object] = {}) -> dict[str, b
 
     files = {
         SUMMARY: encode_json({**result.summary(), **more}),
-        REPORT: subject_page(result).encode(),
+        REPORT: subject_page(result, REPORT),
     }
     volumes = {CHANGE_MAP: result.change_map} if result.change_map else {}
     for visit, part in result.visits.items():
@@ -65,41 +72,43 @@ def result_files(result: Result, more: Mapping[str, object] = {}) -> dict[str, b
     return files | dict(zip(volumes, encoded, strict=True))
 
 
-def write_result(out: Path, files: Mapping[str, bytes]) -> None:
-    scored = any(name.endswith(".gz") for name in files)
+def optional_files(result: Result, pdf: bool, native: bool) -> dict[str, bytes]:
+    """The report as PDF, and each map on its scan's own grid."""
+    from mcigui.report.subject import subject_page
 
-    if not (out / SUMMARY).exists():  # then no map or report here belongs to an earlier result
-        replace_set(out, files, lambda: None)
-        return
-
-    def remove() -> None:
-        for name in FILES:
-            (out / name).unlink(missing_ok=True)
-
-    replace_set(out, files, remove if scored else lambda: retire_result(out))
-
-
-def retire_result(out: Path) -> None:
-    """Clear the folder of a result that no longer holds. A score moves to `previous/`."""
-    earlier = [out / name for name in FILES if (out / name).exists()]
-    if keep := any(path.suffix == ".gz" for path in earlier):
-        make_folder(out / "previous")
-        for name in FILES:
-            (out / "previous" / name).unlink(missing_ok=True)
-    for path in earlier:
-        path.replace(out / "previous" / path.name) if keep else path.unlink()
-
-
-def save_native_maps(result: Result, out: PathLike) -> list[Path]:
-    """Write each map on its scan's own grid, to overlay on the original in any viewer."""
-    written = []
-    for visit, part in result.visits.items():
+    files = {REPORT_PDF: subject_page(result, REPORT_PDF)} if pdf else {}
+    for visit, part in result.visits.items() if native else ():
         for name, volume in (("gradcam", part.heatmap), ("change", result.change_map)):
             if volume and part.scan_grid and part.to_scan:
                 moved = Volume(volume.data, np.array(part.to_scan) @ volume.affine)
-                written.append(Path(out) / f"{visit}_{name}_native.nii.gz")
-                write_volume(written[-1], moved.resampled(part.scan_grid), standard_space=False)
-    return written
+                files[f"{visit}_{name}_native.nii.gz"] = encode_volume(
+                    moved.resampled(part.scan_grid), standard_space=False
+                )
+    return files
+
+
+def save_native_maps(result: Result, out: PathLike, *, overwrite: bool = False) -> list[Path]:
+    """Write each map on its scan's own grid, to overlay on the original in any viewer."""
+    files = optional_files(result, pdf=False, native=True)
+    for name, content in files.items():
+        _export(result, Path(out, name), content, overwrite)
+    return [Path(out, name) for name in files]
+
+
+def save_report(result: Result, path: PathLike, *, overwrite: bool = False) -> None:
+    """Write the report as one HTML file, or as a PDF if the name ends in .pdf."""
+    from mcigui.report.subject import subject_page
+
+    _export(result, Path(path), subject_page(result, Path(path).name), overwrite)
+
+
+def _export(result: Result, path: Path, content: bytes, overwrite: bool) -> None:
+    """In the result's own folder it joins the result's files, so that it goes when they do."""
+    if path.name in FILES and (folder := ResultFolder(path.parent, overwrite)).holds(result):
+        with claimed(path.parent):
+            folder.files.write({path.name: content})
+    else:
+        save_file(path, content, f"result:{result.key}", overwrite)
 
 
 def load_result(folder: PathLike) -> Result:
@@ -114,6 +123,8 @@ def load_result(folder: PathLike) -> Result:
             Card.model_validate(saved["model"]),
             TypeAdapter(tuple[Finding, ...]).validate_python(saved["findings"]),
             {v: _visit(folder, v, saved["visits"][v]) for v in VISITS if v in saved["visits"]},
+            single_scan_score=single_scan_score_in(saved),
+            model_key=saved.get("model_key", ""),
             spread=saved["score_spread"],
             heatmap=saved["heatmap_method"],
             layer=saved["heatmap_layer"],
@@ -147,6 +158,7 @@ def _visit(folder: Path, visit: str, saved: dict[str, Any]) -> VisitResult:
         regions=TypeAdapter(tuple[RegionShare, ...]).validate_python(saved["regions"]),
         scan_grid=grid and Grid(tuple(grid["shape"]), np.array(grid["affine"])),
         to_scan=saved["mni_to_scan"],
+        fingerprint=saved.get("fingerprint", ""),
         **{field: _volume(folder / f"{visit}_{name}") for field, name in VOLUMES.items()},
     )
 

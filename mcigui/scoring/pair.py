@@ -1,27 +1,33 @@
 """The main job: from a baseline and a follow-up file to a score and its heatmaps."""
 
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from mcigui.batches.intervals import months_between
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.change.measure import Measurement, measure
 from mcigui.errors import InputError
-from mcigui.files import make_folder
 from mcigui.findings import Finding
-from mcigui.networks.card import CARD_FILE
+from mcigui.networks.card import folder_for_scans, model_key
 from mcigui.options import DEFAULT_HEATMAP, VISIT_WORDS, VISITS, Heatmap, Visit
+from mcigui.outputs import claimed
 from mcigui.parallel import both, each
-from mcigui.preprocess import pair_checks, template
+from mcigui.preprocess import template
+from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan, working_volume
 from mcigui.preprocess.preprocessed import VERSION, Preprocessed
 from mcigui.progress import Progress, silent, span
 from mcigui.report.alignment import alignment_picture
+from mcigui.scans.fingerprint import fingerprint
 from mcigui.scans.read import PathLike, read_scan, shown_name, stem
 from mcigui.scans.scan import Scan
 from mcigui.scoring.choices import check_options
+from mcigui.scoring.eligibility import reason_for_no_score
 from mcigui.scoring.explain import explain, is_known
-from mcigui.scoring.export import save_result
+from mcigui.scoring.export import optional_files, write_result
+from mcigui.scoring.folder import ResultFolder
 from mcigui.scoring.result import Result, VisitResult
 from mcigui.system import Device, gpu_advice
 
@@ -43,43 +49,47 @@ def score(
     subject: str | None = None,
     heatmap: Heatmap = DEFAULT_HEATMAP,
     layer: int | None = None,
+    pdf: bool = False,
+    native: bool = False,
+    overwrite: bool = False,
     progress: Progress = silent,
 ) -> Result:
     """Measure a pair's change, and score it with the starter or the model in the folder `model`.
 
     A scan or pair that is refused gives a result with status `failed`, its reasons and no score.
+    One that is no reliable input for the model has a warning with the reason, and no `score`.
     `InputError` is for a model, option or output folder that cannot be used.
+
+    `pdf` and `native` add the report as PDF and the maps on the scans' grids to `out`. With
+    `overwrite`, another subject's or model's result there, or anyone's file, may be replaced.
     """
-    folder = Path(model or STARTER)
-    if followup is None and (folder / SINGLE_SCAN / CARD_FILE).exists():
-        folder /= SINGLE_SCAN
+    model = Path(model or STARTER)
+    folder = folder_for_scans(model, has_followup=followup is not None)
     card = check_options(folder, heatmap, layer)
     if followup is None and len(card.architecture.inputs) > 1:
         raise InputError(f"The model '{card.name}' compares two visits, so it needs a follow-up.")
-    if out is not None:
-        make_folder(Path(out))
     paths = {v: Path(p) for v, p in zip(VISITS, (baseline, followup), strict=True) if p is not None}
-
-    progress("Reading", 0)
-    scans, findings = _read(paths)
     name = stem(shown_name(baseline))
-    subject = subject or (found[0] if (found := SUBJECT_IN_NAME.search(name)) else name)
-    sources = tuple(paths.values())
-    result = Result(subject, card, tuple(findings), sources=sources, heatmap=heatmap, layer=layer)
-    if not findings:
-        result, aligned = _check(result, scans, months, span(progress, 0.05, 0.5))
-        if result.status != "failed":
-            volumes = [scan.volume for scan in scans.values()]
-            if len(scans) > 1:
-                progress("Measuring the change", 0.5)
-                measured = measure(volumes, aligned, result.interval_months, result.findings)
-                result = _with_change(result, measured)
-            progress("Scoring and computing the heatmaps", 0.85)
-            result = replace(result, in_training=is_known(card, subject, volumes))
-            result = explain(result, folder, volumes, aligned, span(progress, 0.85, 1))
-    progress("Done", 1)
-    if out is not None:
-        save_result(result, out)
+    result = Result(
+        subject or (found[0] if (found := SUBJECT_IN_NAME.search(name)) else name),
+        card,
+        findings=(),
+        sources=tuple(paths.values()),
+        heatmap=heatmap,
+        layer=layer,
+        model_key=model_key(model),
+    )
+    with nullcontext() if out is None else claimed(Path(out)):
+        progress("Reading", 0)
+        scans, unreadable = _read(paths)
+        if unreadable:
+            result = replace(result, findings=tuple(unreadable))
+        else:
+            result = _score_scans(result, scans, months, folder, progress)
+        progress("Done", 1)
+        if out is not None:
+            extra = optional_files(result, pdf, native)
+            write_result(ResultFolder(Path(out), overwrite), result, extra)
     return result
 
 
@@ -92,6 +102,7 @@ def warm_up(*, progress: Progress = silent) -> Device:
     head = template.load("t1_2mm")
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
     load_model(STARTER).explain([aligned.volume()] * len(VISITS))
+    load_model(STARTER / SINGLE_SCAN).logits([aligned.volume()])
     measure([head] * 2, [aligned] * 2, None)
     return Device(device_name(), gpu_advice(device_name()))
 
@@ -108,42 +119,63 @@ def _read(paths: dict[Visit, Path]) -> tuple[dict[Visit, Scan], list[Finding]]:
     return scans, [own for own in outcomes.values() if isinstance(own, Finding)]
 
 
-def _check(
-    result: Result, scans: dict[Visit, Scan], months: float | None, progress: Progress
+def _score_scans(
+    result: Result, scans: dict[Visit, Scan], months: float | None, folder: Path, progress: Progress
+) -> Result:
+    result, preprocessed = _preprocess(result, scans, span(progress, 0.05, 0.45, "Preprocessing: "))
+    architecture, in_order, no_score = result.card.architecture, list(scans.values()), None
+    if len(scans) > 1:
+        progress("Checking the pair", 0.45)
+        pair = check_pair(
+            (in_order[0], in_order[1]),
+            (preprocessed[0], preprocessed[1]),
+            stated_months=months,
+            # A network that sees change is given a year's worth of it, whatever the interval.
+            expected_months=None if architecture.sees_change else result.card.interval_months,
+            named_months=months_between(*result.sources),
+        )
+        findings, months = (*result.findings, *pair.findings), pair.interval_months
+        result = replace(result, findings=findings, interval_months=months, likeness=pair.likeness)
+    if result.status == "failed":
+        return result
+    if len(scans) > 1:
+        progress("Measuring the change", 0.5)
+        measured = measure([scan.volume for scan in in_order], preprocessed, months, findings)
+        result = _with_change(result, measured)
+        no_score = reason_for_no_score(architecture, months, pair.is_dated, lambda: measured.change)
+    progress("Scoring and computing the heatmaps", 0.85)
+    fingerprints = [part.fingerprint for part in result.visits.values()]
+    result = replace(result, in_training=is_known(result.card, result.subject, fingerprints))
+    return explain(result, folder, in_order, preprocessed, no_score, span(progress, 0.85, 1))
+
+
+def _preprocess(
+    result: Result, scans: dict[Visit, Scan], progress: Progress
 ) -> tuple[Result, list[Preprocessed]]:
-    """Preprocess each scan, and check each and the pair."""
+    """Preprocess and check each scan."""
 
     def one(scan: Scan, progress: Progress = silent) -> tuple[Preprocessed, VisitResult]:
-        own = preprocess_scan(scan, card.preprocessing.backend, progress)
+        done = preprocess_scan(scan, card.preprocessing.backend, progress)
         head = working_volume(scan.volume)
-        return own, VisitResult(
+        return done, VisitResult(
             scan.name,
-            alignment_picture(head, own),
-            own.measures,
+            alignment_picture(head, done),
+            done.measures,
             scan_grid=scan.volume.grid,
-            to_scan=own.transform.tolist(),
+            to_scan=done.transform.tolist(),
             head=head,
-            mask=own.mask,
+            mask=done.mask,
+            fingerprint=fingerprint(scan.volume),
         )
 
     card, (first, *others) = result.card, scans.values()
-    part = span(progress, 0, 0.9, "Preprocessing: ")
-    done, rest = both(lambda: one(first, part), lambda: [one(scan) for scan in others])
-    aligned, parts = map(list, zip(done, *rest, strict=True))
+    baseline, rest = both(lambda: one(first, progress), lambda: [one(scan) for scan in others])
+    preprocessed, parts = map(list, zip(baseline, *rest, strict=True))
     findings = [] if card.preprocessing.version == VERSION else [OTHER_PREPROCESSING]
-    for (visit, scan), own in zip(scans.items(), aligned, strict=True):
-        findings += [f.about(f"{VISIT_WORDS[visit]} {scan.name}") for f in own.findings]
-    result = replace(result, visits=dict(zip(scans, parts, strict=True)))
-    if others:
-        progress("Checking the pair", 0.9)
-        # A network that sees change is given a year's worth of it, whatever the interval.
-        expected = None if card.architecture.sees_change else card.interval_months
-        pair = pair_checks.check_pair(
-            (first, others[0]), (aligned[0], aligned[1]), months, expected
-        )
-        findings += pair.findings
-        result = replace(result, interval_months=pair.interval_months, likeness=pair.likeness)
-    return replace(result, findings=tuple(findings)), aligned
+    for (visit, scan), done in zip(scans.items(), preprocessed, strict=True):
+        findings += [f.about(f"{VISIT_WORDS[visit]} {scan.name}") for f in done.findings]
+    visits = dict(zip(scans, parts, strict=True))
+    return replace(result, visits=visits, findings=tuple(findings)), preprocessed
 
 
 def _with_change(result: Result, measured: Measurement) -> Result:

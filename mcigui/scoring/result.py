@@ -1,7 +1,9 @@
 """What scoring a pair gives. It holds plain data, so the window can show it without TensorFlow."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 from mcigui.change.measured import (
     CAUTION,
@@ -14,6 +16,7 @@ from mcigui.findings import Checked, Finding
 from mcigui.networks.card import Card, ScoreKind, software_versions
 from mcigui.networks.heatmaps import RegionShare
 from mcigui.options import DEFAULT_HEATMAP, DISCLAIMER, Heatmap, Visit
+from mcigui.outputs import digest_of
 from mcigui.scans.volume import Grid, Volume
 
 FORMAT_VERSION = 1
@@ -38,11 +41,14 @@ class VisitResult:
     head: Volume | None = None
     mask: Volume | None = None
     """With `head`, the scan at about 2 mm for checking by eye. It shows a face, so is not saved."""
+    fingerprint: str = ""
+    """A hash of the image, which tells two scans of one name apart."""
 
     def summary(self) -> dict[str, object]:
         grid = self.scan_grid
         return {
             "scan": self.name,
+            "fingerprint": self.fingerprint,
             **self.measures,
             "regions": [asdict(region) for region in self.regions],
             "scan_grid": grid and {"shape": grid.shape, "affine": grid.affine.tolist()},
@@ -59,6 +65,9 @@ class Result(Checked):
     sources: tuple[Path, ...] = field(default=(), repr=False)
     """The input files, so that saving can avoid them. They are never written out."""
     score: float | None = None
+    """By the model on `card`. `None` after a failure, and where its input is unreliable."""
+    single_scan_score: float | None = None
+    """By the single-scan starter, for the latest scan. It is on a scale of its own."""
     spread: float | None = None
     """The standard deviation of the score between the networks of an ensemble."""
     interval_months: float | None = None
@@ -71,7 +80,15 @@ class Result(Checked):
     change_map: Volume | None = field(default=None, repr=False)
     in_training: bool = False
     """Whether the model learnt from this person, going by the subject's name or a scan."""
+    model_key: str = ""
+    """Tells the model that was asked for from any other."""
     software: dict[str, str] = field(default_factory=software_versions, repr=False)
+
+    @property
+    def key(self) -> str:
+        """The same for every result of this subject and these scans by this model."""
+        scans = [part.fingerprint or part.measures for part in self.visits.values()]
+        return digest_of(self.subject, scans, self.model_key or self.card.name)
 
     @property
     def notes(self) -> list[str]:
@@ -105,6 +122,17 @@ class Result(Checked):
             lines.append(f"SD between its {self.card.members} networks: {self.spread:.2f}.")
         return lines
 
+    @property
+    def single_scan_text(self) -> str:
+        """The single-scan score with its meaning, unless it is the result's score itself."""
+        if self.single_scan_score in (None, self.score):
+            return ""
+        scan = "follow-up" if len(self.visits) > 1 else "scan"
+        return (
+            f"Single-scan score: {self.single_scan_score:.2f} (atrophy_pattern). How AD-like the "
+            f"{scan} looks alone, on a scale of its own; not validated on patients."
+        )
+
     def summary(self) -> dict[str, object]:
         """The content of result.json."""
         return {
@@ -117,6 +145,7 @@ class Result(Checked):
             "score_meaning": self.card.meaning,
             "score_spread": self.spread,
             "label": self.label,
+            "single_scan_score": self.single_scan_score,
             "interval_months": self.interval_months,
             **(self.change.columns() if self.change else dict.fromkeys(COLUMNS)),
             "change": self.change
@@ -134,8 +163,18 @@ class Result(Checked):
             "likeness": self.likeness,
             "visits": {visit: part.summary() for visit, part in self.visits.items()},
             "model": self.card.model_dump(exclude={"people"}),
+            "model_key": self.model_key,
             "device": self.device,
             "mcigui_version": self.software["mcigui"],
             "software": self.software,
             "disclaimer": DISCLAIMER,
         }
+
+
+def single_scan_score_in(summary: Mapping[str, Any]) -> float | None:
+    """From a result.json. Release 0.1.0 had no such field, and put that network's in `score`."""
+    if "single_scan_score" in summary:
+        return summary["single_scan_score"]
+    return (
+        summary["score"] if Card.model_validate(summary["model"]).is_single_scan_starter else None
+    )

@@ -2,13 +2,14 @@
 
 from mcigui.tables.roles import Columns, Row, read_dates, read_table, rows_by_role
 from mcigui.tables.table import Table, open_table, plain
-from mcigui.tables.write import aligned_text, write_table
+from mcigui.tables.write import aligned_text, encode_table, write_table
 
 __all__ = [
     "Columns",
     "Row",
     "Table",
     "aligned_text",
+    "encode_table",
     "open_table",
     "plain",
     "read_dates",

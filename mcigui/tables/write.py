@@ -6,28 +6,31 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mcigui.errors import InputError
-from mcigui.files import replacing, write_atomically
+from mcigui.files import write_atomically
 
 FORMULA = re.compile(r"[=+\-@\t\r]")
 
 
 def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """xlsx or TSV if the name ends so, and otherwise CSV.
+    """Replace whatever is at `path`. Commands write through `mcigui.outputs` instead."""
+    write_atomically(path, encode_table(headings, rows, path.suffix))
+
+
+def encode_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], suffix: str = ".csv"
+) -> bytes:
+    """xlsx or TSV for those suffixes, and otherwise CSV.
 
     In a text file, text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
-    if path.is_dir():
-        raise InputError(f"{path} is a folder, and a table needs a file's name.")
     lines = [[round(v, 6) if isinstance(v, float) else v for v in row] for row in (headings, *rows)]
-    if path.suffix.lower() == ".xlsx":
-        _write_workbook(path, lines)
-        return
+    if suffix.lower() == ".xlsx":
+        return _workbook(lines)
     buffer = io.StringIO()
-    csv.writer(buffer, delimiter="\t" if path.suffix.lower() == ".tsv" else ",").writerows(
+    csv.writer(buffer, delimiter="\t" if suffix.lower() == ".tsv" else ",").writerows(
         ["'" + v if isinstance(v, str) and FORMULA.match(v) else v for v in line] for line in lines
     )
-    write_atomically(path, buffer.getvalue().encode())
+    return buffer.getvalue().encode()
 
 
 def aligned_text(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -38,7 +41,7 @@ def aligned_text(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
-def _write_workbook(path: Path, lines: list[list[object]]) -> None:
+def _workbook(lines: list[list[object]]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -50,9 +53,9 @@ def _write_workbook(path: Path, lines: list[list[object]]) -> None:
         text.number_format = "@"  # and so would the spreadsheet, once the cell is edited
         return text
 
-    with replacing(path) as file:
-        book = Workbook(write_only=True)
-        sheet = book.create_sheet()
-        for line in lines:
-            sheet.append([cell(value) for value in line])
-        book.save(file)
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for line in lines:
+        sheet.append([cell(value) for value in line])
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()

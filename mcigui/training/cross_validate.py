@@ -3,27 +3,36 @@
 import hashlib
 import json
 import re
-import shutil
 import statistics
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import partial
 from pathlib import Path
 
 from mcigui.errors import WouldOverwrite
-from mcigui.evaluation.evaluate import score_split, write_figures
+from mcigui.evaluation.evaluate import figure_files, score_split
 from mcigui.evaluation.leakage import record, refuse_known
 from mcigui.evaluation.performance import Performance, Scores
-from mcigui.files import write_atomically, write_json
-from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
-from mcigui.networks.model import Model, assemble, refuse_existing_model, save_model
+from mcigui.files import PARTIAL_FILES, write_json
+from mcigui.networks.card import (
+    CARD_FILE,
+    Architecture,
+    Card,
+    Preprocessing,
+    read_card,
+    software_versions,
+)
+from mcigui.networks.folder import model_folder
+from mcigui.networks.model import Model, assemble, model_files
 from mcigui.networks.network import Weights
 from mcigui.options import Backend
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent, span
 from mcigui.report.figures import training_curves
-from mcigui.tables import write_table
+from mcigui.tables import encode_table
 from mcigui.training.fit import Trainer
-from mcigui.training.reports import CHECKPOINTS, Report
+from mcigui.training.reports import CHECKPOINTS, Refused, Report
 from mcigui.training.schedule import Epoch, OnEpoch, Schedule, no_curves
 from mcigui.training.splits import Split
 
@@ -43,8 +52,7 @@ class Run:
 
     def identity(self) -> str:
         """Changes with any setting, label or scan, so that two runs' checkpoints never mix."""
-        parts = [*(fold.validation for fold in self.split.folds), self.split.test]
-        people = [[(s.positive, [v.cache_key for v in s.scans.values()]) for s in p] for p in parts]
+        people = self.split.identity()
         parent = self.parent and self.parent.card.model_dump_json()
         settings = self.architecture, self.schedule, self.split.classes, self.seed, parent
         return hashlib.sha256(json.dumps([people, repr(settings)]).encode()).hexdigest()[:16]
@@ -54,15 +62,17 @@ def cross_validate(
     run: Run,
     out: Path,
     *,
+    refused: Sequence[Refused] = (),
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
 ) -> Report:
-    """Train or resume. A model already in `out` stays until its successor is whole."""
+    """Train or resume. Hold the lock of `out`. A model in it stays until its successor is whole."""
     split, checkpoints = run.split, out / CHECKPOINTS / run.identity()
     refuse_known(run.parent.card.people if run.parent else [], split.test)
     # A run that was killed after saving its model still has its checkpoints, and may finish.
-    refuse_existing_model(out, overwrite or checkpoints.exists())
+    is_finishing = checkpoints.exists() and holds_run(out, run)
+    folder = model_folder(out, len(split.folds), overwrite, may_replace_model=is_finishing)
     others = [other for other in checkpoints.parent.glob("*/") if other != checkpoints]
     if not overwrite and (begun := [path for other in others for path in other.glob("fold_*")]):
         raise WouldOverwrite(
@@ -96,12 +106,36 @@ def cross_validate(
     )
     performance = Performance.of(validation, test)
     card = card.model_copy(update={"metrics": performance.as_dict()})
-    save_model(out, card, members)
-    write_figures(out, card, performance, test)
-    _write_curves(out, [fold.history for fold in fitted])
-    _write_predictions(out, split, validation, test)
-    shutil.rmtree(checkpoints.parent)
-    return Report(out, card, performance)
+    histories = [fold.history for fold in fitted]
+    left_out = [(p.member.line, f.code) for p in refused for f in p.findings if f.level == "failed"]
+    files = model_files(card, members) | figure_files(card, performance, test)
+    files["curves.csv"] = _curves_table(histories)
+    files["curves.png"] = training_curves(histories)
+    files["predictions.csv"] = _predictions_table(split, validation, test)
+    files["left_out_lines.csv"] = encode_table(("cohort_line", "failed_check"), left_out)
+    folder.write(files, replace_all=True)
+    _remove_checkpoints(checkpoints.parent)
+    return Report(out, card, performance, refused)
+
+
+def holds_run(folder: Path, run: Run) -> bool:
+    """Whether the model in this folder is the one that `run` trains."""
+    if not (folder / CARD_FILE).exists():
+        return False
+    card = read_card(folder)
+    return card.calibration is None and card.settings.get("run") == run.identity()
+
+
+def _remove_checkpoints(root: Path) -> None:
+    """Those of every run. Any other file stays, and so does its folder."""
+    for settings in list(root.glob(f"*/{SETTINGS_FILE}")):
+        folder = settings.parent
+        for path in (*folder.glob("fold_*.npz"), *folder.glob(PARTIAL_FILES), settings):
+            path.unlink()
+        with suppress(OSError):
+            folder.rmdir()
+    with suppress(OSError):
+        root.rmdir()
 
 
 def _inherited(run: Run, fold: int) -> Weights | None:
@@ -148,13 +182,12 @@ def _card(run: Run) -> Card:
     )
 
 
-def _write_curves(out: Path, folds: list[list[Epoch]]) -> None:
+def _curves_table(folds: list[list[Epoch]]) -> bytes:
     rows = [(n, *astuple(epoch)) for n, history in enumerate(folds, 1) for epoch in history]
-    write_table(out / "curves.csv", ("fold", "epoch", *(f.name for f in fields(Epoch)[1:])), rows)
-    write_atomically(out / "curves.png", training_curves(folds))
+    return encode_table(("fold", "epoch", *(f.name for f in fields(Epoch)[1:])), rows)
 
 
-def _write_predictions(out: Path, split: Split, validation: list[Scores], test: Scores) -> None:
+def _predictions_table(split: Split, validation: list[Scores], test: Scores) -> bytes:
     """People are named by their line in the cohort file, so that a model can be shared whole."""
     parts = [(f"validation {n}", fold.validation) for n, fold in enumerate(split.folds, 1)]
     rows = [
@@ -165,4 +198,4 @@ def _write_predictions(out: Path, split: Split, validation: list[Scores], test: 
         for sample, score, spread in zip(samples, own.ensemble, own.spread, strict=True)
     ]
     headings = ("cohort_line", "set", "positive", "score", "score_spread")
-    write_table(out / "predictions.csv", headings, sorted(rows))
+    return encode_table(headings, sorted(rows))

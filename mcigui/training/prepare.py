@@ -2,20 +2,24 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from typing import cast
+from dataclasses import replace
 
+from mcigui.batches.intervals import months_between
 from mcigui.cohorts.cohort_file import Member
 from mcigui.errors import InputError
 from mcigui.findings import Finding, status_of
+from mcigui.networks.card import Architecture
 from mcigui.options import Backend
+from mcigui.parallel import each
 from mcigui.pool import run_each
 from mcigui.preprocess import cache
-from mcigui.preprocess.pair_checks import check_pair
+from mcigui.preprocess.pair_checks import PairCheck, check_pair
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.progress import Progress, silent
+from mcigui.progress import Progress, silent, span
 from mcigui.scans.fingerprint import fingerprint
 from mcigui.scans.read import read_scan
+from mcigui.scoring.eligibility import reason_for_no_score
 from mcigui.training.reports import Refused
 from mcigui.training.samples import Sample, StoredScan
 from mcigui.worker import WorkerError
@@ -35,8 +39,16 @@ def prepare(
     """
     require_backend(backend)
     progress("checking the scans", 0)
-    jobs, outcomes = [{"member": member, "backend": backend} for member in members], {}
-    with closing(run_each(JOB, jobs, scheduler=scheduler, in_threads=True)) as finished:
+    jobs = [{"member": member, "backend": backend} for member in members]
+    outcomes: dict[int, Sample | Refused] = {}
+    finished = run_each(
+        JOB,
+        jobs,
+        scheduler=scheduler,
+        in_threads=True,
+        on_wait=lambda text: progress(text, len(outcomes) / len(members)),
+    )
+    with closing(finished):
         for number, outcome in finished:
             if isinstance(outcome, WorkerError):
                 finding = Finding("failed", "crashed", f"{outcome} {outcome.cause}".strip())
@@ -49,6 +61,39 @@ def prepare(
     ordered = [outcomes[number] for number in range(len(members))]
     samples = [outcome for outcome in ordered if isinstance(outcome, Sample)]
     return samples, [outcome for outcome in ordered if isinstance(outcome, Refused)]
+
+
+def fit_for(
+    architecture: Architecture, samples: Sequence[Sample], progress: Progress = silent
+) -> tuple[list[Sample], list[Refused]]:
+    """Those to whom `score` would give a score by this kind of network, and the others."""
+
+    def reason(sample: Sample) -> Finding | None:
+        return reason_for_no_score(architecture, sample.months, sample.is_dated, sample.change)
+
+    kept, refused = [], []
+    for done, (sample, finding) in enumerate(zip(samples, each(reason, samples), strict=True)):
+        progress(f"checking the pairs: {done + 1} of {len(samples)}", done / len(samples))
+        if finding is None:
+            kept.append(sample)
+        else:
+            paths = {visit: scan.path for visit, scan in sample.scans.items()}
+            member = Member(sample.subject, sample.positive, paths, sample.months, sample.line)
+            refused.append(Refused(member, (replace(finding, level="failed"),)))
+    return kept, refused
+
+
+def prepare_for(
+    architecture: Architecture,
+    members: Sequence[Member],
+    backend: Backend,
+    progress: Progress = silent,
+    scheduler: str | None = None,
+) -> tuple[list[Sample], list[Refused]]:
+    """`prepare`, and then `fit_for`."""
+    samples, failed = prepare(members, backend, span(progress, 0, 0.6), scheduler)
+    samples, unfit = fit_for(architecture, samples, span(progress, 0.6, 1))
+    return samples, sorted(failed + unfit, key=lambda person: person.member.line)
 
 
 def repeated_scans(samples: Sequence[Sample]) -> list[str]:
@@ -72,15 +117,26 @@ def prepare_one(member: Member, backend: Backend) -> tuple[Sample | Refused, lis
     findings = [
         f.about(s.name) for s, own in zip(scans, aligned, strict=True) for f in own.findings
     ]
-    months, as_pair = member.months, cast(tuple[Finding, ...], ())
+    pair = PairCheck((), member.months, is_dated=False)
     if len(scans) > 1:
-        pair = check_pair((scans[0], scans[1]), (aligned[0], aligned[1]), months)
-        months, as_pair = pair.interval_months, pair.findings
-        findings += as_pair
+        named_months = months_between(*member.paths.values())
+        pair = check_pair(
+            (scans[0], scans[1]), (aligned[0], aligned[1]), member.months, named_months=named_months
+        )
+    findings += pair.findings
     if status_of(findings) == "failed":
         return Refused(member, tuple(findings)), []
     stored = {
-        visit: StoredScan(path, backend, own.cache_key, fingerprint(scan.volume))
-        for (visit, path), scan, own in zip(member.paths.items(), scans, aligned, strict=True)
+        visit: StoredScan(path, backend, done.cache_key, fingerprint(scan.volume))
+        for (visit, path), scan, done in zip(member.paths.items(), scans, aligned, strict=True)
     }
-    return Sample(member.subject, member.positive, stored, months, member.line, as_pair), aligned
+    sample = Sample(
+        member.subject,
+        member.positive,
+        stored,
+        pair.interval_months,
+        member.line,
+        pair.findings,
+        pair.is_dated,
+    )
+    return sample, aligned

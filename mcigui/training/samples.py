@@ -46,6 +46,8 @@ class Sample:
     """In the cohort file. Model folders name people by this alone."""
     findings: tuple[Finding, ...] = ()
     """Of the two visits as a pair."""
+    is_dated: bool = False
+    """Whether the scans' dates confirm the order of the visits."""
 
     def load(self, visits: Sequence[Visit]) -> list[Volume]:
         return [self.scans[visit].load().volume() for visit in visits]
@@ -54,6 +56,7 @@ class Sample:
         """What a network of this kind looks at."""
         if not architecture.sees_change:
             return self.load(architecture.inputs)
+        assert self.months is not None  # see `fit_for`
         key = self.pair_key("aligned")
         if entry := cache.read(key):
             return as_one_year(list(entry[1].values()), self.months)
@@ -66,9 +69,13 @@ class Sample:
         key = self.pair_key("change", self.months, self.findings)
         if entry := cache.read(key):
             return MeasuredChange.model_validate(entry[0])
-        measured = measure(*self._scans(), self.months, self.findings).change
-        cache.write(key, measured.model_dump(), {})
-        return measured
+        measured = measure(*self._scans(), self.months, self.findings)
+        cache.write(key, measured.change.model_dump(), {})
+        if measured.volumes:  # which `inputs` would otherwise align again
+            cache.write(
+                self.pair_key("aligned"), None, dict(zip(VISITS, measured.volumes, strict=True))
+            )
+        return measured.change
 
     def _aligned_visits(self) -> AlignedVisits:
         return AlignedVisits(*self._scans())

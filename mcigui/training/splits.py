@@ -33,6 +33,24 @@ class Split:
         """Everyone outside the test set."""
         return [sample for fold in self.folds for sample in fold.validation]
 
+    def identity(self) -> list[list[tuple[bool, list[str]]]]:
+        """The labels and scans of each fold's validation people, and of the test set."""
+        parts = [*(fold.validation for fold in self.folds), self.test]
+        return [[(s.positive, [v.cache_key for v in s.scans.values()]) for s in p] for p in parts]
+
+    def only(self, samples: Sequence[Sample]) -> "Split | None":
+        """Without everyone else, or `None` if that leaves some part without one of the classes."""
+        wanted = set(samples)
+
+        def kept(part: Sequence[Sample]) -> list[Sample]:
+            return [sample for sample in part if sample in wanted]
+
+        folds = [Fold(kept(fold.training), kept(fold.validation)) for fold in self.folds]
+        parts = [kept(self.test), *(fold.validation for fold in folds)]
+        if any(len({sample.positive for sample in part}) < 2 for part in parts):
+            return None
+        return Split(self.classes, folds, parts[0])
+
 
 def least_per_class(folds: int, test_share: float) -> int:
     """Enough for one in each fold and one in the test set."""

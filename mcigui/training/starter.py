@@ -1,6 +1,7 @@
 """Rebuild the starter model from a folder of healthy scans."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -13,9 +14,11 @@ from mcigui.evaluation.evaluate import logits_of, score_unseen
 from mcigui.evaluation.metrics import auc, balanced_accuracy
 from mcigui.networks.card import Architecture, Card, Preprocessing, software_versions
 from mcigui.networks.change_network import CONSTANT_GAIN
-from mcigui.networks.model import assemble, refuse_existing_model, save_model
+from mcigui.networks.folder import model_folder
+from mcigui.networks.model import assemble, model_files
 from mcigui.networks.network import Weights
 from mcigui.options import DEFAULT_BACKEND
+from mcigui.outputs import claimed
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.progress import Progress, silent, span
 from mcigui.scans.read import PathLike
@@ -73,16 +76,20 @@ def build_starter(
 ) -> Card:
     """Simulate, preprocess, train and test. Run again with the same `work` folder to resume."""
     healthy, out, work = Path(healthy), Path(out), Path(work)
-    refuse_existing_model(out, overwrite)
-    pairs, scans = simulated_samples(healthy, work, repeats, seed, span(progress, 0, 0.5))
-    made = []
-    for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, varied(pairs, seed)))):
-        recipe = replace(recipe, schedule=replace(recipe.schedule, epochs=epochs, patience=epochs))
-        part = span(progress, 0.5 + n / 4, 0.75 + n / 4)
-        made.append(fit_recipe(recipe, samples, work, credit, seed, part, on_epoch))
-    for folder, (card, weights) in zip((out / SINGLE_SCAN, out), made, strict=True):
-        card = card.model_copy(update={"licence": licence})
-        save_model(folder, card, [weights])
+    with claimed(out), nullcontext() if work.resolve() == out.resolve() else claimed(work):
+        folders = [model_folder(path, 1, overwrite) for path in (out / SINGLE_SCAN, out)]
+        pairs, scans = simulated_samples(healthy, work, repeats, seed, span(progress, 0, 0.5))
+        made = []
+        for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, varied(pairs, seed)))):
+            schedule = replace(recipe.schedule, epochs=epochs, patience=epochs)
+            recipe, part = (
+                replace(recipe, schedule=schedule),
+                span(progress, 0.5 + n / 4, 0.75 + n / 4),
+            )
+            made.append(fit_recipe(recipe, samples, work, credit, seed, part, on_epoch))
+        for folder, (card, weights) in zip(folders, made, strict=True):
+            card = card.model_copy(update={"licence": licence})
+            folder.write(model_files(card, [weights]), replace_all=True)
     return card
 
 

@@ -9,25 +9,32 @@ from typing import Any, get_args
 
 from mcigui.cohorts.build import AD_CN_FILE, MCI_FILE, SETTINGS_FILE
 from mcigui.cohorts.cohort_file import read_cohort
-from mcigui.errors import InputError, refuse_if_any
-from mcigui.evaluation.calibrate import NotCalibrated, save_calibrated
+from mcigui.errors import InputError, WouldOverwrite, refuse_if_any
+from mcigui.evaluation.calibrate import NotCalibrated, calibrated_card
 from mcigui.evaluation.change_svm import ChangeSvm
-from mcigui.evaluation.evaluate import score_split, score_unseen, write_figures, write_left_out
+from mcigui.evaluation.evaluate import (
+    LEFT_OUT,
+    figure_files,
+    left_out_table,
+    score_split,
+    score_unseen,
+)
 from mcigui.evaluation.fold_svm import FoldSvm
-from mcigui.evaluation.group_maps import write_group_maps
+from mcigui.evaluation.group_maps import group_map_files
 from mcigui.evaluation.leakage import record, refuse_known
 from mcigui.evaluation.performance import Performance
 from mcigui.evaluation.voxel_svm import VoxelSvm
-from mcigui.files import make_folder, write_atomically
 from mcigui.networks.card import CARD_FILE, Architecture, Classes, read_card
-from mcigui.networks.model import Model, load_model
+from mcigui.networks.folder import METRICS, ROC_PLOT, model_folder
+from mcigui.networks.model import Model, load_model, model_files
 from mcigui.options import DEFAULT_BACKEND, VISITS, Blocks, TrainingOptions, Trains, Visit, Visits
+from mcigui.outputs import OutputFolder, claimed, digest_of
 from mcigui.progress import Progress, silent, span
-from mcigui.report.paper_tables import NOTE, Entry, write_paper_table
+from mcigui.report.paper_tables import NOTE, Entry, paper_table
 from mcigui.scans.read import PathLike
 from mcigui.training import presets, splits
-from mcigui.training.cross_validate import Run, cross_validate
-from mcigui.training.prepare import prepare
+from mcigui.training.cross_validate import Run, cross_validate, holds_run
+from mcigui.training.prepare import fit_for, prepare
 from mcigui.training.reports import CHECKPOINTS, STUDY_MODELS, Refused, Study
 from mcigui.training.schedule import OnEpoch, no_curves
 from mcigui.training.splits import Split
@@ -46,7 +53,8 @@ SVM_VISITS: dict[str, tuple[Visit, ...]] = {
     "followup": VISITS[1:],
     "both": VISITS,
 }
-CONVERSION = "conversion_model"
+CONVERSION, ZERO_SHOT = "conversion_model", "zero_shot"
+FILES = ("tables.md", "table2.csv", "table3.csv", LEFT_OUT)
 
 
 def study(
@@ -67,72 +75,98 @@ def study(
     refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in GRID])
     grid = [network for network in GRID if not networks or network in map(tuple, networks)]
     horizon = _horizon(cohorts / SETTINGS_FILE)
-    make_folder(out)
-    diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
-    write_left_out(out, refused)
+    with claimed(out):
+        _check_folder(out, overwrite)
+        diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
+        owner = f"study:{digest_of(diagnosis.identity(), prediction.identity(), horizon)}"
+        folder = OutputFolder(out, owner, overwrite, _unlisted_files(out))
+        folder.check(FILES)
+        folder.write({LEFT_OUT: left_out_table(refused)})
 
-    work = _Work(out, chosen, diagnosis, prediction, overwrite, on_epoch)
-    for n, (blocks, visits) in enumerate(grid):
-        part = span(progress, 0.1 + 0.8 * n / len(grid), 0.1 + 0.8 * (n + 1) / len(grid))
-        work.network(
-            presets.architecture_for(
-                replace(chosen, head=None) if visits == "change" else chosen, blocks, visits
-            ),
-            part,
+        work = _Work(folder, chosen, diagnosis, prediction, on_epoch, refused)
+        for n, (blocks, visits) in enumerate(grid):
+            part = span(progress, 0.1 + 0.8 * n / len(grid), 0.1 + 0.8 * (n + 1) / len(grid))
+            choices = replace(chosen, head=None) if visits == "change" else chosen
+            work.network(presets.architecture_for(choices, blocks, visits), part)
+        others = [*prediction.development, *prediction.test]
+        for name, seen in SVM_VISITS.items():
+            progress(f"voxel SVM, {name}", 0.9)
+            work.svm("voxel_svm", name, VoxelSvm(diagnosis, others, seen))
+        part = span(progress, 0.9, 0.97)
+        work.svm("volumes_and_rates_svm", "both", ChangeSvm(diagnosis, others, part))
+        conversion, verdict = work.calibrate(horizon, span(progress, 0.97, 1, "calibrating: "))
+
+        (table2, text2), (table3, text3) = paper_table(work.table2), paper_table(work.table3)
+        sections = (
+            f"# Study with the {chosen.preset} preset\n\n{NOTE}",
+            *work.remarks,
+            "## Table 2: AD against CN",
+            text2,
+            f"## Table 3: progressive against stable MCI at {horizon:g} years",
+            text3,
+            f"## Probability of conversion\n\n{verdict}\n",
         )
-    others = [*prediction.development, *prediction.test]
-    for name, seen in SVM_VISITS.items():
-        progress(f"voxel SVM, {name}", 0.9)
-        work.svm("voxel_svm", name, VoxelSvm(diagnosis, others, seen))
-    work.svm(
-        "volumes_and_rates_svm", "both", ChangeSvm(diagnosis, others, span(progress, 0.9, 0.97))
-    )
-    conversion, verdict = work.calibrate(horizon, span(progress, 0.97, 1, "calibrating: "))
+        text = "\n\n".join(sections)
+        contents = text.encode(), table2, table3, left_out_table(work.refused)
+        folder.write(dict(zip(FILES, contents, strict=True)))
+    return Study(out, text, conversion, work.refused)
 
-    sections = (
-        f"# Study with the {chosen.preset} preset\n\n{NOTE}",
-        "## Table 2: AD against CN",
-        write_paper_table(out / "table2.csv", work.table2),
-        f"## Table 3: progressive against stable MCI at {horizon:g} years",
-        write_paper_table(out / "table3.csv", work.table3),
-        f"## Probability of conversion\n\n{verdict}\n",
-    )
-    write_atomically(out / "tables.md", (text := "\n\n".join(sections)).encode())
-    return Study(out, text, conversion, refused)
+
+def _check_folder(out: Path, overwrite: bool) -> None:
+    """Refuse someone's files before the long work. Whose study it is shows only afterwards."""
+    unlisted = _unlisted_files(out)
+    folder = OutputFolder(out, "study", overwrite, unlisted)
+    folder.check(name for name in FILES if not folder.owner_of(name).startswith("study"))
+
+
+def _unlisted_files(out: Path) -> list[str]:
+    if not any(out.glob(f"{STUDY_MODELS}/*/")):
+        return []
+    patterns = (METRICS, ROC_PLOT, "gradcam_*/heatmaps.png", "gradcam_*/[ps]MCI_*.nii.gz")
+    found = [path for pattern in patterns for path in out.glob(f"{ZERO_SHOT}/*/{pattern}")]
+    return [*reversed(FILES), *(path.relative_to(out).as_posix() for path in found)]
 
 
 @dataclass
 class _Work:
-    out: Path
+    folder: OutputFolder
     options: TrainingOptions
     diagnosis: Split
     prediction: Split
-    overwrite: bool
     on_epoch: OnEpoch
+    refused: list[Refused]
     table2: list[Entry] = field(default_factory=list)
     table3: list[Entry] = field(default_factory=list)
-    zero_shot_auc: dict[Path, float] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+    zero_shot: dict[Path, tuple[float, Split]] = field(default_factory=dict)
+    """Each model's validation AUC on MCI, and the people whom it can score."""
 
     def network(self, architecture: Architecture, progress: Progress) -> None:
         """One network's row of Table 2 and, where the paper has them, its rows of Table 3."""
         key = architecture.blocks, architecture.visits
         name = "_".join(key)
-        model, performance = self._trained(name, architecture, None, "all", span(progress, 0, 0.5))
+        if not (split := self._fit_for(architecture, self.diagnosis, span(progress, 0, 0))):
+            return
+        part = span(progress, 0, 0.5)
+        model, performance = self._trained(name, architecture, split, None, "all", part)
         self.table2.append(Entry(*key, "", performance))
+        part = span(progress, 0.5, 0.6, f"{name}, zero-shot: ")
         if key not in TRANSFERRED:
             return
+        if not (split := self._fit_for(architecture, self.prediction, span(progress, 0.5, 0.5))):
+            return
 
-        part = span(progress, 0.5, 0.6, f"{name}, zero-shot: ")
-        validation, test = score_split(model, self.prediction, part)
-        performance, folder = Performance.of(validation, test), self.out / "zero_shot" / name
+        validation, test = score_split(model, split, part)
+        performance = Performance.of(validation, test)
         self.table3.append(Entry(*key, "zero-shot", performance))
-        if performance.validation_auc:
-            self.zero_shot_auc[self.out / STUDY_MODELS / name] = performance.validation_auc.mean
-        write_figures(folder, model.card, performance, test)
-        write_group_maps(folder, model, self.prediction.test, self.prediction.classes, part)
+        if auc := performance.validation_auc:
+            self.zero_shot[self.folder.path / STUDY_MODELS / name] = auc.mean, split
+        files = figure_files(model.card, performance, test)
+        files |= group_map_files(model, split.test, split.classes, part)
+        self.folder.write({f"{ZERO_SHOT}/{name}/{file}": data for file, data in files.items()})
         for n, trains in enumerate(FINE_TUNING):
-            part = span(progress, 0.6 + 0.2 * n, 0.8 + 0.2 * n)
-            _, performance = self._trained(f"{name}_{trains}", architecture, model, trains, part)
+            part, tuned = span(progress, 0.6 + 0.2 * n, 0.8 + 0.2 * n), f"{name}_{trains}"
+            _, performance = self._trained(tuned, architecture, split, model, trains, part)
             self.table3.append(Entry(*key, f"fine-tuned {trains}", performance))
 
     def svm(self, model: str, visits: str, machines: FoldSvm) -> None:
@@ -146,53 +180,71 @@ class _Work:
 
     def calibrate(self, horizon: float, progress: Progress) -> tuple[Path | None, str]:
         """Of the zero-shot models, the best on the MCI training people, calibrated on them too."""
-        if not self.zero_shot_auc:
-            return None, "None of these networks is one that the paper transfers."
-        best, out = (
-            max(self.zero_shot_auc, key=self.zero_shot_auc.__getitem__),
-            self.out / CONVERSION,
-        )
-        model, split = load_model(best), self.prediction
-        other = (out / CARD_FILE).exists() and read_card(out).settings != model.card.settings
-        if other and not self.overwrite:
-            return None, f"{best.name} is now the best; {CONVERSION}/ is kept unless you overwrite."
+        if not self.zero_shot:
+            return None, "None of these networks was transferred to MCI."
+        best = max(self.zero_shot, key=lambda path: self.zero_shot[path][0])
+        model, split, out = load_model(best), self.zero_shot[best][1], self.folder.path / CONVERSION
+        is_same = (out / CARD_FILE).exists() and read_card(out).settings == model.card.settings
         try:
-            card = save_calibrated(model, split.development, split.classes, horizon, out, progress)
+            card = calibrated_card(model, split.development, split.classes, horizon, progress)
+            test = score_unseen(replace(model, card=card), split.test, progress)
+            performance = Performance.of([], test, card.threshold or 0.5)
+            files = model_files(card, map(model.weights, range(card.members)))
+            with claimed(out):
+                folder = model_folder(
+                    out, card.members, self.folder.overwrite, may_replace_model=is_same
+                )
+                folder.write(files | figure_files(card, performance, test), replace_all=True)
         except NotCalibrated as reason:
             return None, f"No model was calibrated. {reason}"
-        test = score_unseen(replace(model, card=card), split.test, progress)
-        performance = Performance.of([], test, card.threshold or 0.5)
-        write_figures(out, card, performance, test)
+        except WouldOverwrite:
+            return None, f"{best.name} is now the best; {CONVERSION}/ is kept unless you overwrite."
         return out, (
             f"{CONVERSION}/ is {best.name}, chosen and calibrated on the MCI training people. "
             f"{card.meaning} Its BA is at its threshold of {card.threshold:.2f}.\n\n{performance}"
         )
 
+    def _fit_for(
+        self, architecture: Architecture, split: Split, progress: Progress
+    ) -> Split | None:
+        """The split without the pairs that this network would not score, if enough are left."""
+        kept, unfit = fit_for(architecture, [*split.development, *split.test], progress)
+        self.refused += [person for person in unfit if person not in self.refused]
+        smaller = split.only(kept)
+        if unfit:
+            outcome = (
+                "so its rows are of fewer people" if smaller else "and too few are left to run"
+            )
+            self.remarks.append(
+                f"{architecture.blocks} {architecture.visits} cannot score {len(unfit)} of the "
+                f"{split.classes.positive} and {split.classes.negative} pairs ({LEFT_OUT} says "
+                f"why), {outcome}."
+            )
+        return smaller
+
     def _trained(
         self,
         name: str,
         architecture: Architecture,
+        split: Split,
         parent: Model | None,
         trains: Trains,
         progress: Progress,
     ) -> tuple[Model, Performance]:
-        split, folder = (
-            self.prediction if parent else self.diagnosis,
-            self.out / STUDY_MODELS / name,
-        )
+        folder = self.folder.path / STUDY_MODELS / name
         volumes = len(split.folds[0].training) * len(architecture.inputs)
         schedule = presets.schedule_for(self.options, volumes, trains)
         backend = self.options.backend or DEFAULT_BACKEND
         run = Run(architecture, schedule, split, backend, self.options.seed, parent)
-        saved = (folder / CARD_FILE).exists() and read_card(folder).settings.get("run")
-        if saved != run.identity() or (folder / CHECKPOINTS / run.identity()).exists():
-            cross_validate(
-                run,
-                folder,
-                overwrite=self.overwrite,
-                progress=span(progress, 0, 1, f"{name}, "),
-                on_epoch=lambda fold, history: self.on_epoch(f"{name}, {fold}", history),
-            )
+        if not holds_run(folder, run) or (folder / CHECKPOINTS / run.identity()).exists():
+            with claimed(folder):
+                cross_validate(
+                    run,
+                    folder,
+                    overwrite=self.folder.overwrite,
+                    progress=span(progress, 0, 1, f"{name}, "),
+                    on_epoch=lambda fold, history: self.on_epoch(f"{name}, {fold}", history),
+                )
         model = load_model(folder)
         return model, Performance.from_dict(model.card.metrics)
 

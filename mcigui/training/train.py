@@ -1,22 +1,21 @@
 """Train a model on a cohort file."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.cohorts.cohort_file import has_followups, read_cohort
 from mcigui.errors import InputError
-from mcigui.files import make_folder
 from mcigui.networks.card import Architecture, Card, Classes
-from mcigui.networks.model import load_model, refuse_existing_model
+from mcigui.networks.folder import model_folder
+from mcigui.networks.model import load_model
 from mcigui.options import DEFAULT_BACKEND, Blocks, TrainingOptions, Trains, Visits
+from mcigui.outputs import claimed
 from mcigui.progress import Progress, silent, span
 from mcigui.scans.read import PathLike
-from mcigui.tables import write_table
 from mcigui.training import presets, splits
 from mcigui.training.cross_validate import Run, cross_validate
-from mcigui.training.prepare import prepare
+from mcigui.training.prepare import prepare_for
 from mcigui.training.reports import CHECKPOINTS, Report
 from mcigui.training.schedule import OnEpoch, no_curves
 
@@ -42,7 +41,6 @@ def train(
     `start_from` is a model's folder or "starter". `options` are those of `TrainingOptions`.
     """
     cohort, out, chosen = Path(cohort), Path(out), presets.resolve(options)
-    refuse_existing_model(out, overwrite or (out / CHECKPOINTS).exists())
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
     starter = STARTER if visits == "change" else STARTER / SINGLE_SCAN
@@ -66,22 +64,23 @@ def train(
 
     least = splits.least_per_class(chosen.folds, test_share)
     members = read_cohort(cohort, positive, negative, architecture.inputs, least)
-    make_folder(out)
-    samples, refused = prepare(members, backend, span(progress, 0, 0.2), chosen.scheduler)
-    classes = Classes(positive=positive, negative=negative)
-    split = splits.split(samples, classes, chosen.folds, test_share, chosen.seed, refused)
-    volumes = len(split.folds[0].training) * len(architecture.inputs)
-    schedule = presets.schedule_for(chosen, volumes, trains)
-    report = cross_validate(
-        Run(architecture, schedule, split, backend, chosen.seed, parent),
-        out,
-        overwrite=overwrite,
-        progress=span(progress, 0.2, 1),
-        on_epoch=on_epoch,
-    )
-    rows = [(p.member.line, f.code) for p in refused for f in p.findings if f.level == "failed"]
-    write_table(out / "left_out_lines.csv", ("cohort_line", "failed_check"), rows)
-    return replace(report, refused=refused)
+    with claimed(out):
+        # Before the long work. Whether a model there is this run's own shows only afterwards.
+        model_folder(out, chosen.folds, overwrite, may_replace_model=(out / CHECKPOINTS).exists())
+        part = span(progress, 0, 0.2)
+        samples, refused = prepare_for(architecture, members, backend, part, chosen.scheduler)
+        classes = Classes(positive=positive, negative=negative)
+        split = splits.split(samples, classes, chosen.folds, test_share, chosen.seed, refused)
+        volumes = len(split.folds[0].training) * len(architecture.inputs)
+        schedule = presets.schedule_for(chosen, volumes, trains)
+        return cross_validate(
+            Run(architecture, schedule, split, backend, chosen.seed, parent),
+            out,
+            refused=refused,
+            overwrite=overwrite,
+            progress=span(progress, 0.2, 1),
+            on_epoch=on_epoch,
+        )
 
 
 def _following(

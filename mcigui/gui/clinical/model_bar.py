@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
 
 from mcigui.clinical.model import ClinicalModel, load_clinical_model, save_clinical_model
 from mcigui.errors import InputError, WouldOverwrite
-from mcigui.gui.widgets import button, confirm, paragraph
+from mcigui.gui.widgets import button, confirm, confirm_overwriting, paragraph
 
 
 class ModelBar(QWidget):
@@ -56,8 +56,8 @@ class ModelBar(QWidget):
         try:
             try:
                 save_clinical_model(self.model, folder)
-            except WouldOverwrite:
-                if not confirm(self, "This folder already holds a model. Replace it?"):
+            except WouldOverwrite as refusal:
+                if not confirm_overwriting(self, str(refusal)):
                     return
                 save_clinical_model(self.model, folder, overwrite=True)
         except InputError as error:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout,
 from mcigui.batches.plan import Entry, Plan
 from mcigui.gui.study.listing import Field, Listing, table_of
 from mcigui.gui.widgets import in_a_row, paragraph
+from mcigui.units import MAX_INTERVAL_MONTHS
 
 BY_USER = "left out by the user"
 
@@ -36,7 +37,7 @@ class Pairs(QWidget):
             lambda on: self.model.keep(lambda e: not on or bool(e.problem or e.others))
         )
         self.baseline, self.followup = QComboBox(), QComboBox()
-        self.months = QDoubleSpinBox(decimals=1, maximum=240)
+        self.months = QDoubleSpinBox(decimals=1, maximum=MAX_INTERVAL_MONTHS)
         self.months.setKeyboardTracking(False)
         self.months.setSpecialValueText("From the dates")
         self._editor = QWidget(enabled=False)

@@ -18,6 +18,7 @@ FIELDS = (
     Field("Status", lambda row: row.status, 75),
     Field("Score", lambda row: row.score, 60, ".2f"),
     Field("Kind of score", lambda row: row.score_kind if row.score is not None else "", 150),
+    Field("Single-scan score", lambda row: row.single_scan_score, 135, ".2f"),
     Field("Months", lambda row: row.interval_months, 70, ".1f"),
     Field("Brain %", lambda row: row.change["brain_change_percent"], 75, "+.2f"),
     Field("Ventricles %", lambda row: row.change["ventricles_change_percent"], 100, "+.1f"),

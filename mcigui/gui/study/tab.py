@@ -12,14 +12,13 @@ from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout
 from mcigui.batches import store
 from mcigui.batches.plan import Plan
 from mcigui.batches.rows import Row, Verdict
-from mcigui.bundled import STARTER
 from mcigui.errors import InputError
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.study.pairs import Pairs
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
-from mcigui.networks.card import Card, read_card
+from mcigui.networks.card import Card
 
 
 class StudyTab(QWidget):
@@ -150,26 +149,24 @@ class StudyTab(QWidget):
         self._update()
 
     def _start(self) -> None:
-        plan, options = self.pairs.plan, self._options()
-        self.save_verdicts()
-        try:
-            self._show_folder(self.out.path, read_card(options["model"] or STARTER))
-        except InputError as error:
-            self.stage.setText(str(error))
-            return
-        self.results.expect(entry.subject for entry in plan.chosen)
-        arguments = {"source": plan, "out": self.out.path, **options}
-        self._run(
-            "batch",
-            arguments,
-            lambda batch: self.stage.setText(str(batch)),
-            on_rows=self._show_rows,
-        )
+        """The results on show stay until the run has begun, which it may be refused."""
+        plan, folder, has_begun = self.pairs.plan, self.out.path, False
+        assert folder is not None
 
-    def _show_rows(self, rows: Sequence[Row]) -> None:
-        self.results.model.update(
-            replace(r, verdict=self._unsaved.get(r.subject, r.verdict)) for r in rows
-        )
+        def show_rows(rows: Sequence[Row]) -> None:
+            nonlocal has_begun
+            if not has_begun:
+                has_begun, settings = True, store.earlier_settings(folder)
+                self.save_verdicts()
+                self._show_folder(folder, settings.card if settings else None)
+                self.results.expect(entry.subject for entry in plan.chosen)
+            self.results.model.update(
+                replace(r, verdict=self._unsaved.get(r.subject, r.verdict)) for r in rows
+            )
+
+        self.save_verdicts()
+        arguments = {"source": plan, "out": folder, **self._options()}
+        self._run("batch", arguments, lambda done: self.stage.setText(str(done)), on_rows=show_rows)
 
     def _fill_review(self) -> None:
         if self.pages.currentWidget() is self.review and self._folder:
@@ -206,9 +203,8 @@ class StudyTab(QWidget):
 
         if path := ask_to_save(self, name, kinds):
             self.save_verdicts()
-            self.errands.start(
-                Job(operation, {"out": self._folder, "path": path}, saved, self.stage.setText)
-            )
+            arguments = {"out": self._folder, "path": path, "overwrite": True}
+            self.errands.start(Job(operation, arguments, saved, self.stage.setText))
 
     def _browse_out(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "The folder to save the results in"):
