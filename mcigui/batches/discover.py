@@ -19,6 +19,7 @@ from mcigui.scans import sidecars
 from mcigui.scans.dicom import Glance, glance
 from mcigui.scans.file_names import EXTENSION, stem
 from mcigui.scans.privacy import names_patient
+from mcigui.scans.regular_files import special_kind
 from mcigui.scans.scan import Unreadable
 from mcigui.scoring.export import FILES, SUMMARY
 
@@ -93,7 +94,8 @@ def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str,
             acquired = sidecars.describe(path)[0]
     when = When(acquired.date() if acquired else None).over(when)
     preference = (
-        int(not dicom or dicom.is_t1),
+        # A pipe or a device yields to a real scan, and otherwise fails its subject when it is read.
+        int(dicom.is_t1 if dicom else not special_kind(path)),
         int(not (SECOND_BEST.search(beyond_subject) or (dicom and dicom.derived))),
         int(not dicom),  # where a series lies beside its conversion, that is quicker to read
     )

@@ -5,7 +5,9 @@ from pathlib import Path
 
 from mcigui.cohorts.records import COLUMNS, DIAGNOSIS_ROLES, Timeline, read_visits
 from mcigui.cohorts.rules import Imaging, Person
+from mcigui.errors import InputError
 from mcigui.scans.file_names import EXTENSION
+from mcigui.scans.regular_files import special_kind
 from mcigui.tables import read_table
 
 
@@ -15,11 +17,17 @@ def subject_folders(root: Path) -> list[Path]:
 
 def read_bids(folders: list[Path], headings: Mapping[str, str]) -> list[Person]:
     participants = folders[0].parent / "participants.tsv"
+    if kind := special_kind(participants):
+        raise InputError(f"{participants.name}: it is {kind}, not a regular file.")
     rows = read_table(participants, COLUMNS, [["subject"]]) if participants.exists() else []
     details = {row["subject"]: row for row in rows}
     people = []
     for folder in folders:
         table = folder / f"{folder.name}_sessions.tsv"
+        if kind := special_kind(table):
+            problem = f"the sessions table is {kind}, not a regular file"
+            people.append(Person(folder.name, problem=problem))
+            continue
         visits = (
             read_visits(table, headings, [["visit"], DIAGNOSIS_ROLES]) if table.exists() else []
         )

@@ -10,6 +10,7 @@ import numpy as np
 import pydicom
 
 from mcigui.scans.privacy import names_patient
+from mcigui.scans.regular_files import check_regular, special_kind
 from mcigui.scans.scan import Unreadable, check_size
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
 from mcigui.scans.volume import Array
@@ -71,6 +72,8 @@ def _files(entries: Any) -> list[Path]:
     paths = list(islice(entries, MAX_FILES + 1))
     if len(paths) > MAX_FILES:
         raise Unreadable(f"it holds more than {MAX_FILES:,} files; give the folder of one visit")
+    for path in paths:
+        check_regular(path, "a file in its folder")
     return sorted(path for path in paths if path.is_file())
 
 
@@ -82,6 +85,8 @@ def first_header(path: Path) -> pydicom.Dataset | None:
 
 def _header(path: Path) -> pydicom.Dataset | None:
     """A damaged file is passed over like any stray one. If it was a slice, its gap will show."""
+    if special_kind(path):
+        return None
     try:
         header = pydicom.dcmread(path, defer_size=2048)  # the pixels are read if they are used
     except Exception:  # pydicom raises many types for a cut header

@@ -3,6 +3,7 @@
 import logging
 import math
 import re
+import struct
 from contextlib import ExitStack
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
@@ -15,6 +16,7 @@ from isal import igzip
 from mcigui.files import write_atomically
 from mcigui.findings import Finding
 from mcigui.scans.file_names import EXTENSION as EXTENSION
+from mcigui.scans.regular_files import check_regular
 from mcigui.scans.scan import Scan, Unreadable, check_geometry, check_size
 from mcigui.scans.volume import Array, Grid, Volume
 
@@ -23,6 +25,11 @@ nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
 
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIFTI_UNITS_METER and NIFTI_UNITS_MICRON
 GOOD_RAS_OFFSET = 28
+MGH_SHAPE = struct.Struct(">4x4i")  # after the version: width, height, depth and frames
+# An extension that keeps every DICOM tag of every slice takes a few MB.
+MAX_VOXEL_OFFSET_BYTES = 100_000_000
+# SPM's .mat holds two 4 x 4 matrices. It may be compressed a thousandfold, so the limit is low.
+MAX_MAT_BYTES = 100_000
 MNI_CODE = 4  # NIFTI_XFORM_MNI_152
 
 NO_ORIENTATION = Finding(
@@ -41,16 +48,11 @@ def read_volume_file(path: Path) -> Scan:
     """Read one file, or a header and image pair from either of its names."""
     with ExitStack() as stack:
         files = {role: stack.enter_context(_open(p)) for role, p in _parts(path).items()}
-        kind = _kind(path, files)
-        holders = {role: nib.FileHolder(fileobj=file) for role, file in files.items()}
-        if kind is nib.Spm2AnalyzeImage:
-            holders.setdefault("mat", nib.FileHolder(fileobj=BytesIO()))
-        image = kind.from_file_map(holders, mmap=False)
+        is_mgh = re.search(r"\.mg[hz](\.gz)?$", path.name, re.IGNORECASE)
+        image = _mgh_image(files["image"]) if is_mgh else _nifti_or_analyze_image(files)
 
         shape = tuple(int(n) for n in image.shape)
-        if (volumes := math.prod(shape[3:])) > 1:
-            raise Unreadable(f"it is a time series of {volumes} volumes, not one T1 scan")
-        check_size(shape)
+        _check_shape(shape)
         if image.get_data_dtype().kind not in "iuf":
             raise Unreadable("it holds colour or complex values, not one intensity a voxel")
         affine, findings = _orientation(image, files)
@@ -100,27 +102,53 @@ def _parts(path: Path) -> dict[str, Path]:
         found = [p for p in path.parent.iterdir() if pattern.fullmatch(p.name)]
         if found:
             parts[role] = min(found, key=lambda p: (p != path, not p.name.startswith(stem), p))
+            check_regular(parts[role], f"the {suffix} file that belongs with it")
         elif role != "mat":
             raise Unreadable(f"the {suffix} file that belongs with it is missing")
     return parts
 
 
-def _kind(path: Path, files: dict[str, BufferedIOBase]) -> Any:
-    if re.search(r"\.mg[hz](\.gz)?$", path.name, re.IGNORECASE):
-        return nib.MGHImage
-    paired = "header" in files
-    file = files["header" if paired else "image"]
-    start = file.read(540)
+def _check_shape(shape: tuple[int, ...]) -> None:
+    if (volumes := math.prod(shape[3:])) > 1:
+        raise Unreadable(f"it is a time series of {volumes} volumes, not one T1 scan")
+    check_size(shape)
+
+
+def _mgh_image(file: BufferedIOBase) -> Any:
+    """The size is checked first, as nibabel unpacks all the voxels to reach the footer."""
+    *shape, frames = MGH_SHAPE.unpack(file.read(MGH_SHAPE.size))
+    _check_shape(tuple(shape) if frames == 1 else (*shape, frames))
     file.seek(0)
-    kinds: tuple[Any, ...] = (
-        (nib.Nifti1Pair, nib.Nifti2Pair, nib.Spm2AnalyzeImage)
-        if paired
-        else (nib.Nifti1Image, nib.Nifti2Image)
-    )
-    for kind in kinds:
-        if kind.header_class.may_contain_header(start):
-            return kind
-    raise Unreadable("it does not begin with a NIfTI or Analyze header, so it is not a scan")
+    return nib.MGHImage.from_file_map({"image": nib.FileHolder(fileobj=file)}, mmap=False)
+
+
+def _nifti_or_analyze_image(files: dict[str, BufferedIOBase]) -> Any:
+    """nibabel gets the fixed header alone, or it would load every extension, whatever its size.
+
+    So a .nii is opened as a pair too, whose image file has its voxels at an offset.
+    """
+    start = files.get("header", files["image"]).read(nib.Nifti2Header.sizeof_hdr)
+    kinds: list[Any] = [nib.Nifti1Pair, nib.Nifti2Pair]
+    if "header" in files:
+        kinds.append(nib.Spm2AnalyzeImage)
+    kind = next((kind for kind in kinds if kind.header_class.may_contain_header(start)), None)
+    if kind is None:
+        raise Unreadable("it does not begin with a NIfTI or Analyze header, so it is not a scan")
+
+    parts = {"header": BytesIO(start[: kind.header_class.sizeof_hdr]), "image": files["image"]}
+    if kind is nib.Spm2AnalyzeImage:
+        matrices = files["mat"].read(MAX_MAT_BYTES + 1) if "mat" in files else b""
+        if len(matrices) > MAX_MAT_BYTES:
+            raise Unreadable(f"its .mat file is past the limit of {MAX_MAT_BYTES // 1000} kB")
+        parts["mat"] = BytesIO(matrices)
+    holders = {role: nib.FileHolder(fileobj=file) for role, file in parts.items()}
+    image = kind.from_file_map(holders, mmap=False)
+    if image.dataobj.offset > MAX_VOXEL_OFFSET_BYTES:
+        raise Unreadable(
+            f"its header puts {image.dataobj.offset / 1e6:,.0f} MB of extensions or padding before "
+            f"the voxels, past the limit of {MAX_VOXEL_OFFSET_BYTES // 10**6} MB"
+        )
+    return image
 
 
 def _orientation(image: Any, files: dict[str, BufferedIOBase]) -> tuple[Array, tuple[Finding, ...]]:

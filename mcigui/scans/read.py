@@ -11,6 +11,7 @@ from mcigui.scans import sidecars
 from mcigui.scans.file_names import EXTENSION
 from mcigui.scans.file_names import stem as stem
 from mcigui.scans.nifti import read_volume_file
+from mcigui.scans.regular_files import check_regular
 from mcigui.scans.scan import Scan, Unreadable
 
 PathLike = str | os.PathLike[str]
@@ -54,6 +55,7 @@ def shown_name(path: PathLike) -> str:
 def _read(path: Path) -> Scan:
     if not path.exists():
         raise Unreadable("there is no such file or folder")
+    check_regular(path)
     if not path.is_dir():
         if not path.stat().st_size:
             raise Unreadable("the file is empty")

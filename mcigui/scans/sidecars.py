@@ -7,12 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from mcigui.scans.file_names import EXTENSION, adni_moment
+from mcigui.scans.regular_files import check_regular
 from mcigui.scans.scan import Protocol, Unreadable
+
+# Sidecars and tables take a few kB, or a few MB where every DICOM tag of every slice was kept.
+MAX_BYTES = 20_000_000
 
 
 def describe(path: Path) -> tuple[datetime | None, Protocol]:
     """When the scan was acquired, if anything says, and how."""
-    sidecar = _sidecar(path.with_name(EXTENSION.sub("", path.name) + ".json"))
+    sidecar = read_sidecar(path)
 
     def number(key: str, factor: float = 1) -> float | None:
         value = sidecar.get(key)
@@ -31,13 +35,25 @@ def describe(path: Path) -> tuple[datetime | None, Protocol]:
     return acquired or adni_moment(path.parent.parent.name), protocol
 
 
-def _sidecar(path: Path) -> dict[str, Any]:
-    if not path.is_file():
+def read_sidecar(scan: Path) -> dict[str, Any]:
+    """The JSON file beside an image. It is empty if there is none."""
+    content = _content(scan.with_name(EXTENSION.sub("", scan.name) + ".json"), "its JSON sidecar")
+    if content is None:
         return {}
     try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise Unreadable(f"its sidecar {path.name} is not a valid JSON object") from error
+        return dict(json.loads(content))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise Unreadable("its sidecar is not a valid JSON object") from error
+
+
+def _content(path: Path, role: str) -> bytes | None:
+    """Messages call the file `role`, as its name may be a patient's."""
+    check_regular(path, role)
+    if not path.is_file():
+        return None
+    if path.stat().st_size > MAX_BYTES:
+        raise Unreadable(f"{role} is past the limit of {MAX_BYTES // 10**6} MB")
+    return path.read_bytes()
 
 
 def _from_bids_tables(path: Path) -> datetime | None:
@@ -49,12 +65,15 @@ def _from_bids_tables(path: Path) -> datetime | None:
         (subject / f"{subject.name}_sessions.tsv", "session_id", session.name),
     )
     for table, column, key in tables:
-        if not table.is_file():
+        if (content := _content(table, "its BIDS scans or sessions table")) is None:
             continue
-        lines = table.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        for row in csv.DictReader(lines, delimiter="\t"):
-            if row.get(column) == key and (moment := _moment(row.get("acq_time"))):
-                return moment
+        lines = content.decode("utf-8-sig", errors="replace").splitlines()
+        try:
+            for row in csv.DictReader(lines, delimiter="\t"):
+                if row.get(column) == key and (moment := _moment(row.get("acq_time"))):
+                    return moment
+        except csv.Error as error:
+            raise Unreadable("its BIDS scans or sessions table is damaged") from error
     return None
 
 
