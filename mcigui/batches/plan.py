@@ -12,13 +12,15 @@ from pathlib import Path
 from mcigui.batches.intervals import Ambiguous
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.cohorts.cohort_file import person_key
+from mcigui.cohorts.pair_headings import PAIR_HEADINGS as HEADINGS
+from mcigui.cohorts.pair_table import read_pair_table
 from mcigui.errors import InputError, refuse_if_any
 from mcigui.networks.card import read_card
+from mcigui.options import VISITS
 from mcigui.progress import Progress, silent
 from mcigui.scans.read import PathLike, shown_name
-from mcigui.tables import aligned_text, read_table, write_table
+from mcigui.tables import aligned_text, write_table
 
-HEADINGS = ("subject", "baseline", "followup", "months")
 LEFT_OVER = "left_over.csv"
 HIDDEN = "dicom_"
 """Begins the stand-in for a subject whose folder is named after the patient."""
@@ -165,7 +167,7 @@ def _without_lone_scan(entry: Entry) -> Entry:
 def _read_manifest(path: Path) -> list[Entry]:
     """A file that is missing fails its subject later, and does not hold up the others."""
     entries, problems, lines = [], [], dict[str, int]()
-    for row in read_table(path, {name: [name] for name in HEADINGS}, [["subject"], ["baseline"]]):
+    for row in read_pair_table(path):
         try:
             if not row["subject"]:
                 raise row.refusal("it has no subject")
@@ -173,7 +175,7 @@ def _read_manifest(path: Path) -> list[Entry]:
                 raise row.refusal(f"subject {row['subject']} is also on line {first}")
             baseline, followup = (
                 path.parent / os.path.expanduser(row[visit]) if row[visit] else None
-                for visit in HEADINGS[1:3]
+                for visit in VISITS
             )
             problem = "" if baseline else f"line {row.line} has no baseline"
             entries.append(Entry(row["subject"], baseline, followup, row.number("months"), problem))

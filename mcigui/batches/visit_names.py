@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from datetime import date
 
 from mcigui.scans.series_names import T1_NAME
-from mcigui.units import DAYS_PER_MONTH
+from mcigui.units import MONTHS_IN
 
-MONTHS_IN = {"m": 1.0, "y": 12.0, "w": 7 / DAYS_PER_MONTH, "d": 1 / DAYS_PER_MONTH}
 SEPARATORS = "-_. "
 # A lone letter takes no separator: M_01 may be a man. After "T1", pre and post mean gadolinium.
 VISIT = re.compile(

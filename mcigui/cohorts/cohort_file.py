@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from mcigui.cohorts.pair_headings import PAIR_HEADINGS
+from mcigui.cohorts.pair_table import read_pair_table
 from mcigui.errors import InputError, refuse_if_any
-from mcigui.options import VISIT_WORDS, VISITS, Visit
-from mcigui.tables import Row, read_table
+from mcigui.options import VISIT_WORDS, Visit
+from mcigui.tables import Row
 
-HEADINGS = ("subject", "baseline", "followup", "months", "label")
+HEADINGS = (*PAIR_HEADINGS, "label")
 
 
 @dataclass(frozen=True)
@@ -85,5 +87,4 @@ def too_few(labels: Sequence[bool], positive: str, negative: str, least: int) ->
 
 
 def _rows(path: Path) -> list[Row]:
-    columns = {heading: [heading] for heading in HEADINGS}
-    return read_table(path, columns, [["subject"], [VISITS[0]], ["label"]])
+    return read_pair_table(path, labelled=True)
