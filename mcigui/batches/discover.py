@@ -2,14 +2,14 @@
 
 import os
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mcigui.batches.plan import HIDDEN
+from mcigui.batches.found import NO_SCAN, Found
+from mcigui.batches.pseudonyms import pseudonymised
 from mcigui.batches.store import SETTINGS
 from mcigui.batches.visit_names import BIDS_SUBJECT, When, read_bids_name, read_path, when_in
 from mcigui.cohorts import adni
@@ -18,7 +18,8 @@ from mcigui.progress import Progress
 from mcigui.scans import sidecars
 from mcigui.scans.dicom import Glance, glance
 from mcigui.scans.file_names import EXTENSION, stem
-from mcigui.scans.privacy import names_patient
+from mcigui.scans.patients import details_in_files, details_in_sidecar
+from mcigui.scans.privacy import PatientDetails
 from mcigui.scans.regular_files import special_kind
 from mcigui.scans.scan import Unreadable
 from mcigui.scoring.export import FILES, SUMMARY
@@ -34,21 +35,19 @@ NOT_T1 = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Found:
-    subject: str
-    path: Path
-    when: When
-    unfit: str = ""
-    """Why it cannot be a visit's T1."""
-    preference: tuple[int, ...] = ()
-    """Among one visit's scans, where the layout has a rule."""
-    series: str = ""
-    patient: str = field(default="", repr=False)
+@dataclass
+class Survey:
+    """What a walk through the study meets besides scans."""
+
+    patients: set[PatientDetails] = field(default_factory=set)
+    errors: list[OSError] = field(default_factory=list)
 
 
 def find_scans(root: Path, progress: Progress) -> list[Found]:
-    """A folder at the top that holds no scan is listed too, as unfit."""
+    """A folder at the top that holds no scan is listed too, as unfit.
+
+    No subject is named after a patient.
+    """
     in_adni = {
         folder: scans
         for folder in adni.subject_folders(root) or [root] * bool(adni.PTID.fullmatch(root.name))
@@ -59,17 +58,26 @@ def find_scans(root: Path, progress: Progress) -> list[Found]:
         for folder, scans in in_adni.items()
         for scan in scans
     ]
-    walked = [(*_described(root, *own), own[1]) for own in _walk(root, set(in_adni), progress)]
-    names = _names({key for key, *_ in walked})
-    for key in {key for key, _, own in walked if own and names_patient(names[key], own.header)}:
-        names[key] = f"{HIDDEN}{zlib.crc32(os.fsencode(names[key])):08x}"
-    found += [replace(scan, subject=names[key]) for key, scan, _ in walked]
+    survey = Survey()
+    walked = [_described(root, *scan) for scan in _walk(root, set(in_adni), survey, progress)]
+    names = _names({key for key, _ in walked})
+    found += [replace(scan, subject=names[key]) for key, scan in walked]
+    if survey.errors:
+        folder, cause = Path(survey.errors[0].filename), survey.errors[0].strerror
+        closed = Found(folder.name, folder, When(), NO_SCAN)
+        listed = pseudonymised(root, [closed, *found], survey.patients)
+        shown = next(scan.shown for scan in listed if scan.path == folder)
+        raise InputError(f"{shown}: it cannot be read ({cause}).")
 
-    used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
-    used.update(BIDS_OTHERS)
-    bare = (f for f in root.glob("[!._]*/") if f.name not in used)
-    bare = (folder for folder in bare if not (folder / SETTINGS).exists() and root not in in_adni)
-    return found + [Found(f.name, f, When(), "it holds no T1 scan") for f in bare] * bool(found)
+    if found and root not in in_adni:
+        used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
+        used.update(BIDS_OTHERS)
+        found += [
+            Found(folder.name, folder, When(), NO_SCAN)
+            for folder in root.glob("[!._]*/")
+            if folder.name not in used and not (folder / SETTINGS).exists()
+        ]
+    return pseudonymised(root, found, survey.patients)
 
 
 def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str, ...], Found]:
@@ -99,8 +107,13 @@ def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str,
         int(not (SECOND_BEST.search(beyond_subject) or (dicom and dicom.derived))),
         int(not dicom),  # where a series lies beside its conversion, that is quicker to read
     )
-    patient = str(dicom.header.get("PatientID", "")) if dicom else ""
-    return key or (root.name,), Found("", path, when, unfit, preference, patient=patient)
+    scan = Found("", path, when, unfit, preference)
+    if dicom:
+        patient = str(dicom.header.get("PatientID", ""))
+        scan = replace(scan, patient=patient, details=dicom.details, series_uid=dicom.series_uid)
+    else:
+        scan = replace(scan, details=details_in_sidecar(path))
+    return key or (root.name,), scan
 
 
 def _names(keys: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
@@ -115,14 +128,12 @@ def _joined(key: tuple[str, ...]) -> str:
     return "_".join(dict.fromkeys(key))
 
 
-def _walk(root: Path, done: set[Path], progress: Progress) -> Iterator[tuple[Path, Glance | None]]:
+def _walk(
+    root: Path, done: set[Path], survey: Survey, progress: Progress
+) -> Iterator[tuple[Path, Glance | None]]:
     """Each image file, and each folder of DICOM files. Our own outputs are passed over."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: it cannot be read ({error.strerror}).")
-
     count, visited = 0, set[str]()
-    for place, folders, files in os.walk(root, onerror=refuse, followlinks=True):
+    for place, folders, files in os.walk(root, onerror=survey.errors.append, followlinks=True):
         if (count := count + len(files)) > MAX_FILES:
             raise InputError(f"{root}: it holds more than {MAX_FILES:,} files.")
         progress(f"Looking for scans: {count:,} files", 0)
@@ -142,5 +153,7 @@ def _walk(root: Path, done: set[Path], progress: Progress) -> Iterator[tuple[Pat
             other_half = re.sub(r"\.hdr(?=(\.gz)?$)", ".img", name)
             if other_half == name or other_half not in images:
                 yield Path(place, name), None
-        if header := glance([Path(place, name) for name in sorted(names - images)]):
+        others = [Path(place, name) for name in sorted(names - images)]
+        survey.patients.add(details_in_files(others))
+        if header := glance(others):
             yield Path(place), header

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from mcigui.batches.discover import Found
+from mcigui.batches.found import Found
 from mcigui.batches.intervals import Ambiguous, timeline
 from mcigui.batches.visit_names import When
 

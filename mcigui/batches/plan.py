@@ -18,12 +18,12 @@ from mcigui.errors import InputError, refuse_if_any
 from mcigui.networks.card import read_card
 from mcigui.options import VISITS
 from mcigui.progress import Progress, silent
+from mcigui.scans.privacy import WITHHELD
 from mcigui.scans.read import PathLike, shown_name
+from mcigui.scans.stand_ins import PREFIX
 from mcigui.tables import aligned_text, write_table
 
 LEFT_OVER = "left_over.csv"
-HIDDEN = "dicom_"
-"""Begins the stand-in for a subject whose folder is named after the patient."""
 USUAL_MONTHS = 12
 LINES_SHOWN = 40
 
@@ -39,6 +39,12 @@ class Entry:
     problem: str = ""
     others: dict[Path, str] = field(default_factory=dict)
     """The subject's scans that are not used, each with the reason."""
+    shown: dict[Path, str] = field(default_factory=dict, compare=False, repr=False)
+    """What outputs call the scans that were found in a study's folder."""
+
+    def shown_path(self, path: Path | None) -> str:
+        """Without any patient's name or birth date."""
+        return (self.shown.get(path) or shown_name(path)) if path else ""
 
 
 @dataclass(frozen=True)
@@ -56,21 +62,15 @@ class Plan:
             if entry.problem and not entry.others:
                 yield entry.subject, "", entry.problem
             for path, reason in entry.others.items():
-                yield entry.subject, self._shown(entry, path), reason
-
-    def _shown(self, entry: Entry, path: Path | None) -> str:
-        """Within the study's folder, unless that would spell out a patient's name."""
-        if path and path.is_relative_to(self.source) and not entry.subject.startswith(HIDDEN):
-            return path.with_name(shown_name(path)).relative_to(self.source.parent).as_posix()
-        return shown_name(path) if path else ""
+                yield entry.subject, entry.shown_path(path), reason
 
     def __str__(self) -> str:
         chosen, out = self.chosen, [entry for entry in self.entries if not entry.baseline]
         rows = [
             (
                 e.subject,
-                self._shown(e, e.baseline),
-                self._shown(e, e.followup),
+                e.shown_path(e.baseline),
+                e.shown_path(e.followup),
                 "" if e.months is None else f"{e.months:.1f}",
             )
             for e in chosen[:LINES_SHOWN]
@@ -80,6 +80,11 @@ class Plan:
         if alone := sum(not entry.followup for entry in chosen):
             lines.append(
                 f"{alone} have one scan only, so they get no change and a single-scan score."
+            )
+        if any(entry.subject.startswith((PREFIX, WITHHELD)) for entry in self.entries):
+            lines.append(
+                "Subjects named after patients have stand-ins. A dry run's manifest.csv holds "
+                "their paths, and so says who is who: keep it out of what you share."
             )
         unused = sum(len(entry.others) for entry in self.entries)
         lines.append(
@@ -109,19 +114,17 @@ def find_pairs(
     for subject in sorted(by_subject, key=natural_order):
         unfit = {scan.path: scan.unfit for scan in by_subject[subject] if scan.unfit}
         scans = [scan for scan in by_subject[subject] if not scan.unfit]
+        shown = {scan.path: scan.shown for scan in by_subject[subject]}
         try:
             if not scans:
                 raise Ambiguous("it has no T1 scan")
             first, second, months = choose(scans, card.interval_months or USUAL_MONTHS)
             spare = {s.path: "another scan suits better" for s in scans if s not in (first, second)}
-            entries.append(
-                Entry(
-                    subject, first.path, second.path if second else None, months, "", spare | unfit
-                )
-            )
+            followup = second.path if second else None
+            entries.append(Entry(subject, first.path, followup, months, "", spare | unfit, shown))
         except Ambiguous as reason:
             others = {scan.path: str(reason) for scan in scans} | unfit
-            entries.append(Entry(subject, problem=str(reason), others=others))
+            entries.append(Entry(subject, problem=str(reason), others=others, shown=shown))
 
     # A lone scan among pairs is more likely a gap than a wish for a score of another kind.
     takes_one = (folder / SINGLE_SCAN).is_dir() and not any(entry.followup for entry in entries)

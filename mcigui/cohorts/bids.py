@@ -1,13 +1,17 @@
 """People from a BIDS folder whose sessions tables have a diagnosis."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from mcigui.cohorts.records import COLUMNS, DIAGNOSIS_ROLES, Timeline, read_visits
 from mcigui.cohorts.rules import Imaging, Person
 from mcigui.errors import InputError
 from mcigui.scans.file_names import EXTENSION
+from mcigui.scans.patients import details_in_sidecar, details_near
+from mcigui.scans.privacy import WITHHELD, PatientDetails, is_code
 from mcigui.scans.regular_files import special_kind
+from mcigui.scans.stand_ins import numbered_apart, stand_in
 from mcigui.tables import read_table
 
 
@@ -45,4 +49,21 @@ def read_bids(folders: list[Path], headings: Mapping[str, str]) -> list[Person]:
             if EXTENSION.search(path.name) and "part-phase" not in path.name
         ]
         people.append(timeline.person(folder.name, scans, details.get(folder.name)))
-    return people
+    return _pseudonymised(people, folders[0])
+
+
+def _pseudonymised(people: list[Person], near: Path) -> list[Person]:
+    """A converter may have made a label from the patient's name."""
+    unchecked = {person.subject: person for person in people if not is_code(person.subject)}
+    if not unchecked:
+        return people
+    known = [details_in_sidecar(s.path) for person in unchecked.values() for s in person.scans]
+    patients = PatientDetails.of_all([*known, details_near(near, " ".join(unchecked))])
+    renamed, taken = [], set[str]()
+    for person in people:
+        if person.subject in unchecked and patients.appear_in(person.subject):
+            first = min(person.scans, key=lambda scan: (scan.months, scan.path), default=None)
+            name = stand_in(first.path) if first else WITHHELD
+            person = replace(person, subject=numbered_apart(name, taken))
+        renamed.append(person)
+    return renamed

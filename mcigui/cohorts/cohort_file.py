@@ -11,6 +11,7 @@ from mcigui.cohorts.pair_headings import PAIR_HEADINGS
 from mcigui.cohorts.pair_table import read_pair_table
 from mcigui.errors import InputError, refuse_if_any
 from mcigui.options import VISIT_WORDS, Visit
+from mcigui.scans.stand_ins import shown_path
 from mcigui.tables import Row
 
 HEADINGS = (*PAIR_HEADINGS, "label")
@@ -65,7 +66,7 @@ def read_cohort(
             if not row[visit]:
                 found.append(f"it has no {VISIT_WORDS[visit].lower()} scan")
             elif not os.path.exists(scan):
-                found.append(f"there is no file {row[visit]}")
+                found.append(f"there is no file {shown_path(row[visit], scan)}")
         try:
             months = row.number("months")
         except InputError as error:

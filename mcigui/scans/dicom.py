@@ -1,8 +1,6 @@
 """Stack a DICOM series (classic or enhanced, compressed or not) into one scan."""
 
-import os
 import warnings
-import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,14 +17,15 @@ from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, gen
 from pydicom.valuerep import DT
 
 from mcigui.scans.dicom_series import Series, Slice, find_series, first_header, is_t1
-from mcigui.scans.privacy import names_patient
+from mcigui.scans.file_names import may_be_dicom
+from mcigui.scans.patients import details_of
+from mcigui.scans.privacy import PatientDetails
 from mcigui.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
 from mcigui.scans.series_names import OTHER_NAME
 from mcigui.scans.volume import Array, Grid, Volume
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 SAME_POSITION_MM = 0.01
-NOT_DICOM = {".json", ".tsv", ".csv", ".txt", ".xml", ".md", ".png", ".pdf", ".bval", ".bvec"}
 FILES_TRIED = 16
 
 
@@ -42,7 +41,7 @@ def read_dicom(path: Path) -> Scan:
         if first.header.get("SamplesPerPixel", 1) != 1:
             raise Unreadable("it holds colour images, not one intensity a voxel")
         check_size((first.header.Columns, first.header.Rows, len(series)))
-        return Scan(safe_name(path), _stack(series), _acquired(first), _protocol(first))
+        return Scan(path.name, _stack(series), _acquired(first), _protocol(first))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,33 +54,44 @@ class Glance:
     is_other: bool
     """Whether its name says that it is no T1."""
     derived: bool
+    details: PatientDetails
+    series_uid: str
 
 
 def glance(files: Sequence[Path]) -> Glance | None:
     """By a few files from all over a folder, since it may hold several series."""
-    likely = [path for path in files if path.suffix.casefold() not in NOT_DICOM]
+    likely = [path for path in files if may_be_dicom(path.name)]
     seen = None
     with warnings.catch_warnings(action="ignore"):
         for header in filter(None, map(first_header, likely[:: len(likely) // FILES_TRIED + 1])):
             first = Slice(Path(), header, 0)
             other = bool(OTHER_NAME.search(str(header.get("SeriesDescription", ""))))
             other |= header.get("Modality", "MR") != "MR"
-            own = Glance(
-                header, _acquired(first), is_t1(first), other, "DERIVED" in first.image_type
+            glanced = Glance(
+                header,
+                _acquired(first),
+                is_t1(first),
+                other,
+                "DERIVED" in first.image_type,
+                details_of(header),
+                _series_uid(header),
             )
-            if own.is_t1:
-                return own
-            seen = own if not seen or seen.is_other else seen
+            if glanced.is_t1:
+                return glanced
+            if not seen or seen.is_other:
+                seen = glanced
     return seen
 
 
-def safe_name(path: Path) -> str:
-    """The file's or folder's name, or a stand-in if the archive named it after the patient."""
+def first_series_uid(path: Path) -> str:
+    """Of a file, or of the first image in a folder. It is empty if there is none."""
     with warnings.catch_warnings(action="ignore"):
         header = first_header(path)
-        if header is None or not names_patient(path.name, header):
-            return path.name
-    return f"dicom_{zlib.crc32(os.fsencode(path)):08x}"
+        return "" if header is None else _series_uid(header)
+
+
+def _series_uid(header: pydicom.Dataset) -> str:
+    return str(header.get("SeriesInstanceUID") or header.get("SOPInstanceUID") or "")
 
 
 def _stack(series: Series) -> Volume:

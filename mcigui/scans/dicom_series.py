@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pydicom
 
-from mcigui.scans.privacy import names_patient
+from mcigui.scans.patients import details_of
+from mcigui.scans.privacy import WITHHELD
 from mcigui.scans.regular_files import check_regular, special_kind
 from mcigui.scans.scan import Unreadable, check_size
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
@@ -79,7 +80,7 @@ def _files(entries: Any) -> list[Path]:
 
 def first_header(path: Path) -> pydicom.Dataset | None:
     """Of a file, or of the first image in a folder."""
-    files = islice(path.rglob("*"), MAX_FILES) if path.is_dir() else [path]
+    files = sorted(islice(path.rglob("*"), MAX_FILES)) if path.is_dir() else [path]
     return next(filter(None, map(_header, files)), None)
 
 
@@ -157,9 +158,10 @@ def is_t1(first: Slice) -> bool:
 
 def _label(series: Series) -> str:
     header, path = series[0].header, series[0].path
-    places = f", {path.parent.name}/{path.name}", f", {path.name}", ""
-    place = next(place for place in places if not names_patient(place, header))
-    return (
-        f"series {header.get('SeriesNumber', '?')} '{header.get('SeriesDescription', '')}' "
-        f"({len(series)} slices{place})"
-    )
+    patient = details_of(header)
+    places = f", {path.parent.name}/{path.name}", f", {path.name}"
+    place = next((place for place in places if not patient.appear_in(place)), "")
+    description = str(header.get("SeriesDescription", ""))
+    if patient.appear_in(description):
+        description = WITHHELD
+    return f"series {header.get('SeriesNumber', '?')} '{description}' ({len(series)} slices{place})"

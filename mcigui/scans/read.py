@@ -13,6 +13,7 @@ from mcigui.scans.file_names import stem as stem
 from mcigui.scans.nifti import read_volume_file
 from mcigui.scans.regular_files import check_regular
 from mcigui.scans.scan import Scan, Unreadable
+from mcigui.scans.stand_ins import shown_name as shown_name
 
 PathLike = str | os.PathLike[str]
 
@@ -39,17 +40,7 @@ def read_scan(path: PathLike) -> Scan:
     data = scan.volume.data
     if not np.isfinite(data.min() + data.max()):
         np.nan_to_num(data, copy=False, posinf=0, neginf=0)
-    return scan
-
-
-def shown_name(path: PathLike) -> str:
-    """What messages and outputs call a scan."""
-    path = Path(os.path.abspath(path))
-    if EXTENSION.search(path.name) or not os.path.exists(path):
-        return path.name
-    from mcigui.scans.dicom import safe_name
-
-    return safe_name(path)
+    return replace(scan, name=shown_name(path))
 
 
 def _read(path: Path) -> Scan:
