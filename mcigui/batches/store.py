@@ -11,8 +11,9 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from mcigui.batches.plan import HEADINGS, Plan, natural_order
+from mcigui.batches.plan import Plan, natural_order
 from mcigui.batches.rows import Row, Verdict, encode_rows
+from mcigui.cohorts.pair_headings import PAIR_HEADINGS
 from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import encode_json
 from mcigui.networks.card import Card
@@ -112,7 +113,7 @@ def save_manifest(plan: Plan, out: PathLike, *, overwrite: bool = False) -> Path
         path = free_name(out, "manifest{}.csv")
         batch_files(out, overwrite).write(
             {
-                path.name: encode_table(HEADINGS, rows),
+                path.name: encode_table(PAIR_HEADINGS, rows),
                 LEFT_OVER: encode_table(LEFT_OVER_HEADINGS, plan.left_over()),
             }
         )

@@ -121,7 +121,9 @@ class PairForm(QWidget):
             self.months.setValue(months)
             self.submitted.emit()
 
-        dialog = QInputDialog(self, labelText=INTERVAL_QUESTION, okButtonText="Score")
+        dialog = QInputDialog(self)
+        dialog.setLabelText(INTERVAL_QUESTION)
+        dialog.setOkButtonText("Score")
         dialog.setWindowTitle("Interval")
         dialog.setDoubleRange(0.1, MAX_INTERVAL_MONTHS)
         dialog.setDoubleValue(12)

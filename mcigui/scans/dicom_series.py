@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pydicom
 
-from mcigui.scans.privacy import names_patient
+from mcigui.scans.patients import details_of
+from mcigui.scans.privacy import WITHHELD
+from mcigui.scans.regular_files import check_regular, special_kind
 from mcigui.scans.scan import Unreadable, check_size
 from mcigui.scans.series_names import OTHER_NAME, T1_NAME
 from mcigui.scans.volume import Array
@@ -71,17 +73,21 @@ def _files(entries: Any) -> list[Path]:
     paths = list(islice(entries, MAX_FILES + 1))
     if len(paths) > MAX_FILES:
         raise Unreadable(f"it holds more than {MAX_FILES:,} files; give the folder of one visit")
+    for path in paths:
+        check_regular(path, "a file in its folder")
     return sorted(path for path in paths if path.is_file())
 
 
 def first_header(path: Path) -> pydicom.Dataset | None:
     """Of a file, or of the first image in a folder."""
-    files = islice(path.rglob("*"), MAX_FILES) if path.is_dir() else [path]
+    files = sorted(islice(path.rglob("*"), MAX_FILES)) if path.is_dir() else [path]
     return next(filter(None, map(_header, files)), None)
 
 
 def _header(path: Path) -> pydicom.Dataset | None:
     """A damaged file is passed over like any stray one. If it was a slice, its gap will show."""
+    if special_kind(path):
+        return None
     try:
         header = pydicom.dcmread(path, defer_size=2048)  # the pixels are read if they are used
     except Exception:  # pydicom raises many types for a cut header
@@ -152,9 +158,10 @@ def is_t1(first: Slice) -> bool:
 
 def _label(series: Series) -> str:
     header, path = series[0].header, series[0].path
-    places = f", {path.parent.name}/{path.name}", f", {path.name}", ""
-    place = next(place for place in places if not names_patient(place, header))
-    return (
-        f"series {header.get('SeriesNumber', '?')} '{header.get('SeriesDescription', '')}' "
-        f"({len(series)} slices{place})"
-    )
+    patient = details_of(header)
+    places = f", {path.parent.name}/{path.name}", f", {path.name}"
+    place = next((place for place in places if not patient.appear_in(place)), "")
+    description = str(header.get("SeriesDescription", ""))
+    if patient.appear_in(description):
+        description = WITHHELD
+    return f"series {header.get('SeriesNumber', '?')} '{description}' ({len(series)} slices{place})"
