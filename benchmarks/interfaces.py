@@ -42,12 +42,13 @@ def main(folder: Path) -> None:
     rows = []
     for name, pair in pairs.items():
         command = [sys.executable, "-m", "mcigui", "score", *pair, "--out", folder / name]
+        command += ["--months", "12"]
         cold = timed(lambda c=command: subprocess.run(c, check=True, capture_output=True))
-        in_python = timed(lambda p=pair: mcigui.score(*p, folder / "out"))
+        in_python = timed(lambda p=pair, out=folder / name: mcigui.score(*p, out, months=12))
         rows.append([name, cold, in_python, scoring(window, pair)[0]])
     window.close()
     show(("pair", "command", "Python, warm", "window, warm"), rows)
-    occlusion = timed(lambda: mcigui.score(*pairs["2 mm"], heatmap="occlusion"))
+    occlusion = timed(lambda: mcigui.score(*pairs["2 mm"], months=12, heatmap="occlusion"))
     print("2 mm with occlusion, in Python:", occlusion)
 
 

@@ -59,3 +59,14 @@ def cohorts(tmp_path_factory, head, own_folders):
     )
     assert done.returncode == 0, done.stderr
     return root / "cohorts"
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """For what does not depend on where the work is done, without the wait for TensorFlow."""
+    from mcigui.batches import run
+    from mcigui.worker import call
+
+    monkeypatch.setattr(
+        run, "run_each", lambda job, jobs, **_: ((n, call(job, own)) for n, own in enumerate(jobs))
+    )

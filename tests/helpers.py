@@ -1,5 +1,6 @@
 """What several test modules share."""
 
+import csv
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,16 @@ def same_scan(first, second, **tolerance):
     first, second = first.canonical(), second.canonical()
     np.testing.assert_allclose(first.affine, second.affine, atol=2e-3)
     np.testing.assert_allclose(first.data, second.data, **tolerance)
+
+
+def read_rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def contents(folder):
+    """Every file under a folder, to show that a command left it as it was."""
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def run_cli(*arguments, **options):

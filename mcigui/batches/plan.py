@@ -11,8 +11,8 @@ from pathlib import Path
 from mcigui.batches.intervals import Ambiguous
 from mcigui.bundled import SINGLE_SCAN, STARTER
 from mcigui.cohorts.cohort_file import person_key
-from mcigui.cohorts.pair_table import read_pair_table
 from mcigui.cohorts.pair_headings import PAIR_HEADINGS
+from mcigui.cohorts.pair_table import read_pair_table
 from mcigui.errors import InputError, refuse_if_any
 from mcigui.networks.card import read_card
 from mcigui.options import VISITS

@@ -8,8 +8,7 @@ from mcigui.networks.card import Architecture
 
 # Growth that suggests swapped visits, in percent relative to the brain's own change, which cancels
 # a scanner's drift in scale. Swapped, a normal year shrinks the ventricles by about 4% (Bradley
-# 2002) and a year of AD grows the hippocampi by about 5% (Barnes, PMC2773132). Simulated rescans
-# stay within 1.5% for both.
+# 2002) and a year of AD grows the hippocampi by about 5% (Barnes, PMC2773132).
 MAX_VENTRICLE_SHRINKAGE = 3.0
 MAX_HIPPOCAMPAL_GROWTH = 4.0
 

@@ -12,9 +12,8 @@ import psutil
 import pytest
 
 import mcigui
-from mcigui.batches import run, store
+from mcigui.batches import store
 from mcigui.batches.plan import Entry, Plan
-from mcigui.worker import call
 from tests.helpers import run_cli
 
 ODD_NAME = "=1+<script>/.."
@@ -35,14 +34,6 @@ def wait_for(condition, seconds=200):
         assert time.monotonic() < deadline
         time.sleep(0.05)
     return value
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """For what does not depend on where the work is done, without the wait for TensorFlow."""
-    monkeypatch.setattr(
-        run, "run_each", lambda job, jobs, **_: ((n, call(job, own)) for n, own in enumerate(jobs))
-    )
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +65,7 @@ def finished(pair, tmp_path_factory):
     first.kill()
     first.wait()
     wait_for(lambda: not any(p.is_running() and p.status() != "zombie" for p in orphans), 10)
-    (out / "s2/.cut-off.partial").touch()
+    (out / f"s2/.{'0' * 32}.partial").touch()
     return {
         "out": out,
         "crashed": crashed,

@@ -1,12 +1,27 @@
 import multiprocessing
 import threading
+from types import SimpleNamespace
 
 import pytest
 from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QMessageBox
 
 
 @pytest.fixture
-def window(qtbot, tmp_path):
+def questions(monkeypatch):
+    """What the window has `asked`, and whether the user will `agree`."""
+    user = SimpleNamespace(asked=[], agree=True)
+
+    def answer(parent, title, text, **options):
+        user.asked.append(text)
+        return QMessageBox.StandardButton.Yes if user.agree else QMessageBox.StandardButton.No
+
+    monkeypatch.setattr(QMessageBox, "question", answer)
+    return user
+
+
+@pytest.fixture
+def window(qtbot, tmp_path, questions):
     """The real window. It must leave no process or thread behind."""
     from mcigui.gui.window import MainWindow
 

@@ -57,7 +57,10 @@ def test_the_window_and_the_command_give_one_score(window, finish, ms_pair, tmp_
     run_cli(
         "score", *ms_pair, "--out", tmp_path, env=os.environ | {"MCIGUI_CACHE_DIR": str(tmp_path)}
     )
-    assert result.score == json.loads((tmp_path / "result.json").read_text())["score"]
+    saved = json.loads((tmp_path / "result.json").read_text())
+    assert (result.score, result.single_scan_score) == (None, saved["single_scan_score"])
+    assert f"{result.single_scan_score:.2f}" in window.scoring.panel.single_scan.text()
+    assert window.commands["Export Figure…"].isEnabled()
     assert "thick" in window.scoring.panel.reasons.text()
 
 
@@ -78,6 +81,7 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
     assert finish() is None
     assert "stopped unexpectedly" in tab.panel.reasons.text()
 
+    tab.form.months.setValue(12)
     qtbot.mouseClick(tab.form.score, LEFT)
     assert finish().score is not None
 

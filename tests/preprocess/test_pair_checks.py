@@ -35,6 +35,9 @@ def check(scans, months=None):
         (-365, None, -11.99, {"visit_order"}),
         (-365, 12, 12, {"visit_order"}),
         (None, -3, -3, {"visit_order"}),
+        (None, 365, 365, {"interval_implausible"}),
+        (None, 1200, 1200, {"interval_implausible"}),
+        (0, None, None, {"interval_unknown"}),  # an anonymiser's one date for every scan
     ],
 )
 def test_the_interval(scans, days, stated, months, expected):
@@ -42,7 +45,7 @@ def test_the_interval(scans, days, stated, months, expected):
     result = check([replace(scans[0], acquired=DAY), replace(scans[1], acquired=later)], stated)
     assert result.interval_months == pytest.approx(months, abs=0.01)
     assert codes(result) == expected
-    assert codes(result, "failed") == expected & {"visit_order"}
+    assert codes(result, "failed") == expected & {"visit_order", "interval_implausible"}
 
 
 def test_an_interval_must_be_a_number(scans):

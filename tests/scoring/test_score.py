@@ -13,7 +13,7 @@ from mcigui.training.rescan import Scanner, rescan
 from tests.dicoms import BORN, NAME, write_series
 from tests.helpers import codes, save
 
-FILES = {"result.json", "report.html"} | {
+FILES = {"result.json", "report.html", ".mcigui.json"} | {
     f"{visit}_{name}"
     for visit in ("baseline", "followup")
     for name in ("mni.nii.gz", "gradcam.nii.gz", "qc.png")
@@ -29,11 +29,12 @@ def test_the_example_is_labelled_and_scores_above_the_head_it_was_made_from(head
     assert example.status == "ok"
     assert summary(tmp_path / "out")["simulated"] is True
     rng = np.random.default_rng(0)
-    plain = mcigui.score(*(save(tmp_path / f"{n}.nii", rescan(head, rng, Scanner())) for n in "ab"))
+    rescans = [save(tmp_path / f"{n}.nii", rescan(head, rng, Scanner())) for n in "ab"]
+    plain = mcigui.score(*rescans, months=12)
     assert plain.score < 0.5 < example.score
 
 
-def test_the_real_pair_is_scored_with_its_warnings_and_maps_on_the_brain(ms_pair, tmp_path):
+def test_the_real_pair_has_warnings_maps_and_only_a_single_scan_score(ms_pair, tmp_path):
     result = mcigui.score(*ms_pair, tmp_path, months=6.7)
     assert {path.name for path in tmp_path.iterdir()} == FILES
     assert codes(result, "warning") == {
@@ -41,12 +42,12 @@ def test_the_real_pair_is_scored_with_its_warnings_and_maps_on_the_brain(ms_pair
         "clipped",
         "protocol_changed",
         "change_withheld",
-        "single_scan_score",
+        "score_unreliable",
     }
-    assert result.score < 0.5
+    assert result.single_scan_score < 0.5
     assert summary(tmp_path)["brain_change_percent"] is None
     assert "vertex and the cerebellum" in " ".join(result.reasons)
-    expected = {"status": "warning", "score": result.score, "score_kind": "atrophy_pattern"}
+    expected = {"status": "warning", "score": None, "single_scan_score": result.single_scan_score}
     assert summary(tmp_path).items() >= expected.items()
     for visit in ("baseline", "followup"):
         heat = nib.load(tmp_path / f"{visit}_gradcam.nii.gz")
@@ -98,13 +99,16 @@ def test_one_real_healthy_scan_scores_low_under_the_single_scan_starter(data, na
     assert result.score < 0.5
 
 
-def test_a_change_model_without_a_fallback_says_that_its_score_is_unreliable(ms_pair, tmp_path):
+def test_a_users_change_model_gives_no_score_for_an_unreliable_pair(ms_pair, tmp_path):
     model = shutil.copytree(STARTER, tmp_path / "m", ignore=shutil.ignore_patterns("single_scan"))
-    assert "score_unreliable" in codes(mcigui.score(*ms_pair, model=model), "warning")
+    result = mcigui.score(*ms_pair, model=model, months=6.7)
+    assert "score_unreliable" in codes(result, "warning")
+    assert result.score is None
+    assert all(visit.heatmap for visit in result.visits.values())
 
 
 def test_a_failure_neither_shows_nor_destroys_an_earlier_score(pair, tmp_path):
-    good = mcigui.score(*pair, tmp_path)
+    good = mcigui.score(*pair, tmp_path, months=12)
     for followup in (pair[0], tmp_path / "missing.nii"):
         mcigui.score(pair[0], followup, tmp_path)
         assert (summary(tmp_path)["status"], summary(tmp_path)["score"]) == ("failed", None)

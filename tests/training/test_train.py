@@ -7,6 +7,7 @@ import pytest
 import mcigui
 from mcigui.bundled import STARTER
 from mcigui.networks.model import read_weights
+from tests.helpers import contents
 
 SMALL = {"folds": 2, "width": 1 / 32, "epochs": 3}
 
@@ -133,3 +134,36 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(single, 
     own = [r for r in rows(tmp_path / "predictions.csv") if r["set"] == "validation 1"]
     right = [abs(1 - int(r["positive"]) - float(r["score"])) for r in own]
     assert -np.log(right).mean() == pytest.approx(min(losses), abs=0.05)
+
+
+def test_a_second_training_on_one_folder_is_refused_and_a_users_weights_stay(single, tmp_path):
+    (best := tmp_path / "weights_best.npz").write_text("the user's own")
+    refusals = []
+
+    def train_again(name, history):
+        if not refusals:
+            with pytest.raises(mcigui.InputError, match="another run is writing") as refusal:
+                mcigui.train(single[0], "AD", "CN", tmp_path, **SMALL)
+            refusals.append(refusal)
+
+    mcigui.train(single[0], "AD", "CN", tmp_path, on_epoch=train_again, **SMALL | {"epochs": 1})
+    assert refusals
+    assert best.read_text() == "the user's own"
+
+
+def test_training_does_not_replace_a_users_table(single, tmp_path):
+    (tmp_path / "predictions.csv").write_text("the user's own")
+    with pytest.raises(mcigui.WouldOverwrite, match=r"predictions\.csv"):
+        mcigui.train(single[0], "AD", "CN", tmp_path, **SMALL)
+
+
+def test_an_evaluation_replaces_neither_a_models_figures_nor_anothers(single, cohorts, tmp_path):
+    model, cohort = single[1].folder, cohorts / "mci.csv"
+    before = contents(model)
+    with pytest.raises(mcigui.InputError, match="a model's folder"):
+        mcigui.evaluate(cohort, model, "pMCI", "sMCI", model)
+    assert contents(model) == before
+    for _ in range(2):
+        mcigui.evaluate(cohort, model, "pMCI", "sMCI", tmp_path)
+    with pytest.raises(mcigui.WouldOverwrite, match="another evaluation"):
+        mcigui.evaluate(cohort, STARTER, "pMCI", "sMCI", tmp_path)
