@@ -1,5 +1,7 @@
 import csv
 import io
+import time
+import zipfile
 from datetime import date, datetime
 
 import pytest
@@ -136,3 +138,50 @@ def test_a_workbook_is_read_as_it_is_shown(tmp_path):
 def test_a_mark_is_settled_by_the_rest_of_the_table(text, beside, expected):
     number = read_numbers(Table("t", ["a", "b"], [[text, beside]], [2]), [text])[text]
     assert getattr(number, "value", number) == expected
+
+
+def workbook_with(path, edit):
+    """2,000 people, and then `edit` of the sheet's XML."""
+    book = Workbook()
+    for row in (["subject", "age"], *([f"P{n}", 60 + n % 30] for n in range(2000))):
+        book.active.append(row)
+    book.active["A1"].number_format = "0.00"  # so that style 1 exists
+    book.save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(path, "w") as target:
+        for name in source.namelist():
+            content = source.read(name).decode()
+            target.writestr(name, edit(content) if name.endswith("sheet1.xml") else content)
+    return path
+
+
+def rows_at_the_end(rows):
+    return lambda xml: xml.replace("</sheetData>", f"{rows}</sheetData>")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda xml: xml.replace("</row>", '<c r="XFD1" s="1"/></row>', 1),
+        lambda xml: xml.replace("</row>", '<c r="XFD1" s="1"/></row>'),
+        lambda xml: xml.replace(
+            "</row>", '<c r="XFD1" t="inlineStr"><is><t> </t></is></c></row>', 1
+        ),
+        rows_at_the_end('<row r="1048576"><c r="XFD1048576" s="1"/></row>'),
+        rows_at_the_end('<row r="20000000"><c r="A20000000" s="1"/></row>'),
+        lambda xml: xml.replace("A1:B2001", "A1:XFD1048576"),
+        lambda xml: xml.replace("A1:B2001", "A1:A2"),
+    ],
+    ids=["XFD", "XFD in each row", "a space", "last row", "past it", "too large", "too small"],
+)
+def test_far_empty_cells_and_false_sizes_cost_nothing(tmp_path, edit):
+    path = workbook_with(tmp_path / "t.xlsx", edit)
+    start = time.process_time()
+    table = open_table(path)
+    assert time.process_time() - start < 2
+    assert (table.headings, len(table.rows)) == (["subject", "age"], 2000)
+
+
+def test_a_sheet_that_is_formatted_all_over_is_refused(tmp_path):
+    row = "<row>" + '<c s="1"/>' * 16_384 + "</row>"
+    with pytest.raises(InputError, match="formatted empty cells outside its table"):
+        open_table(workbook_with(tmp_path / "t.xlsx", rows_at_the_end(row * 40)))

@@ -2,18 +2,17 @@
 
 import csv
 import io
-import re
 import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
 from charset_normalizer import from_bytes
 
 from mcigui.errors import InputError
+from mcigui.tables.sheets import SheetReading
 
 MAX_BYTES = 200_000_000
 SEPARATORS = ",;\t|"
@@ -47,16 +46,6 @@ class TextReading:
                 ) from error
 
 
-class SheetReading:
-    def __init__(self, sheet: Any) -> None:
-        self.sheet, self._cells = sheet.title, sheet
-        sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
-
-    def lines(self, after: int = 0) -> Iterator[Line]:
-        for number, cells in enumerate(self._cells.iter_rows(min_row=after + 1), after + 1):
-            yield number, [_shown(cell) for cell in cells]
-
-
 Reading = TextReading | SheetReading
 
 
@@ -66,7 +55,8 @@ def readings(path: Path) -> Iterator[list[Reading]]:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
             with _workbook(path) as book:
-                yield [SheetReading(s) for s in book.worksheets if s.sheet_state == "visible"]
+                visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+                yield [SheetReading(path.name, sheet) for sheet in visible]
             return
         matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS)
     except OSError as error:
@@ -98,13 +88,3 @@ def _workbook(path: Path) -> Iterator[Any]:
 def _check_size(path: Path, size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{path.name}: it is past the limit of {MAX_BYTES // 10**6} MB.")
-
-
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
-    # A spreadsheet keeps the identifier 007 as the number 7 in the format 000.
-    if type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    return "" if value is None else str(value)

@@ -62,6 +62,15 @@ class Table:
     def take(self, rows: Sequence[int]) -> "Table":
         return replace(self, rows=[self.rows[n] for n in rows], lines=[self.lines[n] for n in rows])
 
+    def with_cells(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+        """With other cells under some of its headings."""
+        rows = [list(row) for row in self.rows]
+        for heading, cells in columns.items():
+            place = self.headings.index(heading)
+            for row, cell in zip(rows, cells, strict=True):
+                row[place] = cell
+        return replace(self, rows=rows)
+
     def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
         if taken := self.find(*columns):
             raise InputError(f"{self.name}: it already has a column {taken}; rename that one.")
@@ -112,7 +121,7 @@ def _under(name: str, way: Reading, header: Line) -> Table:
     width = len(headings)
     rows, lines = [], []
     for line, raw in way.lines(after=header[0]):
-        cells = [_text(cell) for cell in raw]
+        cells = [cell and _text(cell) for cell in raw]
         if cells == headings or not any(cells):
             continue
         if any(cells[width:]):
