@@ -1,16 +1,23 @@
 """ADNIMERGE has a row a visit. Keep each person's baseline, and derive who converts."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 
 from mcigui.cohorts.records import COLUMNS, Timeline, planned_months
-from mcigui.cohorts.rules import LeftOut, baseline_diagnosis, outcome
+from mcigui.cohorts.rules import (
+    HORIZON_SLACK,
+    SAME_VISIT,
+    LeftOut,
+    Person,
+    baseline_diagnosis,
+    outcome,
+)
 from mcigui.errors import InputError
 from mcigui.tables import Row, Table, read_dates, rows_by_role
 
 DIAGNOSIS, CONVERSION = "baseline_diagnosis", "conversion"
-FOLLOWUP_SCAN_MONTHS = 12
 
 
 def is_adni(table: Table) -> bool:
@@ -22,11 +29,12 @@ def is_adnimerge(table: Table) -> bool:
 
 
 def baselines(
-    table: Table, keys: Sequence[str], horizon_years: float, with_scans: bool
+    table: Table, keys: Sequence[str], horizon_years: float, scan_months: Sequence[float]
 ) -> tuple[Table, list[str]]:
     """The baseline rows, with columns for the diagnosis then and for conversion; and notes.
 
-    `with_scans` leaves out those who had converted by the follow-up scan, as cohorts do.
+    `scan_months` has, for each row, the months until its person's follow-up scan: 0 if there is
+    none, and infinity if its time is unknown.
     """
     if not is_adnimerge(table):
         raise InputError(
@@ -39,18 +47,19 @@ def baselines(
             raise row.refusal("it has no PTID or RID")
         visits[key].append((row, day))
 
+    scan_months_of = dict(zip(keys, scan_months, strict=True))
     labels: dict[int, tuple[str, str]] = {}
     reasons: Counter[str] = Counter()
-    for key, own in visits.items():
-        timeline = Timeline.of(own)
+    for key, dated_rows in visits.items():
+        timeline = Timeline.of(dated_rows)
         if planned_months(timeline.first["visit"]) != 0:
             reasons["no baseline visit"] += 1
             continue
         person, diagnosis, course = timeline.person(key, []), "", ""
         try:
             if (diagnosis := baseline_diagnosis(person)) == "MCI":
-                last_scan = FOLLOWUP_SCAN_MONTHS if with_scans else None
-                course = outcome(person.assessments, horizon_years, last_scan)
+                _check_scan_precedes_outcome(person, scan_months_of[key], horizon_years)
+                course = outcome(person.assessments, horizon_years, None)
         except LeftOut as reason:
             reasons[str(reason)] += 1
         labels[timeline.first.line] = diagnosis, course
@@ -70,3 +79,16 @@ def baselines(
         *(f"Without a derived label ({count}): {reason}." for reason, count in reasons.items()),
     ]
     return kept.with_columns(derived), notes
+
+
+def _check_scan_precedes_outcome(person: Person, scan_months: float, horizon_years: float) -> None:
+    """A scan from after the conversion shows it, and does not predict it."""
+    if not scan_months:
+        return
+    if math.isinf(scan_months):
+        raise LeftOut("the MRI results give no interval_months, so the scan may follow conversion")
+    dementia = [min(a.months, a.nominal) for a in person.assessments if a.diagnosis == "AD"]
+    if dementia and min(dementia) <= scan_months + SAME_VISIT:
+        raise LeftOut("converted before the follow-up scan")
+    if scan_months > 12 * horizon_years + HORIZON_SLACK:
+        raise LeftOut("the follow-up scan is after the horizon")

@@ -14,6 +14,7 @@ from mcigui.scans.volume import Array
 from mcigui.tables import aligned_text
 
 FORMAT_VERSION = 1
+READING_RULES = 2
 SCORE_KIND = "class_probability"
 SIMULATED_NOTE = "SIMULATED data: these figures and scores say nothing about real people."
 
@@ -46,6 +47,9 @@ class Tuning(Record):
 
 class ClinicalCard(Record):
     format_version: int = FORMAT_VERSION
+    reading_rules: int = 1
+    """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
+    not joined, and a batch of lone scans gives `mri_score`."""
     score_kind: str = SCORE_KIND
     simulated: bool
     table: str

@@ -1,14 +1,17 @@
 """Which rows are in which class, and who is who."""
 
+import shlex
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mcigui.clinical import cells
+from mcigui.clinical import cells, headings, onset
 from mcigui.clinical.source import Source
+from mcigui.clinical.visits import Visits, order_visits
 from mcigui.errors import InputError
 from mcigui.scans.volume import Array
+from mcigui.tables import plain
 
 LABELS_SHOWN = 12
 
@@ -21,6 +24,8 @@ class Labelled:
     label: str
     names: tuple[str, str]
     positive: Array
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """Columns that are filled only at a visit whose name gives no time, with that name."""
 
     def keep(self, rows: Array, reason: str) -> "Labelled":
         if rows.all():
@@ -56,8 +61,9 @@ def label_counts(source: Source, heading: str) -> dict[str, int]:
 
 
 def select(source: Source, label: str, positive: str, negative: str) -> Labelled:
-    """A class may be several labels with commas between them, such as EMCI,LMCI."""
+    """The rows to train or test on. A class may be several labels, such as EMCI,LMCI."""
     heading = source.table.require(label)
+    _refuse_suspect(source)
     counts = label_counts(source, heading)
     present = set(map(cells.label, counts))
 
@@ -66,19 +72,95 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
         if absent := [part for part in parts if cells.label(part) not in present]:
             raise InputError(
                 f"{source.table.name}: no row has '{absent[0]}' under {heading}, whose labels "
-                f"are {_tally(counts)}."
+                f"are {_tally(counts)}.{why_left_out(source)}"
             )
         return set(map(cells.label, parts))
 
     high, low = members(positive), members(negative)
     if high & low:
         raise InputError("The positive and the negative label must differ.")
-    keys = [cells.label(text) for text in source.table.column(heading)]
-    chosen = Labelled(source, heading, (positive, negative), np.isin(keys, list(high)))
+    visits = order_visits(source)
+    _refuse_groups_of_people(visits)
+    keys = np.array([cells.label(text) for text in _row_labels(visits, heading)])
+    is_positive, is_negative = np.isin(keys, list(high)), np.isin(keys, list(low))
+
+    unwanted: dict[str, Array] = {}
+    if source.visits == "first":
+        order = visits.ordered_by or "the table's order, as no column gives their time"
+        unwanted[f"after their person's first, going by {order}"] = ~_first_rows(visits, keys)
+    unwanted[f"with nothing under {heading}"] = keys == ""
     others = {text: n for text, n in counts.items() if cells.label(text) not in high | low}
-    chosen = chosen.keep(np.array(keys) != "", f"with nothing under {heading}")
-    wanted = np.isin([key for key in keys if key], list(high | low))
-    return chosen.keep(wanted, f"labelled {_tally(others)}")
+    unwanted[f"labelled {_tally(others)}"] = ~(is_positive | is_negative)
+    # With a label for each visit, a row's label is its diagnosis then, and predicts nothing.
+    has_one_label = np.ones(len(keys), bool)
+    for person in visits.people:
+        has_one_label[person] = len(set(keys[person]) - {""}) <= 1
+    classes = is_positive & has_one_label, is_negative & has_one_label
+    taken = "taken, or with a follow-up scan that may be," if source.joined else "taken"
+    for column, late in onset.too_late(visits, heading, *classes).items():
+        unwanted[f"{taken} at or after the diagnosis or last contact, by {column}"] = late
+
+    chosen = Labelled(visits.source, heading, (positive, negative), is_positive, visits.elsewhere)
+    kept = np.arange(len(keys))
+    for reason, rows in unwanted.items():
+        chosen = chosen.keep(~rows[kept], reason)
+        kept = kept[~rows[kept]]
+    return chosen
+
+
+def _refuse_suspect(source: Source) -> None:
+    if not source.suspect:
+        return
+    suspect, otherwise = shlex.quote(source.suspect), shlex.quote(source.subject or "")
+    raise InputError(
+        f"{source.table.name}: rows with the same {source.suspect} are so alike that they seem to "
+        "be one person's, who must not be split between training and testing. If they are, give "
+        f"--subject {suspect}, and if not, --subject {otherwise} (Person, in the window)."
+    )
+
+
+def _refuse_groups_of_people(visits: Visits) -> None:
+    """A column such as hospital_id passes for the subject, and has no first visit to keep."""
+    source, table = visits.source, visits.source.table
+    is_certain = plain(source.subject or "") in map(plain, headings.SUBJECT)
+    sex = next((h for h in table.headings if plain(h) in ("sex", "gender", "male", "female")), None)
+    if source.visits == "all" or is_certain or not sex:
+        return
+    sexes = [cells.category(text) for text in table.column(sex)]
+    mixed = [
+        len({sexes[row] for row in rows} - {""}) > 1 for rows in visits.people if len(rows) > 1
+    ]
+    if sum(mixed) > max(2, 0.3 * len(mixed)):
+        raise InputError(
+            f"{table.name}: rows with the same {source.subject} differ in {sex}, so they are not "
+            "one person's. Name the column that says who a row is with --subject, or give --visits "
+            "all to keep each group whole (Person and Visits, in the window)."
+        )
+
+
+def why_left_out(source: Source) -> str:
+    """Lines to follow a refusal for too few people."""
+    starts = ("Left out", "Without a derived label")
+    return "".join(f"\n{note}" for note in source.notes if note.startswith(starts))
+
+
+def _row_labels(visits: Visits, heading: str) -> list[str]:
+    """A person's only label is also their first visit's, on whichever row it is written."""
+    labels = visits.source.table.column(heading)
+    for rows in visits.people:
+        given = {cells.label(labels[row]): labels[row] for row in rows if cells.label(labels[row])}
+        if len(given) == 1:
+            (labels[rows[0]],) = given.values()
+    return labels
+
+
+def _first_rows(visits: Visits, keys: Array) -> Array:
+    """Each person's first row, and for one whose label changes, the first with each label."""
+    is_first = np.zeros(len(keys), bool)
+    for rows in visits.people:
+        first_with = {keys[row]: row for row in reversed(rows) if keys[row]}
+        is_first[list(first_with.values()) or rows[0]] = True
+    return is_first
 
 
 def _tally(counts: dict[str, int]) -> str:

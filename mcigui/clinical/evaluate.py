@@ -84,15 +84,15 @@ def evaluate_clinical(
     chosen = with_mri_values(chosen, [predictor.name for predictor in card.predictors])
     refuse_few(chosen, 1)
     encoded = encode_for(card, chosen.source)
-    if names := chosen.source.names(
-        np.flatnonzero(card.trained.among(chosen.source, encoded.values))
-    ):
+    in_training = card.trained.among(chosen.source, encoded.values)
+    if names := chosen.source.names(np.flatnonzero(in_training == "yes")):
         raise LeakageError(
             f"The model was trained on {len(names)} of these people, going by their identifier or "
             f"their values, so it cannot be tested on them: {listed(names)}."
         )
     notes = summary(chosen, encoded.remarks)
-    if not (card.trained.rows_are_telling or (card.subject and chosen.source.subject)):
+    is_sure = card.trained.rows_are_telling or (card.subject and chosen.source.subject)
+    if not is_sure or "possibly" in in_training:
         notes.append(
             "Without identifiers in both tables, a few training people could go unnoticed."
         )

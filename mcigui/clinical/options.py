@@ -1,5 +1,6 @@
 """The choices that users make. Nothing heavy is imported, so `mcigui --help` stays quick."""
 
+import csv
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +11,19 @@ from mcigui.errors import InputError
 TablePreset = Literal["paper", "adnimerge", "none"]
 Validation = Literal["folds", "pairs"]
 Codes = Literal["missing", "numbers"]
+VisitRule = Literal["first", "all"]
 Location = str | os.PathLike[str]
 
 # Grassi and others (2019), "Training with AD/CN participants".
 PAPER_CONFIGURATIONS = 200
 PAPER_FOLDS = 75
 MAX_CONFIGURATIONS = 2000
+
+
+def split_list(text: str) -> list[str]:
+    """A,B as typed. It is read as a line of CSV, so that a heading with a comma can be quoted."""
+    (entries,) = csv.reader([" ".join(text.splitlines())], skipinitialspace=True)
+    return [entry for entry in entries if entry.strip()]
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,12 @@ class TableOptions:
     """A batch's results.csv."""
     network: Location | None = None
     """The folder of the network that scored that batch."""
+    missing_codes: Sequence[str | float] = ()
+    """Such as 999, or "MMSE=99" for one column. "none" or "MMSE=none" stops the search for more."""
+    visits: VisitRule = "first"
+    """Which of a person's rows are trained and tested on."""
+    order_by: str | None = None
+    """The column that puts a person's rows in order of time."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,8 @@ class SearchOptions:
     folds: int = PAPER_FOLDS
     """At most."""
     seed: int = 0
+    exclude: Sequence[str] = ()
+    """Columns that are not to be predictors."""
 
     def __post_init__(self) -> None:
         if self.validation not in ("folds", "pairs"):

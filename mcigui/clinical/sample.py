@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcigui.clinical import folds, mri, presets, suggest
-from mcigui.clinical.classes import Labelled
-from mcigui.clinical.predictors import Predictor, Remark, describe, encode, owners
+from mcigui.clinical import folds, mri, personal, presets, suggest, timepoints
+from mcigui.clinical.classes import Labelled, why_left_out
+from mcigui.clinical.predictors import Predictor, Remark, describe, encode, how_to_leave_out, owners
 from mcigui.clinical.search import Problem
 from mcigui.cohorts.cohort_file import too_few
-from mcigui.errors import InputError, refuse_if_any
+from mcigui.errors import InputError
 from mcigui.evaluation.leakage import listed
 
 LEAST_PEOPLE = 3  # of a class: one for the outer fold, one for the inner, and one to learn from
@@ -22,7 +22,7 @@ MAX_PREDICTORS = 500
 DEFINING = re.compile("cdr|mmse|clinical dementia rating", re.IGNORECASE)
 DONE_WITH = {
     "missing": "missing, and imputed",
-    "code": "-1 or -4, taken as missing and imputed",
+    "code": "with a missing-value code, and imputed",
     "censored": "censored, and taken at the limit",
 }
 
@@ -35,16 +35,19 @@ class Sample:
     notes: list[str]
 
 
-def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
-    """Without `features`, every column to which `suggest` has no objection."""
+def make_sample(
+    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str] = ()
+) -> Sample:
+    """Without `features`, every column to which `suggest` has no objection; less `exclude`."""
     if (count := len(chosen.positive)) > MAX_ROWS:
         raise InputError(f"{count:,} rows are past the limit of {MAX_ROWS:,} for training.")
-    names, notes = _features(chosen, features)
+    refuse_few(chosen, LEAST_PEOPLE)
+    names, notes = _features(chosen, features, exclude)
     chosen = with_mri_values(chosen, names)
     refuse_few(chosen, LEAST_PEOPLE)
     chosen.source.refuse_networks_people(names)
     predictors = [describe(chosen.source, name) for name in names]
-    encoded = encode(chosen.source, predictors, refused=["invalid"])
+    encoded = encode(chosen.source, predictors, refused=["invalid"], training=True)
     if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
         raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
     blank = np.asarray(np.isnan(encoded.values).all(1))
@@ -60,26 +63,35 @@ def make_sample(chosen: Labelled, features: Sequence[str] | None) -> Sample:
         notes.append("No column says who a row is, so each row counts as another person.")
     if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:
         notes.append(f"A class has fewer than {FEW_PEOPLE} people, so every figure is very rough.")
-    if defining := list(filter(DEFINING.search, names)):
+    later = timepoints.later_columns(chosen.source.table)
+    if too_late := [name for name in names if name in later and name not in mri.COLUMNS]:
+        notes.append(
+            f"You chose {', '.join(too_late)}, which seem to come from a later visit. If so, these "
+            "figures are circular and say nothing about prediction."
+        )
+    elif defining := list(filter(DEFINING.search, names)):
         notes.append(
             f"CDR and MMSE help define the diagnosis, so telling diagnoses apart by "
-            f"{', '.join(defining)} is partly circular; predicting later conversion is not."
+            f"{', '.join(defining)} is partly circular. Predicting later conversion is not, if "
+            "they were taken before it."
         )
     return Sample(chosen, predictors, problem, [*chosen.source.notes, *notes])
 
 
 def with_mri_values(chosen: Labelled, predictors: Sequence[str]) -> Labelled:
     """A whole scan is too much to impute, so where MRI predicts, those without it are left out."""
-    if not (joined := chosen.source.joined) or not set(predictors) & set(mri.COLUMNS):
+    table = chosen.source.table
+    from_mri = [name for name in predictors if name in mri.COLUMNS and name in table.headings]
+    if not (chosen.source.joined and from_mri):
         return chosen
-    return chosen.keep(
-        np.isin(chosen.source.table.lines, list(joined.measured)), "without MRI values"
-    )
+    is_filled = np.array([table.column(name) for name in from_mri], str) != ""
+    return chosen.keep(is_filled.any(0), "without MRI values")
 
 
 def refuse_few(chosen: Labelled, least: int) -> None:
     high, low = folds.people_per_class(chosen.positive, chosen.people())
-    refuse_if_any(too_few([True] * high + [False] * low, *chosen.names, least))
+    if problems := too_few([True] * high + [False] * low, *chosen.names, least):
+        raise InputError("\n".join(problems) + why_left_out(chosen.source))
 
 
 def summary(chosen: Labelled, remarks: Sequence[Remark]) -> list[str]:
@@ -95,23 +107,50 @@ def summary(chosen: Labelled, remarks: Sequence[Remark]) -> list[str]:
     ]
 
 
-def _features(chosen: Labelled, features: Sequence[str] | None) -> tuple[list[str], list[str]]:
+def _features(
+    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str]
+) -> tuple[list[str], list[str]]:
     table, notes = chosen.source.table, []
+
+    def heading_of(name: str) -> str:
+        return table.find(*presets.spellings(name)) or table.require(name)
+
+    excluded = [heading_of(name) for name in ([exclude] if isinstance(exclude, str) else exclude)]
     if features is None:
-        objections = suggest.objections(chosen)
+        objections = suggest.objections(chosen) | dict.fromkeys(excluded, "as you asked")
+        _refuse_untimed(chosen, objections)
         features = [heading for heading, objection in objections.items() if not objection]
         by_reason = defaultdict(list)
         for heading, objection in objections.items():
             if objection and heading != chosen.label:
                 by_reason[objection].append(heading)
         notes = [f"Not a predictor ({why}): {listed(own)}." for why, own in by_reason.items()]
-    found = (table.find(*presets.spellings(name)) or table.require(name) for name in features)
-    names = list(dict.fromkeys(found))
+    names = [name for name in dict.fromkeys(map(heading_of, features)) if name not in excluded]
     for taken, role in ((chosen.label, "label"), (chosen.source.subject, "identifier")):
         if taken in names:
             raise InputError(f"{taken} is the {role}, so it cannot be a predictor too.")
+    if private := [name for name in names if personal.is_personal(name, table.column(name))]:
+        raise InputError(
+            f"{', '.join(private)}: a date or a personal detail cannot be a predictor, since a "
+            "saved model holds its predictors' values. Use an age or a neutral code, under a "
+            "heading that says so."
+        )
     if not names:
         raise InputError("\n".join([f"{table.name}: no column is chosen as a predictor.", *notes]))
     if len(names) > MAX_PREDICTORS:
         raise InputError(f"{len(names)} predictors are past the limit of {MAX_PREDICTORS}.")
     return names, notes
+
+
+def _refuse_untimed(chosen: Labelled, objections: dict[str, str]) -> None:
+    """Tests at an event of unknown time can neither be trusted nor dropped in silence."""
+    stranded = [
+        h for h, event in chosen.elsewhere.items() if objections[h] == suggest.only_at(event)
+    ]
+    if stranded:
+        events = ", ".join(dict.fromkeys(chosen.elsewhere[heading] for heading in stranded))
+        raise InputError(
+            f"{chosen.source.table.name}: the values of {listed(stranded)} are only on rows of "
+            f"{events}, which may be later than the first visit. If it is part of the first visit, "
+            f"put 'baseline' in its name. {how_to_leave_out(stranded)}"
+        )

@@ -13,6 +13,7 @@ from mcigui.clinical.model import ClinicalModel, load_clinical_model
 from mcigui.clinical.options import Location, TableOptions
 from mcigui.clinical.predictors import Encoded, Remark, encode, owners
 from mcigui.clinical.source import SIMULATED, Source, open_clinical_table
+from mcigui.clinical.visits import join_first_visits
 from mcigui.errors import InputError, WouldOverwrite
 from mcigui.tables import Table, aligned_text, open_table, write_table
 
@@ -38,6 +39,7 @@ class TableScores:
             "have imputed values": sum(map(bool, self.column("imputed"))),
             "have values out of range": sum(map(bool, self.column("out_of_range"))),
             "were in training, so their scores flatter": self.column("in_training").count("yes"),
+            "may have been in training": self.column("in_training").count("possibly"),
         }
         told = "; ".join(f"{count} {what}" for what, count in counts.items() if count)
         return "\n".join([*self.notes, f"Of {len(self.rows)} rows, {told or 'none has a score'}."])
@@ -75,6 +77,8 @@ def score_clinical(
     if out is not None and not overwrite:
         _check_destination(Path(out))
     source = open_for(card, table, replace(reading, preset=reading.preset or "none"))
+    if card.reading_rules > 1:
+        source = join_first_visits(source)
     encoded = encode_for(card, source)
     remarks = defaultdict(list)
     for remark in encoded.remarks:
@@ -89,7 +93,7 @@ def score_clinical(
             result = [None, card.score_kind, "", "", "", NO_VALUES]
         else:
             result = [score, card.score_kind, card.prediction(score), *_remarks(remarks[n])]
-        marks = ["yes" if mark else "no" for mark in (known[n], simulated)]
+        marks = [str(known[n]), "yes" if simulated else "no"]
         rows.append([*[subject] * bool(source.subject), source.table.lines[n], *result, *marks])
     notes = [*[SIMULATED_NOTE] * simulated, card.meaning, *source.notes]
     scores = TableScores([*filter(None, [source.subject]), *HEADINGS], rows, notes)
@@ -134,9 +138,17 @@ def open_for(
     card: ClinicalCard, table: Location | Source, reading: TableOptions, *also: str
 ) -> Source:
     if isinstance(table, Source):
-        return table
-    expected = [name for p in card.predictors for name in presets.spellings(p.name)]
-    return open_clinical_table(table, reading, [*expected, *also], card.subject)
+        source = table
+    else:
+        expected = [name for p in card.predictors for name in presets.spellings(p.name)]
+        source = open_clinical_table(table, reading, [*expected, *also], card.subject)
+    # Under the first rules, a batch of lone scans gave its scores as mri_score.
+    present = source.table.headings
+    has_lone_scans_only = mri.SINGLE_SCAN_SCORE in present and mri.SCORE not in present
+    if card.reading_rules == 1 and source.joined and has_lone_scans_only:
+        scores = source.table.column(mri.SINGLE_SCAN_SCORE)
+        return replace(source, table=source.table.with_columns({mri.SCORE: scores}))
+    return source
 
 
 def encode_for(card: ClinicalCard, source: Source) -> Encoded:

@@ -1,11 +1,12 @@
 """A table made ready for a model: who each row is, its preset applied, and MRI results joined."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from mcigui.clinical import adnimerge, headings, mri
-from mcigui.clinical.options import Codes, Location, TableOptions, TablePreset
+from mcigui.clinical import adnimerge, identifiers, mri
+from mcigui.clinical.codes import NamedCodes
+from mcigui.clinical.options import Codes, Location, TableOptions, TablePreset, VisitRule
 from mcigui.cohorts.cohort_file import person_key
 from mcigui.errors import InputError, LeakageError
 from mcigui.evaluation.leakage import listed
@@ -23,6 +24,11 @@ class Source:
     codes: Codes | None = None
     joined: mri.Joined | None = None
     notes: tuple[str, ...] = ()
+    named_codes: NamedCodes = field(default_factory=NamedCodes)
+    visits: VisitRule = "first"
+    order_by: str | None = None
+    suspect: str | None = None
+    """A column that seems to mark one person's rows, though it is not the subject column."""
 
     @property
     def subjects(self) -> list[str]:
@@ -78,22 +84,36 @@ def open_clinical_table(
         raise InputError("The horizon must be above 0 and at most 50 years.")
     if reading.network and not reading.mri:
         raise InputError("The network's folder is only of use with its batch's results (--mri).")
+    if reading.visits not in ("first", "all"):
+        raise InputError(f"The visits must be first or all, not {reading.visits}.")
     read = open_table(Path(table), [*expected, reading.subject or ""])
     if reading.subject is None:
-        subject = read.find(usual_subject or "") or headings.subject_column(read)
+        found = identifiers.find_subject(read, usual_subject)
     else:
-        subject = read.require(reading.subject) if reading.subject else None
-    preset = reading.preset or ("adnimerge" if adnimerge.is_adnimerge(read) else "none")
-    codes = reading.codes or ("missing" if adnimerge.is_adni(read) else None)
-    source = Source(read, subject, preset, codes, notes=read.notes)
-    if preset == "adnimerge":
-        keys = [own[0] if own else "" for own in source.keys]
-        read, notes = adnimerge.baselines(read, keys, reading.horizon_years, bool(reading.mri))
+        found = identifiers.Found(read.require(reading.subject) if reading.subject else None)
+    named_codes = NamedCodes.parse(read, reading.missing_codes)
+    read, notes = named_codes.blank(read, found.subject)
+    source = Source(
+        read,
+        found.subject,
+        preset=reading.preset or ("adnimerge" if adnimerge.is_adnimerge(read) else "none"),
+        codes=reading.codes or ("missing" if adnimerge.is_adni(read) else None),
+        notes=(*read.notes, *notes),
+        named_codes=named_codes,
+        visits=reading.visits,
+        order_by=read.require(reading.order_by) if reading.order_by else None,
+        suspect=found.suspect,
+    )
+    if reading.mri and not source.subject:
+        raise InputError(f"{read.name}: joining MRI results needs a subject column.")
+    results = mri.read_results(Path(reading.mri)) if reading.mri else None
+    if source.preset == "adnimerge":
+        keys = [spellings[0] if spellings else "" for spellings in source.keys]
+        scan_months = results.interval_months(source.keys) if results else [0.0] * len(keys)
+        read, notes = adnimerge.baselines(read, keys, reading.horizon_years, scan_months)
         source = replace(source, table=read, notes=(*source.notes, *notes))
-    if reading.mri:
-        if not subject:
-            raise InputError(f"{read.name}: joining MRI results needs a subject column.")
+    if results:
         network = Path(reading.network) if reading.network else None
-        read, joined, notes = mri.join(read, source.keys, Path(reading.mri), network)
+        read, joined, notes = mri.join(read, source.keys, results, network)
         source = replace(source, table=read, joined=joined, notes=(*source.notes, *notes))
     return source

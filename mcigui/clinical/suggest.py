@@ -4,9 +4,19 @@ from itertools import pairwise
 
 import numpy as np
 
-from mcigui.clinical import adnimerge, cells, headings, mri, presets
+from mcigui.clinical import (
+    adnimerge,
+    cells,
+    codes,
+    headings,
+    identifiers,
+    mri,
+    personal,
+    presets,
+    timepoints,
+)
 from mcigui.clinical.classes import Labelled, label_counts
-from mcigui.clinical.predictors import is_numeric
+from mcigui.clinical.predictors import found_codes, is_numeric
 from mcigui.clinical.source import Source
 from mcigui.errors import InputError
 from mcigui.tables import plain
@@ -15,6 +25,7 @@ from mcigui.tables.numbers import read_number
 LIKELY_LABELS = (adnimerge.DIAGNOSIS, "diagnosis", "DX", "label", "group", "conversion", "outcome")
 LIKELY_POSITIVE = ("ad", "dementia", "pmci", "converter", "1", "d+", "a")
 LIKELY_NEGATIVE = ("cn", "control", "normal", "hc", "smci", "stable", "0", "d-", "c")
+PERSONAL = "a personal detail or a date"
 OTHER_PRESET = "not in the preset"
 
 
@@ -47,22 +58,39 @@ def objections(chosen: Labelled) -> dict[str, str]:
     elif source.preset == "adnimerge":
         preset = set(map(table.find, presets.ADNIMERGE))
 
+    later = timepoints.later_columns(table)
+
     def objection(heading: str) -> str:
         if heading in (chosen.label, source.subject):
             return "the label" if heading == chosen.label else "an identifier"
         if source.joined and heading in mri.COLUMNS:
-            return "" if heading in source.joined.usual else "another measure of the same change"
+            return "" if heading in source.joined.usual else "another measure of the same scans"
         if preset is not None and heading not in preset:
             return headings.unfit(heading) or OTHER_PRESET
         if source.preset == "paper":
             return ""
-        unfit = "" if presets.known(heading) else headings.unfit(heading)
-        return unfit or _by_content(chosen, table.column(heading))
+        if presets.known(heading):
+            return _by_content(chosen, heading)
+        texts = table.column(heading)
+        if personal.is_personal(heading, texts) or personal.may_be_personal(heading, texts):
+            return PERSONAL
+        if unfit := headings.unfit(heading) or later.get(heading):
+            return unfit
+        if heading in chosen.elsewhere:
+            return only_at(chosen.elsewhere[heading])
+        return _by_content(chosen, heading)
 
     return {heading: objection(heading) for heading in table.headings if heading}
 
 
-def _by_content(chosen: Labelled, texts: list[str]) -> str:
+def only_at(visit: str) -> str:
+    return f"only at {visit}"
+
+
+def _by_content(chosen: Labelled, heading: str) -> str:
+    texts = chosen.source.table.column(heading)
+    if missing_codes := found_codes(chosen.source, heading):
+        texts = ["" if codes.value_of(text) in missing_codes else text for text in texts]
     spelt = {text: cells.level(text) for text in set(texts)}
     levels = np.array([spelt[text] for text in texts])
     present = levels != ""
@@ -72,10 +100,14 @@ def _by_content(chosen: Labelled, texts: list[str]) -> str:
         return "mostly missing in a class"
     if len(distinct) < 2:
         return "the same for everyone"
-    if headings.looks_like_codes(distinct) or _counts_rows(texts):
+    if headings.is_form_status(heading, distinct):
+        return "bookkeeping"
+    # In a small table, names would pass for a category with a level for each person.
+    most_levels = min(headings.MOST_LEVELS, max(4, 0.7 * present.sum()))
+    if len(distinct) > most_levels and not is_numeric(texts):
+        return "an identifier" if headings.looks_like_codes(distinct) else "free text or dates"
+    if identifiers.looks_like_identifiers(heading, texts) or _counts_rows(texts):
         return "an identifier"
-    if len(distinct) > headings.MOST_LEVELS and not is_numeric(texts):
-        return "free text or dates"
     high, low = (set(levels[rows & present]) for rows in classes)
     if not high & low and len(distinct) <= 3 and len(texts) > 2 * len(distinct):
         return "the label under another name"

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mcigui.clinical import estimates, explain, folds, mri
-from mcigui.clinical.card import ClinicalCard, Scored, Tuning
+from mcigui.clinical.card import READING_RULES, ClinicalCard, Scored, Tuning
 from mcigui.clinical.classes import select
 from mcigui.clinical.identity import Trained
 from mcigui.clinical.model import ClinicalModel, check_destination, save_clinical_model
@@ -59,7 +59,9 @@ def prepare(
     if not isinstance(table, Source):
         reading = TableOptions(**{k: v for k, v in options.items() if k in of_table})
         table = open_clinical_table(table, reading, [label, *(search.features or ())])
-    return make_sample(select(table, label, positive, negative), search.features), search
+    return make_sample(
+        select(table, label, positive, negative), search.features, search.exclude
+    ), search
 
 
 def _with_time_left(progress: Progress) -> Progress:
@@ -87,6 +89,7 @@ def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> Clinical
     names = [predictor.name for predictor in predictors]
     sizes = tuned.sigmoid.slope * explain.importance(tuned.machine, owners, values, options.seed)
     card = ClinicalCard(
+        reading_rules=READING_RULES,
         simulated=source.simulated,
         table=source.table.name,
         label=sample.chosen.label,

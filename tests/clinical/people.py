@@ -4,6 +4,7 @@ import numpy as np
 
 from mcigui.clinical.search import Problem
 from mcigui.clinical.train import prepare
+from mcigui.tables import write_table
 
 QUICK = {"configurations": 6, "folds": 4}
 HEADER = "id,dx,age,sex,smoker,memory"
@@ -25,6 +26,38 @@ def problem(count=60, columns=5, gap=0.8, seed=0):
     return Problem(
         values * 10 ** np.linspace(0, 2, columns), np.arange(columns), positive, np.arange(count)
     )
+
+
+def patients(count=80, seed=0):
+    """Rows as dictionaries. Two in five have AD, which only `MMSE` shows."""
+    rng = np.random.default_rng(seed)
+    return [
+        {
+            "subject": f"P{n:03}",
+            "dx": "AD" if n % 5 < 2 else "CN",
+            "age": round(rng.normal(73, 6)),
+            "MMSE": min(round(rng.normal(21 if n % 5 < 2 else 28, 2)), 30),
+        }
+        for n in range(count)
+    ]
+
+
+def write_rows(path, rows):
+    headings = list(dict.fromkeys(heading for row in rows for heading in row))
+    write_table(path, headings, [[row.get(heading, "") for heading in headings] for row in rows])
+    return path
+
+
+def with_columns(rows, **columns):
+    return [row | {name: cells[n] for name, cells in columns.items()} for n, row in enumerate(rows)]
+
+
+def sample_from(folder, rows, **options):
+    return sample_of(write_rows(folder / "t.csv", rows), **options)
+
+
+def predictor_names(sample):
+    return [predictor.name for predictor in sample.predictors]
 
 
 def sample_of(path, lines=None, classes=("dx", "AD", "CN"), **options):

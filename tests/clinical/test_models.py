@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from mcigui import InputError, LeakageError
 from mcigui.clinical import folds
 from mcigui.errors import WouldOverwrite
 from mcigui.tables import open_table, write_table
-from tests.clinical.people import QUICK, sample_of
+from tests.clinical.people import QUICK, patients, predictor_names, sample_of, write_rows
 from tests.helpers import run_cli
 
 
@@ -138,9 +139,56 @@ def test_a_third_label_is_left_out_and_counted(data):
 
 def test_repeated_visits_never_straddle_a_split(data):
     path = data / "tables/paquid.csv"
-    sample = sample_of(path, classes=("dem", "1", "0"))
+    sample = sample_of(path, classes=("dem", "1", "0"), visits="all")
     assert not {"ID", "agedem"} & {predictor.name for predictor in sample.predictors}
-    problem, names = sample.problem, np.array(open_table(path).column("ID"))
-    assert folds.people_per_class(problem.positive, problem.people) == (128, 372)
+    problem, names = sample.problem, np.array(sample.chosen.source.subjects)
+    table = open_table(path)
+    columns = (table.column(heading) for heading in ("ID", "age", "agedem"))
+    before = [
+        name for name, age, end in zip(*columns, strict=True) if float(age) < float(end) - 1e-3
+    ]
+    assert names.tolist() == before
+    assert folds.people_per_class(problem.positive, problem.people) == (125, 295)
     for rows in folds.stratified(problem.positive, problem.people, 75, 0):
         assert not set(names[rows]) & set(np.delete(names, rows))
+
+
+def test_paquid_predicts_from_first_visits(data):
+    sample = sample_of(data / "tables/paquid.csv", classes=("dem", "1", "0"))
+    assert len(sample.problem.values) == len(set(sample.chosen.source.subjects)) == 420
+    assert " ".join(predictor_names(sample)) == "MMSE BVRT IST HIER CESD age age_init CEP male"
+
+
+def test_training_people_with_missing_values_are_known_without_identifiers(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        {"dx": person["dx"], **{name: round(rng.normal(20, 5), 1) for name in "abcdef"}}
+        for person in patients(90)
+    ]
+    for row in rows[::4]:
+        row.update(a="", b="", c="", d="")
+    model = mcigui.train_clinical(
+        write_rows(tmp_path / "t.csv", rows[:60]), "dx", "AD", "CN", **QUICK
+    )
+
+    def in_training(chosen):
+        table = write_rows(tmp_path / "new.csv", chosen)
+        return mcigui.score_clinical(table, model).column("in_training")
+
+    assert in_training(rows) == ["yes"] * 60 + ["no"] * 30
+    assert in_training(rows[:60:4]) == ["yes"] * 15
+    assert in_training([rows[0], rows[64]]) == ["possibly", "no"]
+    with pytest.raises(LeakageError, match="trained on 15 of these"):
+        table = write_rows(tmp_path / "new.csv", rows[:60:4])
+        mcigui.evaluate_clinical(table, model, "dx", "AD", "CN")
+
+
+def test_a_model_of_the_first_release_scores_as_it_did():
+    """Its table has 999s and a later visit's score, which that release trained on as they were."""
+    folder = Path(__file__).with_name("model_0_1_0")
+    scores = mcigui.score_clinical(folder / "table.csv", folder, mri=folder / "results.csv")
+    expected = open_table(folder / "scores.csv")
+    assert scores.column("score") == pytest.approx(
+        list(map(float, expected.column("score"))), abs=1e-6
+    )
+    assert scores.column("in_training") == expected.column("in_training")
