@@ -1,6 +1,5 @@
 """The commands for tables of clinical predictors."""
 
-import csv
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +16,8 @@ from mcigui.clinical.options import (
     Codes,
     TablePreset,
     Validation,
+    VisitRule,
+    split_list,
 )
 
 commands = typer.Typer(
@@ -31,11 +32,28 @@ Features = Annotated[
     str | None, Option(metavar="A,B", help="Predictors.", show_default="all that are fit to be")
 ]
 Subject = Annotated[
-    str | None, Option(metavar="COLUMN", help="Who a row is.", show_default="found by its heading")
+    str | None,
+    Option(metavar="COLUMN", help="Who a row is.", show_default="found by its heading or values"),
 ]
 Preset = Annotated[TablePreset | None, Option(show_default="adnimerge for ADNIMERGE, else none")]
 Horizon = Annotated[float, Option("--horizon", help="Years to conversion, for ADNIMERGE.")]
 CodesOption = Annotated[Codes | None, Option(help="What -1 and -4 are, where that is unclear.")]
+MissingCodes = Annotated[
+    str | None,
+    Option(
+        metavar="999,MMSE=99",
+        help="Codes for a missing value, in every column or in one. none or COLUMN=none stops the "
+        "search for others.",
+    ),
+]
+Exclude = Annotated[
+    str | None, Option(metavar="A,B", help="Columns that are not to be predictors.")
+]
+Visits = Annotated[VisitRule, Option(help="Which of a person's rows to use.")]
+OrderBy = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Orders a person's rows.", show_default="a visit, date or age"),
+]
 Mri = Annotated[Path | None, Option(metavar="RESULTS.csv", help="A batch's results, to join.")]
 Network = Annotated[Path | None, Option(metavar="DIR", help="The model that scored that batch.")]
 Eliminate = Annotated[bool, Option("--eliminate", help="Recursive feature elimination.")]
@@ -53,7 +71,11 @@ def train(
     negative: Negative,
     out: Out,
     features: Features = None,
+    exclude: Exclude = None,
     subject: Subject = None,
+    missing_codes: MissingCodes = None,
+    visits: Visits = "first",
+    order_by: OrderBy = None,
     preset: Preset = None,
     horizon_years: Horizon = 3,
     codes: CodesOption = None,
@@ -76,12 +98,13 @@ def score(
     model: Model,
     out: File,
     subject: Subject = None,
+    missing_codes: MissingCodes = None,
     mri: Mri = None,
     network: Network = None,
     overwrite: Replace = False,
 ) -> None:
     """Score every row of a table."""
-    say(f"{mcigui.score_clinical(**locals())}\nWritten to {out}")
+    say(f"{mcigui.score_clinical(**_with_lists(locals()))}\nWritten to {out}")
 
 
 @commands.command()
@@ -92,13 +115,16 @@ def evaluate(
     positive: Positive,
     negative: Negative,
     subject: Subject = None,
+    missing_codes: MissingCodes = None,
+    visits: Visits = "first",
+    order_by: OrderBy = None,
     preset: Preset = None,
     horizon_years: Horizon = 3,
     mri: Mri = None,
     network: Network = None,
 ) -> None:
     """Test a model on people whom it has not learnt from, and print the paper's Table 2."""
-    say(str(mcigui.evaluate_clinical(**locals())))
+    say(str(mcigui.evaluate_clinical(**_with_lists(locals()))))
 
 
 @commands.command()
@@ -110,7 +136,11 @@ def compare(
     mri: Mri,
     network: Network = None,
     features: Features = None,
+    exclude: Exclude = None,
     subject: Subject = None,
+    missing_codes: MissingCodes = None,
+    visits: Visits = "first",
+    order_by: OrderBy = None,
     preset: Preset = None,
     horizon_years: Horizon = 3,
     codes: CodesOption = None,
@@ -147,9 +177,15 @@ def example(
 
 
 def _search(operation: str, arguments: dict[str, Any]) -> Any:
-    if (features := arguments["features"]) is not None:
-        # As a line of CSV, so that a heading with a comma can be quoted.
-        (names,) = csv.reader([features.replace("\n", " ")], skipinitialspace=True)
-        arguments = arguments | {"features": [name for name in names if name.strip()]}
     with progress_bar() as progress:
-        return getattr(mcigui, operation)(**arguments, progress=progress)
+        return getattr(mcigui, operation)(**_with_lists(arguments), progress=progress)
+
+
+def _with_lists(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Splits the options that are typed as A,B. One that is not given keeps its default."""
+    lists = ("features", "exclude", "missing_codes")
+    return {
+        name: split_list(value) if name in lists else value
+        for name, value in arguments.items()
+        if name not in lists or value is not None
+    }

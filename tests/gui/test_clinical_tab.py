@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 import mcigui
 from mcigui.tables import open_table
+from tests.clinical.people import patients, write_rows
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -109,3 +110,26 @@ def test_the_tab_imports_nothing_slow():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     slow = {"sklearn", "scipy.stats", "scipy.optimize", "pandas", "matplotlib", "openpyxl", "keras"}
     assert not slow & set(loaded)
+
+
+def test_codes_visits_and_columns_are_chosen_in_the_tab(tab, press, qtbot, tmp_path):
+    page = tab.pages.table
+    rows = [
+        person | {"visit": visit, "memory": 50 if n % 9 == 0 else n % 20, "phone": 5550100000 + n}
+        for n, person in enumerate(patients(40))
+        for visit in ("bl", "m12")
+    ]
+    press(tab.open, write_rows(tmp_path / "t.csv", rows))
+    assert tab.form.features() == ["age", "MMSE", "memory"]
+    qtbot.keyClicks(page.missing_codes, "memory=50")
+    qtbot.keyClick(page.missing_codes, Qt.Key.Key_Return)
+    qtbot.waitUntil(tab.train.isEnabled, timeout=120_000)
+    tab.form.predictors.item(0).setCheckState(Qt.CheckState.Unchecked)
+    assert "40 rows of t.csv" in press(tab.train)
+    assert [(p.name, p.seen[1]) for p in tab.models.model.card.predictors] == [
+        ("MMSE", 30),
+        ("memory", 19),
+    ]
+    qtbot.keyClick(page.visits, Qt.Key.Key_Down)
+    qtbot.waitUntil(tab.train.isEnabled, timeout=120_000)
+    assert "80 rows of t.csv" in press(tab.train)

@@ -1,19 +1,22 @@
 """The open table, under the choices of how to read it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
     QComboBox,
     QFileDialog,
+    QGridLayout,
     QHBoxLayout,
     QLabel,
+    QLineEdit,
     QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
-from mcigui.clinical.options import TableOptions
+from mcigui.clinical.options import TableOptions, split_list
 from mcigui.clinical.source import Source
 from mcigui.gui.clinical.grid import Grid
 from mcigui.gui.widgets import PathField, button
@@ -27,6 +30,15 @@ def options_box(*options: tuple[str, object]) -> QComboBox:
     for text, value in options:
         box.addItem(text, value)
     return box
+
+
+def _offer_columns(box: QComboBox, fixed_items: int, headings: Sequence[str]) -> None:
+    chosen = box.currentData()
+    while box.count() > fixed_items:
+        box.removeItem(fixed_items)
+    for heading in filter(None, headings):
+        box.addItem(heading, heading)
+    box.setCurrentIndex(0 if chosen is None else box.findData(chosen))
 
 
 class TablePage(QWidget):
@@ -47,6 +59,14 @@ class TablePage(QWidget):
             ("Automatic", None), ("Missing", "missing"), ("Numbers", "numbers")
         )
         self.codes.setToolTip("ADNI writes -1 and -4 for a missing value")
+        self.missing_codes = QLineEdit(placeholderText="Automatic")
+        self.missing_codes.setToolTip(
+            "Such as 999, -99, or MMSE=99 for one column. MMSE=none says that it has no codes."
+        )
+        self.visits = options_box(("Each person's first", "first"), ("All", "all"))
+        self.visits.setToolTip("Which rows are trained and tested on")
+        self.order_by = options_box(("Automatic", None))
+        self.order_by.setToolTip("The column that puts a person's rows in order of time")
         self.horizon = QSpinBox(minimum=1, maximum=10, value=3, suffix=" years")
         self.horizon.setKeyboardTracking(False)
         self.horizon.setToolTip("For the converter labels that are derived from ADNIMERGE")
@@ -56,24 +76,29 @@ class TablePage(QWidget):
         self.unjoin = button("", "link-variant-off", self._unjoin, "Remove the MRI results")
         choose_network = button("Network…", "folder-open-outline", self._browse_network)
 
+        self._boxes = self.preset, self.subject, self.codes, self.visits, self.order_by
+
         layout = QVBoxLayout(self)
-        layout.addLayout(reading := QHBoxLayout())
-        for text, field in (
-            ("Preset", self.preset),
-            ("Person", self.subject),
-            ("-1 and -4", self.codes),
-            ("Horizon", self.horizon),
-        ):
-            reading.addWidget(label := QLabel(text))
-            reading.addWidget(field, 1)
-            label.setBuddy(field)
+        layout.addLayout(reading := QGridLayout())
+        rows: list[list[tuple[str, QWidget]]] = [
+            [("Person", self.subject), ("Visits", self.visits), ("Order by", self.order_by)],
+            [("Missing-value codes", self.missing_codes), ("Read -1 and -4 as", self.codes)],
+            [("Preset", self.preset), ("Horizon", self.horizon)],
+        ]
+        for row, fields in enumerate(rows):
+            for place, (text, field) in enumerate(fields):
+                reading.addWidget(label := QLabel(text), row, 2 * place)
+                reading.addWidget(field, row, 2 * place + 1)
+                reading.setColumnStretch(2 * place + 1, 1)
+                label.setBuddy(field)
         layout.addLayout(joining := QHBoxLayout())
         for widget in (self.join, self.mri, self.unjoin, choose_network, self.network):
             joining.addWidget(widget)
         layout.addWidget(self.grid)
-        for box in (self.preset, self.subject, self.codes):
+        for box in self._boxes:
             box.activated.connect(self.changed)
         self.horizon.valueChanged.connect(self.changed)
+        self.missing_codes.editingFinished.connect(self._apply_codes)
 
     def options(self) -> TableOptions:
         return TableOptions(
@@ -83,13 +108,17 @@ class TablePage(QWidget):
             self.codes.currentData(),
             self.mri.path,
             self.network.path if self.mri.path else None,
+            split_list(self.missing_codes.text()),
+            self.visits.currentData(),
+            self.order_by.currentData(),
         )
 
     def start_afresh(self, folder: Path) -> None:
         """For another table. MRI results stay joined only if the user joins them again."""
         self.folder = folder
-        for box in (self.preset, self.subject, self.codes):
+        for box in self._boxes:
             box.setCurrentIndex(0)
+        self.missing_codes.setText("")
         self.mri.set_path(None)
 
     def show_source(self, source: Source | None) -> None:
@@ -98,16 +127,19 @@ class TablePage(QWidget):
             return
         table = source.table
         self.grid.show_rows(table.headings, table.rows, table.lines)
+        _offer_columns(self.subject, 2, table.headings)
+        _offer_columns(self.order_by, 1, table.headings)
         chosen = self.subject.currentData()
-        while self.subject.count() > 2:
-            self.subject.removeItem(2)
-        for heading in filter(None, table.headings):
-            self.subject.addItem(heading, heading)
-        self.subject.setCurrentIndex(0 if chosen is None else self.subject.findData(chosen))
         self.subject.setItemText(
             0, f"Automatic: {source.subject or 'none'}" if chosen is None else "Automatic"
         )
         self.horizon.setEnabled(source.preset == "adnimerge")
+
+    def _apply_codes(self) -> None:
+        """Qt also ends the editing when the field only loses the focus."""
+        if self.missing_codes.isModified():
+            self.missing_codes.setModified(False)
+            self.changed.emit()
 
     def _browse_mri(self) -> None:
         title = "A batch's results"
