@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mcigui.clinical import cells, headings, onset
+from mcigui.clinical import cells, headings, onset, timepoints
 from mcigui.clinical.source import Source
 from mcigui.clinical.visits import Visits, order_visits
 from mcigui.errors import InputError
@@ -26,6 +26,8 @@ class Labelled:
     positive: Array
     elsewhere: dict[str, str] = field(default_factory=dict)
     """Columns that are filled only at a visit whose name gives no time, with that name."""
+    later: dict[str, str] = field(default_factory=dict)
+    """Columns that were not known at the first visit, with the reason."""
 
     def keep(self, rows: Array, reason: str) -> "Labelled":
         if rows.all():
@@ -85,27 +87,44 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
     is_positive, is_negative = np.isin(keys, list(high)), np.isin(keys, list(low))
 
     unwanted: dict[str, Array] = {}
+    is_used = np.ones(len(keys), bool)
     if source.visits == "first":
+        is_used = _first_rows(visits, keys)
         order = visits.ordered_by or "the table's order, as no column gives their time"
-        unwanted[f"after their person's first, going by {order}"] = ~_first_rows(visits, keys)
+        unwanted[f"after their person's first, going by {order}"] = ~is_used
     unwanted[f"with nothing under {heading}"] = keys == ""
-    others = {text: n for text, n in counts.items() if cells.label(text) not in high | low}
+    used = Counter(keys[is_used])
+    others = {
+        text: used[key]
+        for text in counts
+        if (key := cells.label(text)) not in high | low and used[key]
+    }
     unwanted[f"labelled {_tally(others)}"] = ~(is_positive | is_negative)
-    # With a label for each visit, a row's label is its diagnosis then, and predicts nothing.
-    has_one_label = np.ones(len(keys), bool)
-    for person in visits.people:
-        has_one_label[person] = len(set(keys[person]) - {""}) <= 1
-    classes = is_positive & has_one_label, is_negative & has_one_label
-    taken = "taken, or with a follow-up scan that may be," if source.joined else "taken"
-    for column, late in onset.too_late(visits, heading, *classes).items():
-        unwanted[f"{taken} at or after the diagnosis or last contact, by {column}"] = late
+    unwanted |= _too_late(visits, heading, keys, is_positive, is_negative)
 
-    chosen = Labelled(visits.source, heading, (positive, negative), is_positive, visits.elsewhere)
+    later = timepoints.later_columns(visits.source.table.take([rows[0] for rows in visits.people]))
+    names = positive, negative
+    chosen = Labelled(visits.source, heading, names, is_positive, visits.elsewhere, later)
     kept = np.arange(len(keys))
     for reason, rows in unwanted.items():
         chosen = chosen.keep(~rows[kept], reason)
         kept = kept[~rows[kept]]
     return chosen
+
+
+def _too_late(
+    visits: Visits, heading: str, keys: Array, is_positive: Array, is_negative: Array
+) -> dict[str, Array]:
+    """Rows by the reason. Where the label changes, it is the diagnosis then, and no forecast."""
+    has_one_label = np.ones(len(keys), bool)
+    for person in visits.people:
+        has_one_label[person] = len(set(keys[person]) - {""}) <= 1
+    late = onset.too_late(visits, heading, is_positive & has_one_label, is_negative & has_one_label)
+    taken = "taken, or with a follow-up scan that may be," if visits.source.joined else "taken"
+    return {
+        f"{taken} at or after the diagnosis or last contact, by {column}": rows
+        for column, rows in late.items()
+    }
 
 
 def _refuse_suspect(source: Source) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcigui.clinical import folds, mri, personal, presets, suggest, timepoints
+from mcigui.clinical import folds, mri, personal, presets, suggest
 from mcigui.clinical.classes import Labelled, why_left_out
 from mcigui.clinical.predictors import Predictor, Remark, describe, encode, how_to_leave_out, owners
 from mcigui.clinical.search import Problem
@@ -63,8 +63,7 @@ def make_sample(
         notes.append("No column says who a row is, so each row counts as another person.")
     if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:
         notes.append(f"A class has fewer than {FEW_PEOPLE} people, so every figure is very rough.")
-    later = timepoints.later_columns(chosen.source.table)
-    if too_late := [name for name in names if name in later and name not in mri.COLUMNS]:
+    if too_late := [name for name in names if name in chosen.later and name not in mri.COLUMNS]:
         notes.append(
             f"You chose {', '.join(too_late)}, which seem to come from a later visit. If so, these "
             "figures are circular and say nothing about prediction."

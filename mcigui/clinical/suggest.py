@@ -13,7 +13,6 @@ from mcigui.clinical import (
     mri,
     personal,
     presets,
-    timepoints,
 )
 from mcigui.clinical.classes import Labelled, label_counts
 from mcigui.clinical.predictors import found_codes, is_numeric
@@ -58,8 +57,6 @@ def objections(chosen: Labelled) -> dict[str, str]:
     elif source.preset == "adnimerge":
         preset = set(map(table.find, presets.ADNIMERGE))
 
-    later = timepoints.later_columns(table)
-
     def objection(heading: str) -> str:
         if heading in (chosen.label, source.subject):
             return "the label" if heading == chosen.label else "an identifier"
@@ -74,7 +71,7 @@ def objections(chosen: Labelled) -> dict[str, str]:
         texts = table.column(heading)
         if personal.is_personal(heading, texts) or personal.may_be_personal(heading, texts):
             return PERSONAL
-        if unfit := headings.unfit(heading) or later.get(heading):
+        if unfit := headings.unfit(heading) or chosen.later.get(heading):
             return unfit
         if heading in chosen.elsewhere:
             return only_at(chosen.elsewhere[heading])

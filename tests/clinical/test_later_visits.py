@@ -154,3 +154,10 @@ def test_the_rows_of_a_first_visit_are_joined(tmp_path):
     assert values.tolist() == [[p["age"], p["MMSE"]] for p in patients()]
     with pytest.raises(InputError, match="MMSE are only on rows of clinic_arm_1"):
         sample_from(tmp_path, redcap_events("clinic_arm_1"))
+
+
+def test_a_copy_of_the_baseline_does_not_make_a_visits_own_score_late(tmp_path):
+    rows = declining("visit", ("bl", "m06", "m12"))
+    at_baseline = {row["subject"]: row["MMSE"] for row in rows if row["visit"] == "bl"}
+    rows = [row | {"MMSE_bl": at_baseline[row["subject"]]} for row in rows]
+    assert "MMSE" in predictor_names(sample_from(tmp_path, rows, visits="all"))
