@@ -13,14 +13,14 @@ import numpy as np
 import mcigui
 from benchmarks.common import DATA, in_own_process, ixi_ages, peer_python, show
 from benchmarks.known_change import COURSES, KINDS, REGIONS, USUAL, in_slices, labelled, pairs
-from mcigui.change import measure as measuring
-from mcigui.change.lattice import GRID
-from mcigui.change.regions import fit_regions
-from mcigui.change.visits import AlignedVisits
-from mcigui.parallel import each
+from mcigui.image.volume import Volume
+from mcigui.io.scans.scan import Scan
+from mcigui.morphometry import measure as measuring
+from mcigui.morphometry.lattice import GRID
+from mcigui.morphometry.regions import fit_regions
+from mcigui.morphometry.visits import AlignedVisits
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Volume
+from mcigui.runtime.parallel import each
 
 OVER_55 = [path.name.split(".")[0] for path, age in sorted(ixi_ages().items()) if age > 55]
 PEOPLE = [name for n, name in enumerate(OVER_55) if n % 7 in (3, 5)][:8]  # every 7th was tuned on

@@ -11,12 +11,12 @@ import numpy as np
 import mcigui
 from benchmarks.clinical_speed import simulated, timed
 from benchmarks.common import DATA, show
-from mcigui.clinical import estimates
-from mcigui.clinical.options import SearchOptions
-from mcigui.evaluation.metrics import auc
-from mcigui.evaluation.performance import Spread
-from mcigui.progress import silent
-from mcigui.tables import open_table
+from mcigui.core.progress import silent
+from mcigui.io.tables import open_table
+from mcigui.models.clinical import estimates
+from mcigui.models.clinical.options import SearchOptions
+from mcigui.stats.metrics import auc
+from mcigui.stats.performance import Spread
 
 SHUFFLES = 20
 TABLES = (

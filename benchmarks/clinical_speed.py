@@ -16,10 +16,10 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from benchmarks.common import show
-from mcigui.clinical import folds
-from mcigui.clinical.example import example_rows
-from mcigui.clinical.options import PAPER_CONFIGURATIONS, PAPER_FOLDS
-from mcigui.clinical.search import Problem, draw, search
+from mcigui.models.clinical import folds
+from mcigui.models.clinical.example import example_rows
+from mcigui.models.clinical.options import PAPER_CONFIGURATIONS, PAPER_FOLDS
+from mcigui.models.clinical.search import Problem, draw, search
 
 # Times the paper's rows, whether the classes overlap, and how many folds are run.
 CASES = ((1, False, 75), (1, True, 15), (10, False, 2), (10, True, 1))

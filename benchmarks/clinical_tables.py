@@ -9,10 +9,10 @@ import numpy as np
 import mcigui
 from benchmarks.clinical_speed import timed
 from benchmarks.common import show
-from mcigui.clinical.presets import ADNIMERGE
-from mcigui.tables import write_table
+from mcigui.io.tables import write_table
+from mcigui.models.clinical.presets import ADNIMERGE
 
-PEOPLE, VISITS, COLUMNS = 2000, 8, 115
+PEOPLE, TIMEPOINTS, COLUMNS = 2000, 8, 115
 
 
 def write(path: Path) -> None:
@@ -20,7 +20,7 @@ def write(path: Path) -> None:
     named = ["RID", "VISCODE", "EXAMDATE", "DX", *ADNIMERGE]
     rows = []
     for rid in range(PEOPLE):
-        for visit in range(VISITS):
+        for visit in range(TIMEPOINTS):
             stage = rid % 3 + (rid % 6 == 1 and visit > 3)
             when = date(2006, 1, 1) + timedelta(183 * visit)
             code = f"m{6 * visit:02}" if visit else "bl"
@@ -36,7 +36,7 @@ def main() -> None:
             write(path := Path(folder, f"ADNIMERGE.{kind}"))
             source, cpu, wall = timed(mcigui.open_clinical_table, path)
             rows.append([kind, len(source.table.rows), f"{cpu:.1f} ({wall:.1f})"])
-    show((f"{PEOPLE * VISITS} rows by {COLUMNS}", "baseline rows", "CPU s (wall)"), rows)
+    show((f"{PEOPLE * TIMEPOINTS} rows by {COLUMNS}", "baseline rows", "CPU s (wall)"), rows)
 
 
 if __name__ == "__main__":

@@ -51,10 +51,10 @@ def write_pairs(folder: Path, count: int) -> list[list[Path]]:
     """Simulated rescans of IXI's people, each person in turn and every pair different."""
     import numpy as np
 
-    from mcigui.parallel import each
-    from mcigui.scans.nifti import write_volume
-    from mcigui.scans.read import read_scan
-    from mcigui.training.rescan import Scanner, degrade, rescan
+    from mcigui.io.scans.nifti import write_volume
+    from mcigui.io.scans.read import read_scan
+    from mcigui.runtime.parallel import each
+    from mcigui.simulation.rescan import Scanner, degrade, rescan
 
     def write(n: int) -> list[Path]:
         head, rng = read_scan(people[n % len(people)]).volume.binned(2), np.random.default_rng(n)
@@ -73,6 +73,6 @@ def write_pairs(folder: Path, count: int) -> list[list[Path]]:
 
 
 def show(headings, rows) -> None:
-    from mcigui.tables import aligned_text
+    from mcigui.io.tables import aligned_text
 
     print(aligned_text(headings, [list(map(str, row)) for row in rows]), end="\n\n", flush=True)

@@ -6,13 +6,13 @@ import numpy as np
 
 from benchmarks.common import DATA, ixi_ages, show
 from mcigui import read_scan
-from mcigui.parallel import each
+from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.training import simulate
-from mcigui.training.atrophy import Anatomy, Change
-from mcigui.training.rescan import rescan
+from mcigui.runtime.parallel import each
+from mcigui.simulation import simulate
+from mcigui.simulation.atrophy import Anatomy, Change
+from mcigui.simulation.rescan import rescan
 
 
 def check(scans) -> tuple[float, bool]:

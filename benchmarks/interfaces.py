@@ -15,8 +15,8 @@ import mcigui
 from benchmarks.common import DATA, show, write_pairs
 from benchmarks.window import scoring, warm
 from mcigui.gui.window import MainWindow
-from mcigui.scans.nifti import write_volume
-from mcigui.training.rescan import Scanner, rescan
+from mcigui.io.scans.nifti import write_volume
+from mcigui.simulation.rescan import Scanner, rescan
 
 
 def timed(job) -> str:

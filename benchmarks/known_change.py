@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from benchmarks.common import DATA
+from mcigui.image.volume import Volume
+from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Volume
-from mcigui.training import simulate
-from mcigui.training.atrophy import Anatomy, Change, curl_free_flow
-from mcigui.training.rescan import Scanner, degrade, rescan
+from mcigui.simulation import simulate
+from mcigui.simulation.atrophy import Anatomy, Change, curl_free_flow
+from mcigui.simulation.rescan import Scanner, degrade, rescan
 
 COURSES = {
     "none": Change(),

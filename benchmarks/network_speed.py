@@ -9,15 +9,15 @@ from scipy.special import expit
 
 from benchmarks.common import ixi_ages, show
 from mcigui import read_scan
-from mcigui.bundled import STARTER
-from mcigui.networks.backend import keras
-from mcigui.networks.card import Architecture
-from mcigui.networks.model import load_model
-from mcigui.networks.network import build_for_scoring
-from mcigui.preprocess import template
+from mcigui.core.bundled import STARTER
+from mcigui.image import template
+from mcigui.models.card import Architecture
+from mcigui.models.networks.model import load_model
+from mcigui.models.networks.network import build_for_scoring
+from mcigui.models.networks.training.fit import Trainer
+from mcigui.models.networks.training.schedule import Schedule
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.training.fit import Trainer
-from mcigui.training.schedule import Schedule
+from mcigui.runtime.backend import keras
 
 layers = keras.layers
 STEPS, TESTED = 25, 16

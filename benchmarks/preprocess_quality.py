@@ -8,12 +8,12 @@ from scipy import ndimage
 
 from benchmarks.common import DATA, in_own_process, ixi_ages, peer_python, show
 from mcigui import read_scan
-from mcigui.parallel import each
-from mcigui.preprocess import template
+from mcigui.image import template
+from mcigui.image.volume import Grid, Volume, correlation, dice
+from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Grid, Volume, correlation, dice
-from mcigui.training.rescan import Scanner, degrade, random_motion
+from mcigui.runtime.parallel import each
+from mcigui.simulation.rescan import Scanner, degrade, random_motion
 
 IXI = sorted(ixi_ages())
 NOT_TUNED_ON = IXI[20::15]

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.common import DATA, in_own_process, peer_python, show
 from mcigui import read_scan
-from mcigui.scans.volume import Grid
+from mcigui.image.volume import Grid
 
 
 def finer(source: Path, target: Path) -> Path:

@@ -13,22 +13,23 @@ import numpy as np
 import mcigui
 from benchmarks.common import DATA, ixi_ages, show
 from benchmarks.known_change import COURSES, in_slices, pairs
-from mcigui.bundled import SINGLE_SCAN, STARTER
-from mcigui.change.visits import AlignedVisits, as_one_year
-from mcigui.evaluation.evaluate import score_unseen
-from mcigui.evaluation.metrics import auc
-from mcigui.networks.card import Architecture
-from mcigui.networks.heatmaps import rank_regions
-from mcigui.networks.model import assemble, load_model
-from mcigui.parallel import each
-from mcigui.preprocess import template
+from mcigui.core.bundled import SINGLE_SCAN, STARTER
+from mcigui.image import template
+from mcigui.image.volume import correlation
+from mcigui.io.scans.scan import Scan
+from mcigui.models.card import Architecture
+from mcigui.models.networks.heatmaps import rank_regions
+from mcigui.models.networks.model import assemble, load_model
+from mcigui.models.networks.training.samples import Sample
+from mcigui.morphometry.visits import AlignedVisits, as_one_year
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import correlation
-from mcigui.training import simulate, starter
-from mcigui.training.atrophy import Change
-from mcigui.training.rescan import Scanner, degrade
-from mcigui.training.samples import Sample
+from mcigui.runtime.parallel import each
+from mcigui.simulation import simulate
+from mcigui.simulation.atrophy import Change
+from mcigui.simulation.rescan import Scanner, degrade
+from mcigui.stats.metrics import auc
+from mcigui.workflows import starter
+from mcigui.workflows.evaluate import score_unseen
 
 AGES = {path.name.split(".")[0]: age for path, age in ixi_ages().items()}
 UNSEEN = [s.subject for s in starter.split_by_person([Sample(n, False, {}) for n in AGES], 0)[0]]

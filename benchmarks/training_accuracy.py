@@ -12,7 +12,7 @@ import numpy as np
 
 import mcigui
 from benchmarks.common import ixi_ages, show
-from mcigui.tables import write_table
+from mcigui.io.tables import write_table
 
 RUNS = ("real/0", "real/1", "real/2", "shuffled/0")
 

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import mcigui
 from benchmarks.common import in_own_process, ixi_ages, peak_mb, show
-from mcigui.tables import write_table
+from mcigui.io.tables import write_table
 
 SIZES = (13, 130)
 

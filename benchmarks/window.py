@@ -16,8 +16,8 @@ from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.common import ROOT, show, write_pairs
-from mcigui.batches.rows import Row
 from mcigui.gui.window import MainWindow
+from mcigui.results.batch_rows import ResultRow
 
 UNTIL_SHOWN = """
 import os
@@ -162,7 +162,7 @@ def large(window: MainWindow, folder: Path) -> None:
     assert len(study.pairs.plan.chosen) == 5000
     results, made = (
         study.results,
-        [Row(f"s{n}", "", "ok", score=rng.random()) for n in range(10_000)],
+        [ResultRow(f"s{n}", "", "ok", score=rng.random()) for n in range(10_000)],
     )
     study.pages.setCurrentWidget(results)
     for name, action in {

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from mcigui.training.atrophy import Anatomy
-from mcigui.training.rescan import Scanner, rescan
-from mcigui.training.simulate import ALZHEIMERS, NORMAL, mean_rates
+from mcigui.simulation.atrophy import Anatomy
+from mcigui.simulation.rescan import Scanner, rescan
+from mcigui.simulation.simulate import ALZHEIMERS, NORMAL, mean_rates
 from tests.helpers import prepared, save
 
 START = date(2006, 4, 18)

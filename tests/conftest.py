@@ -29,7 +29,7 @@ def data():
 @pytest.fixture(scope="session")
 def head():
     """A whole head made from the template, for tests that need no real scan."""
-    from mcigui.scoring.example import example_head
+    from mcigui.workflows.example import example_head
 
     return example_head()
 
@@ -37,7 +37,7 @@ def head():
 @pytest.fixture(scope="session")
 def pair(tmp_path_factory, own_folders):
     """The example's two files."""
-    from mcigui.scoring.example import write_example
+    from mcigui.workflows.example import write_example
 
     return write_example(tmp_path_factory.mktemp("example"))
 
@@ -64,8 +64,8 @@ def cohorts(tmp_path_factory, head, own_folders):
 @pytest.fixture
 def in_process(monkeypatch):
     """For what does not depend on where the work is done, without the wait for TensorFlow."""
-    from mcigui.batches import run
-    from mcigui.worker import call
+    from mcigui.runtime.worker import call
+    from mcigui.workflows import batch as run
 
     monkeypatch.setattr(
         run, "run_each", lambda job, jobs, **_: ((n, call(job, own)) for n, own in enumerate(jobs))

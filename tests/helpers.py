@@ -8,9 +8,9 @@ from pathlib import Path
 import nibabel as nib
 import numpy as np
 
+from mcigui.image.volume import apply
+from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import apply
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import HeatmapOption, Layer, ModelFolder, Out, Overwrite
-from mcigui.options import DEFAULT_HEATMAP
+from mcigui.core.options import DEFAULT_HEATMAP
 
 commands = typer.Typer()
 

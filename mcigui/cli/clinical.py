@@ -10,7 +10,7 @@ import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
 from mcigui.cli.training import Model, Negative, Positive
-from mcigui.clinical.options import (
+from mcigui.models.clinical.options import (
     PAPER_CONFIGURATIONS,
     PAPER_FOLDS,
     Codes,

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mcigui.progress import Progress
+from mcigui.core.progress import Progress
 
 
 def say(text: str, *, error: bool = False) -> None:

@@ -11,7 +11,7 @@ import typer
 import mcigui
 from mcigui.cli import batch, clinical, scoring, training
 from mcigui.cli.console import say
-from mcigui.errors import InputError, WouldOverwrite
+from mcigui.core.errors import InputError, WouldOverwrite
 
 app = typer.Typer(
     help="Score baseline and follow-up T1 scans. `mcigui [BASELINE [FOLLOWUP]]` opens the window.",

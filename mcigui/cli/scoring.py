@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, Backend, Heatmap
+from mcigui.core.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, Backend, Heatmap
 
 if TYPE_CHECKING:
-    from mcigui.scoring.result import Result
+    from mcigui.results.result import Result
 
 commands = typer.Typer()
 
@@ -108,8 +108,8 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete its content.")] 
 
 
 def _report(result: "Result", out: Path) -> None:
-    from mcigui.change.measured import CAUTION, TABLE_HEADINGS
-    from mcigui.tables import aligned_text
+    from mcigui.io.tables import aligned_text
+    from mcigui.morphometry.measured import CAUTION, TABLE_HEADINGS
 
     if result.status == "failed":
         for reason in result.reasons:

@@ -10,10 +10,10 @@ import mcigui
 from mcigui.cli.batch import Scheduler
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
-from mcigui.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
+from mcigui.core.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
 
 if TYPE_CHECKING:
-    from mcigui.training.schedule import Epoch
+    from mcigui.models.networks.training.schedule import Epoch
 
 commands = typer.Typer()
 
@@ -86,7 +86,9 @@ def study(
     preset: PresetOption = None,
     networks: Annotated[
         list[str] | None,
-        Option("--network", metavar="BLOCKS/VISITS", help="Only these, such as sequential/twin."),
+        Option(
+            "--network", metavar="BLOCKS/TIMEPOINTS", help="Only these, such as sequential/twin."
+        ),
     ] = None,
     head: HeadOption = None,
     width: Width = None,

@@ -4,7 +4,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from mcigui.training.schedule import Epoch
+from mcigui.models.networks.training.schedule import Epoch
 
 COLOURS = ("#4cc9f0", "#f9a03f", "#80ed99", "#f284b6", "#c8b6ff", "#ffe66d")
 

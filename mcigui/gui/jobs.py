@@ -12,10 +12,10 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
-from mcigui.errors import Cancelled, InputError, WouldOverwrite
+from mcigui.core.errors import Cancelled, InputError, WouldOverwrite
+from mcigui.core.progress import Control
 from mcigui.gui.widgets import confirm_overwriting
-from mcigui.progress import Control
-from mcigui.worker import Worker, WorkerError
+from mcigui.runtime.worker import Worker, WorkerError
 
 _imports: list[threading.Thread] = []
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu
 
-from mcigui.errors import InputError
+from mcigui.core.errors import InputError
 from mcigui.gui.help import KEYS, TextDialog
 from mcigui.gui.theme import apply_theme
 from mcigui.gui.widgets import set_icon, tell

@@ -13,10 +13,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.bundled import SINGLE_SCAN, STARTER
-from mcigui.errors import InputError
+from mcigui.core.bundled import SINGLE_SCAN, STARTER
+from mcigui.core.errors import InputError
 from mcigui.gui.widgets import button, in_a_row
-from mcigui.networks.card import read_card
+from mcigui.models.card import read_card
 
 Buttons = QDialogButtonBox.StandardButton
 

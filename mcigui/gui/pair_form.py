@@ -17,9 +17,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
+from mcigui.core.units import MAX_INTERVAL_MONTHS
 from mcigui.gui.widgets import PathField, button, in_a_row, with_tip
-from mcigui.options import VISIT_WORDS, VISITS, Visit
-from mcigui.units import MAX_INTERVAL_MONTHS
 
 SCAN_FILTER = (
     "Scans (*.nii *.nii.gz *.hdr *.img *.mgz *.mgh *.dcm *.ima);;Any file, such as DICOM (*)"
@@ -28,7 +28,7 @@ INTERVAL_QUESTION = (
     "The scans do not say how far apart they are, and the score needs that.\n"
     "Months between the visits:"
 )
-STARTER_LAYERS, MOST_LAYERS = 3, 7
+STARTER_LAYERS, MAX_LAYERS = 3, 7
 HEATMAPS = {"voxelwise": "Grad-CAM", "pooled": "Pooled", "occlusion": "Occlusion"}
 
 
@@ -43,7 +43,7 @@ class PairForm(QWidget):
         """`may_discard` is asked before other scans take the place of those on show."""
         super().__init__()
         self._may_discard = may_discard
-        self.fields = {visit: PathField("Drop a scan here") for visit in VISITS}
+        self.fields = {visit: PathField("Drop a scan here") for visit in TIMEPOINTS}
         self.model = PathField("Starter")
         self.heatmap = with_tip(
             QComboBox(),
@@ -68,8 +68,8 @@ class PairForm(QWidget):
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(3)
-        for row, visit in enumerate(VISITS):
-            grid.addWidget(QLabel(VISIT_WORDS[visit]), row, 0)
+        for row, visit in enumerate(TIMEPOINTS):
+            grid.addWidget(QLabel(TIMEPOINT_WORDS[visit]), row, 0)
             grid.addWidget(self.fields[visit], row, 1)
             tip = "Choose a file; for DICOM, any file of the series"
             grid.addWidget(
@@ -100,7 +100,7 @@ class PairForm(QWidget):
             "layer": layer or None,
         }
 
-    def set_scans(self, paths: dict[Visit, Path | None], *, start: bool = True) -> bool:
+    def set_scans(self, paths: dict[Timepoint, Path | None], *, start: bool = True) -> bool:
         """Scoring starts as soon as both visits are there. False if the user keeps the result."""
         if not self._may_discard():
             return False
@@ -135,7 +135,7 @@ class PairForm(QWidget):
     def set_model(self, folder: Path | None) -> None:
         self.model.set_path(folder)
         with QSignalBlocker(self.layer):
-            self.layer.setRange(0, MOST_LAYERS if folder else STARTER_LAYERS)
+            self.layer.setRange(0, MAX_LAYERS if folder else STARTER_LAYERS)
             self.layer.setValue(0)
         self.options_changed.emit()
 
@@ -149,7 +149,7 @@ class PairForm(QWidget):
             field.set_path(path)
         self._announce()
 
-    def browse(self, visit: Visit) -> None:
+    def browse(self, visit: Timepoint) -> None:
         if path := self._ask(visit, self.fields["baseline"].path):
             self.set_scans({visit: path})
 
@@ -157,7 +157,7 @@ class PairForm(QWidget):
         if (first := self._ask("baseline", None)) and (second := self._ask("followup", first)):
             self.set_scans({"baseline": first, "followup": second})
 
-    def visit_for_drop(self, target: QWidget | None) -> Visit:
+    def visit_for_drop(self, target: QWidget | None) -> Timepoint:
         """The field that a scan was dropped on, or else the next one to fill."""
         for visit, field in self.fields.items():
             if target is field:
@@ -175,8 +175,8 @@ class PairForm(QWidget):
         self.layer.setEnabled(self.heatmap.currentData() != "occlusion")
         self.options_changed.emit()
 
-    def _ask(self, visit: Visit, near: Path | None) -> Path | None:
-        title = f"Open the {VISIT_WORDS[visit].lower()} scan"
+    def _ask(self, visit: Timepoint, near: Path | None) -> Path | None:
+        title = f"Open the {TIMEPOINT_WORDS[visit].lower()} scan"
         name, _ = QFileDialog.getOpenFileName(
             self, title, str(near.parent) if near else "", SCAN_FILTER
         )

@@ -7,10 +7,10 @@ from typing import Literal
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
-from mcigui.options import DEFAULT_BACKEND, Backend
+from mcigui.core.options import DEFAULT_BACKEND, Backend
 
 FORMAT_VERSION = 1
-MOST_RECENT = 8
+MAX_RECENT = 8
 
 Kind = Literal["scans", "result", "study", "model"]
 
@@ -57,7 +57,7 @@ class Preferences(QObject):
 
     def remember(self, kind: Kind, *paths: Path, months: float | None = None) -> None:
         latest = Recent(kind, tuple(path.absolute() for path in paths), months)
-        self._keep([latest, *(own for own in self.recent if own != latest)][:MOST_RECENT])
+        self._keep([latest, *(own for own in self.recent if own != latest)][:MAX_RECENT])
 
     def forget_recent(self) -> None:
         self._keep([])

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
-from mcigui.findings import Status
+from mcigui.core.findings import Status
 from mcigui.gui.widgets import STATUS_COLOURS, as_tooltip, in_a_row, paragraph
 
 if TYPE_CHECKING:
-    from mcigui.networks.heatmaps import RegionShare
-    from mcigui.scoring.result import Result
+    from mcigui.models.networks.heatmaps import RegionShare
+    from mcigui.results.result import Result
 
 BADGES: dict[Status, str] = {
     "ok": "Checks passed",
@@ -63,7 +63,7 @@ class ResultPanel(QScrollArea):
         self._fill({self.reasons: text})
 
     def show_result(self, result: "Result") -> None:
-        from mcigui.change.measured import CAUTION, PUBLISHED_SOURCES
+        from mcigui.morphometry.measured import CAUTION, PUBLISHED_SOURCES
 
         self.status.setStyleSheet(
             f"background: {STATUS_COLOURS[result.status]}; color: white; "

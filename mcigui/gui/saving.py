@@ -8,8 +8,8 @@ from typing import Any
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
 
-from mcigui.errors import InputError
-from mcigui.findings import Outcome
+from mcigui.core.errors import InputError
+from mcigui.core.findings import CheckedScan
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.preferences import Preferences
@@ -67,7 +67,7 @@ class Saving(QObject):
     def clear_cache(self) -> None:
         self._run("clear_cache", {}, lambda size: self.said.emit(f"Freed {size / 1e6:.0f} MB."))
 
-    def _show_outcomes(self, outcomes: list[Outcome]) -> None:
+    def _show_outcomes(self, outcomes: list[CheckedScan]) -> None:
         passed = sum(outcome.status != "failed" for outcome in outcomes)
         reasons = [reason for outcome in outcomes for reason in outcome.reasons]
         tell(self._tab, f"{passed} of {len(outcomes)} scans passed.", "\n".join(reasons))

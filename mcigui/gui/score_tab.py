@@ -8,20 +8,20 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
+from mcigui.core.options import TIMEPOINTS, Timepoint
+from mcigui.datasets.order import in_visit_order
 from mcigui.gui.jobs import Job, Jobs, finish_imports
 from mcigui.gui.pair_form import PairForm
 from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
 from mcigui.gui.widgets import SIDE_WIDTH, confirm, tell
-from mcigui.options import VISITS, Visit
-from mcigui.scans.order import in_visit_order
 
 if TYPE_CHECKING:
     from mcigui.gui.view.alignment import Alignment
     from mcigui.gui.view.scene import Scene
     from mcigui.gui.view.viewer import Viewer
-    from mcigui.networks.heatmaps import RegionShare
-    from mcigui.scoring.result import Result
+    from mcigui.models.networks.heatmaps import RegionShare
+    from mcigui.results.result import Result
 
 
 class ScoreTab(QWidget):
@@ -91,11 +91,11 @@ class ScoreTab(QWidget):
             self.form.score.click()
 
     def open_example(self) -> None:
-        if self.form.set_scans(dict.fromkeys(VISITS)):
+        if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
             self._start("score_example", self.form.options())
 
     def open_result(self, folder: Path) -> None:
-        if self.form.set_scans(dict.fromkeys(VISITS)):
+        if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
             self._start("load_result", {"folder": folder})
 
     def pick_model(self) -> None:
@@ -139,9 +139,11 @@ class ScoreTab(QWidget):
         elif len(paths) == 1:
             visit = self.form.visit_for_drop(self.childAt(event.position().toPoint()))
             self.form.set_scans({visit: paths[0]})
-        elif len(paths) == len(VISITS):
+        elif len(paths) == len(TIMEPOINTS):
             ordered = in_visit_order(*paths)
-            scans: dict[Visit, Path | None] = dict(zip(VISITS, ordered or paths, strict=True))
+            scans: dict[Timepoint, Path | None] = dict(
+                zip(TIMEPOINTS, ordered or paths, strict=True)
+            )
             if self.form.set_scans(scans, start=bool(ordered)) and not ordered:
                 self.panel.show_message("Check which scan is the baseline, then press Score.")
         else:

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QLabel, QProgressBar, QStatusBar
 
+from mcigui.core.options import DISCLAIMER
 from mcigui.gui.jobs import Jobs
 from mcigui.gui.widgets import as_tooltip, button, paragraph, tell, with_tip
-from mcigui.options import DISCLAIMER
 
 if TYPE_CHECKING:
-    from mcigui.system import Device
+    from mcigui.workflows.system import Device
 
 
 class StatusBar(QStatusBar):

@@ -7,10 +7,10 @@ from typing import Any, get_args
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QSpinBox, QWidget
 
-from mcigui.cohorts.cohort_file import label_counts
-from mcigui.errors import InputError
+from mcigui.core.errors import InputError
+from mcigui.core.options import Blocks, Head, Preset, Trains, Visits
+from mcigui.datasets.cohort_file import label_counts
 from mcigui.gui.widgets import PathField, button
-from mcigui.options import Blocks, Head, Preset, Trains, Visits
 
 LIKELY_POSITIVE = ("ad", "pmci", "dementia", "1")
 LABELS_SHOWN = 50

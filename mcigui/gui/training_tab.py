@@ -17,14 +17,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.cohorts import bids
-from mcigui.cohorts.build import AD_CN_FILE, HORIZONS, Cohorts
+from mcigui.core.options import Backend
+from mcigui.datasets import bids
 from mcigui.gui.curves import Curves
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
-from mcigui.options import Backend
-from mcigui.training.reports import Report, Study, can_resume
+from mcigui.results.training import Report, Study, can_resume
+from mcigui.workflows.cohorts import AD_CN_FILE, HORIZONS, Cohorts
 
 
 class TrainingTab(QWidget):

@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QShortcut
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.bundled import ICON_FILE
+from mcigui.core.bundled import ICON_FILE
 from mcigui.gui.help import TextDialog
 from mcigui.gui.jobs import Job, Jobs, finish_imports, import_in_background
 from mcigui.gui.menus import Menus

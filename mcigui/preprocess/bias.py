@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import SimpleITK as sitk
 
-from mcigui.preprocess import template
-from mcigui.scans.volume import Array, Grid, Volume
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid, Volume
 
 # A bias field is smooth, so 6 mm samples hold all of it. The lattice spans the brain and no more,
 # because N4 spreads its control points over the whole image.

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from mcigui.errors import InputError
-from mcigui.files import replacing
-from mcigui.findings import Finding
+from mcigui.core.errors import InputError
+from mcigui.core.files import replacing
+from mcigui.core.findings import Finding
+from mcigui.image.volume import Array, Volume
 from mcigui.preprocess.preprocessed import VERSION, Preprocessed
-from mcigui.scans.volume import Array, Volume
 
 DEFAULT_CAP_GB = 10.0
 SUFFIX = ".npz"

@@ -4,22 +4,22 @@ from functools import cache
 
 import numpy as np
 
-from mcigui.findings import Finding
-from mcigui.preprocess import template
-from mcigui.scans.scan import format_mm
-from mcigui.scans.volume import Array, Grid
+from mcigui.core.findings import Finding
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid
+from mcigui.io.scans.scan import format_mm
 
-LEAST_EXTENT_MM = 70
+MIN_EXTENT_MM = 70
 THICK_MM = 2.5
 TOO_THICK_MM = 7.0
-LEAST_MATCH = 0.53
+MIN_MATCH = 0.53
 NEAR_MATCH = 0.45
-LEAST_T2_MATCH = 0.6
-LEAST_WHITE_TO_GREY = 1.02
-LEAST_CORRELATION = 0.8
-LEAST_DICE = 0.85
-LEAST_KEPT = 0.87
-MOST_TURN_DEGREES = 110
+MIN_T2_MATCH = 0.6
+MIN_WHITE_TO_GREY = 1.02
+MIN_CORRELATION = 0.8
+MIN_DICE = 0.85
+MIN_KEPT = 0.87
+MAX_TURN_DEGREES = 110
 SCALE_LIMITS = (0.65, 1.3)
 
 NO_BRAIN = Finding("failed", "no_brain", "no brain with T1 contrast was found in it.")
@@ -36,7 +36,7 @@ ALREADY_ALIGNED = Finding(
 
 def check_grid(grid: Grid) -> list[Finding]:
     """What the header alone shows."""
-    if grid.extent_mm.min() < LEAST_EXTENT_MM:
+    if grid.extent_mm.min() < MIN_EXTENT_MM:
         message = f"its field of view, {format_mm(grid.extent_mm)}, holds only part of a brain."
         return [Finding("failed", "field_of_view", message)]
     thickness = grid.nominal_spacing_mm.max()
@@ -59,7 +59,7 @@ def white_to_grey(aligned: Array) -> float:
 
 
 def check_contrast(ratio: float) -> list[Finding]:
-    if ratio >= LEAST_WHITE_TO_GREY:
+    if ratio >= MIN_WHITE_TO_GREY:
         return []
     message = "it is not T1-weighted: its white matter is no brighter than its grey matter."
     return [Finding("failed", "not_t1", message)]
@@ -68,7 +68,7 @@ def check_contrast(ratio: float) -> list[Finding]:
 def check_pose(pose: Array) -> list[Finding]:
     """A reversed axis in a header is undone here by a half turn, which leaves a mirror image."""
     rotation = pose[:3, :3] / np.linalg.norm(pose[:3, :3], axis=0)
-    if np.trace(rotation) > 1 + 2 * np.cos(np.radians(MOST_TURN_DEGREES)):
+    if np.trace(rotation) > 1 + 2 * np.cos(np.radians(MAX_TURN_DEGREES)):
         return []
     message = "its header has the head the wrong way round, so left and right may be swapped."
     return [Finding("warning", "left_right_unknown", message)]
@@ -78,15 +78,15 @@ def check_registration(
     pose: Array, transform: Array, correlation: float, dice: float
 ) -> list[Finding]:
     """`pose` was fitted to the whole head, and `transform` to what the mask left of it."""
-    if (kept := np.linalg.det(transform) / np.linalg.det(pose)) < LEAST_KEPT:
+    if (kept := np.linalg.det(transform) / np.linalg.det(pose)) < MIN_KEPT:
         message = f"its brain mask holds only about {kept:.0%} of the brain; it may be too noisy."
         return [Finding("failed", "mask", message)]
     scales = np.linalg.norm(transform[:3, :3], axis=0)
     if scales.min() < SCALE_LIMITS[0] or scales.max() > SCALE_LIMITS[1]:
         cause = "the brain is not of a human size or shape, so check the voxel sizes"
-    elif dice < LEAST_DICE:
+    elif dice < MIN_DICE:
         cause = f"the brain overlaps the template's by only {dice:.0%}"
-    elif correlation < LEAST_CORRELATION:
+    elif correlation < MIN_CORRELATION:
         cause = f"its correlation with the template is only {correlation:.2f}"
     else:
         return []

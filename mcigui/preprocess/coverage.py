@@ -6,15 +6,15 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
-from mcigui.findings import Finding
-from mcigui.preprocess import template
+from mcigui.core.findings import Finding
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid, Volume
 from mcigui.preprocess.mask import fill_holes
-from mcigui.scans.volume import Array, Grid, Volume
 
 EMPTY_BELOW = 0.12  # of the brain's intensity
 CUT_SHARE = 0.03
 CLIPPED_SHARE = 0.01
-LEAST_BRAIN_SHARE = 0.75
+MIN_BRAIN_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def check_coverage(coverage: Coverage) -> list[Finding]:
     if cut := [name for name, region in vital.items() if missing(region) > CUT_SHARE]:
         message = f"its field of view cuts into {' and '.join(cut)}."
         return [Finding("failed", "field_of_view", message)]
-    if (share := 1 - missing(_inner(template.mask()))) < LEAST_BRAIN_SHARE:
+    if (share := 1 - missing(_inner(template.mask()))) < MIN_BRAIN_SHARE:
         message = f"its field of view holds only {share:.0%} of the brain."
         return [Finding("failed", "field_of_view", message)]
 

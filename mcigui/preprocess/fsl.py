@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from mcigui.errors import InputError
-from mcigui.preprocess import template
-from mcigui.scans.nifti import write_volume
-from mcigui.scans.volume import Array, Volume
+from mcigui.core.errors import InputError
+from mcigui.image import template
+from mcigui.image.volume import Array, Volume
+from mcigui.io.scans.nifti import write_volume
 
 
 def require_flirt() -> None:

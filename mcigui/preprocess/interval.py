@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from mcigui.errors import InputError
-from mcigui.findings import Finding
-from mcigui.scans.scan import Scan
-from mcigui.units import DAYS_PER_MONTH, MAX_INTERVAL_MONTHS
+from mcigui.core.errors import InputError
+from mcigui.core.findings import Finding
+from mcigui.core.units import DAYS_PER_MONTH, MAX_INTERVAL_MONTHS
+from mcigui.io.scans.scan import Scan
 
 MODEL_TOLERANCE = 1 / 3  # of the model's interval: the cohort rules take 8 to 16 months for 12
 UNUSUAL_MONTHS = 120  # few studies run this long, and a visit at 4 to 8 months has as many days

@@ -13,9 +13,9 @@ import numpy as np
 from scipy import fft
 from scipy.spatial.transform import Rotation
 
-from mcigui.preprocess import template
-from mcigui.preprocess.register import Fit, Target, register
-from mcigui.scans.volume import Array, Grid, Volume, apply
+from mcigui.image import template
+from mcigui.image.register import Fit, Target, register
+from mcigui.image.volume import Array, Grid, Volume, apply
 
 Contrast = Literal["t1", "t2"]
 

@@ -6,8 +6,8 @@ import numpy as np
 import SimpleITK as sitk
 from scipy import ndimage
 
-from mcigui.preprocess import template
-from mcigui.scans.volume import Array, Grid, Volume
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid, Volume
 
 # DeepBrain is thrown by bias fields, bright voxels and odd fields of view, so it only ever sees a
 # corrected, upright head of one size, brightness and contrast. The values were chosen against
@@ -26,7 +26,7 @@ FAINT = 0.05  # of the brain's intensity
 
 def find_brain(head: Volume, pose: Array) -> Volume:
     """The brain's share of each voxel of a bias-corrected head, from 0 to 1."""
-    from mcigui.networks.deepbrain import brain_logits  # a cached scan needs no TensorFlow
+    from mcigui.preprocess.deepbrain import brain_logits  # a cached scan needs no TensorFlow
 
     grid, depth = VIEW_GRID.moved(pose), _depth_mm()
     view = head.resampled(grid, extend=True).data

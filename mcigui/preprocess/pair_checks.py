@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from mcigui.findings import Finding
-from mcigui.preprocess import template
+from mcigui.core.findings import Finding
+from mcigui.image import template
+from mcigui.image.register import Target, register
+from mcigui.image.volume import Volume, correlation
+from mcigui.io.scans.scan import Scan, format_mm
 from mcigui.preprocess.interval import find_interval
 from mcigui.preprocess.pipeline import working_volume
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.preprocess.register import Target, register
-from mcigui.scans.scan import Scan, format_mm
-from mcigui.scans.volume import Volume, correlation
 
-LEAST_LIKENESS = 0.62
+MIN_LIKENESS = 0.62
 SAME_SCAN_LIKENESS = 0.9993
 SAME_VOXELS_WITHIN = 0.012
 PROTOCOL_TOLERANCE = 0.1
@@ -95,10 +95,10 @@ def likeness(baseline: Volume, followup: Volume) -> float:
 def _check_identity(scans: tuple[Scan, Scan], first: Preprocessed, match: float) -> list[Finding]:
     """`first` is the baseline, preprocessed, and `match` the visits' `likeness`."""
     baseline, followup = scans
-    if match < LEAST_LIKENESS:
+    if match < MIN_LIKENESS:
         message = (
             f"{baseline.name} and {followup.name} appear to be two different people: the folds of "
-            f"their brains match at {match:.2f}, and one person's at {LEAST_LIKENESS} or more."
+            f"their brains match at {match:.2f}, and one person's at {MIN_LIKENESS} or more."
         )
         return [Finding("failed", "different_people", message)]
     if match > SAME_SCAN_LIKENESS or _same_voxels(scans, first):

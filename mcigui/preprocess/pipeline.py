@@ -5,23 +5,24 @@ from typing import get_args
 
 import numpy as np
 
-from mcigui.errors import InputError
-from mcigui.findings import status_of
-from mcigui.options import DEFAULT_BACKEND, Backend
-from mcigui.preprocess import cache, checks, template
+from mcigui.core.errors import InputError
+from mcigui.core.findings import status_of
+from mcigui.core.options import DEFAULT_BACKEND, Backend
+from mcigui.core.progress import Progress, silent
+from mcigui.image import template
+from mcigui.image.register import Target, register
+from mcigui.image.volume import Array, Grid, Volume, apply, correlation, dice
+from mcigui.io.scans.scan import Scan
+from mcigui.preprocess import cache, checks
 from mcigui.preprocess.bias import correct_bias
 from mcigui.preprocess.coverage import check_coverage, find_coverage
 from mcigui.preprocess.fsl import register_with_flirt, require_flirt
 from mcigui.preprocess.locate import Locator
 from mcigui.preprocess.mask import find_brain, own_mask
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.preprocess.register import Target, register
-from mcigui.progress import Progress, silent
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Array, Grid, Volume, apply, correlation, dice
 
 WORKING_MM = 2.2
-LEAST_TO_ALIGN = 0.4  # of the brain; with less there is nothing to mask or register
+MIN_TO_ALIGN = 0.4  # of the brain; with less there is nothing to mask or register
 BRIGHTEST_PERCENTILE = 99.9
 ALIGNED_WITHIN_MM = 4.0  # the MNI templates differ from each other by up to 3 mm
 
@@ -71,7 +72,7 @@ def _compute(
     locator = Locator(head)
     located = locator.find()
     pose, measures = located.transform, {"head_match": located.correlation}
-    if located.correlation < checks.LEAST_MATCH:
+    if located.correlation < checks.MIN_MATCH:
         # A head whose top or bottom was replaced by zeros still nearly matches.
         coverage = find_coverage(head, pose, stripped=False)
         if (
@@ -79,7 +80,7 @@ def _compute(
             and coverage.in_view[template.mask()].mean() < 0.7
         ):
             return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
-        if (as_t2 := locator.find("t2")).correlation >= checks.LEAST_T2_MATCH:
+        if (as_t2 := locator.find("t2")).correlation >= checks.MIN_T2_MATCH:
             return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
         return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)
     given = own_mask(head, pose)
@@ -87,7 +88,7 @@ def _compute(
     if given is not None:
         head = head.with_data(head.data * given)
     coverage = find_coverage(head, pose, stripped)
-    if coverage.filled[template.mask()].mean() < LEAST_TO_ALIGN:
+    if coverage.filled[template.mask()].mean() < MIN_TO_ALIGN:
         return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
 
     progress("correcting the bias field", 0.2)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import ndimage
 
-from mcigui.findings import Checked, Finding
+from mcigui.core.findings import Checked, Finding
+from mcigui.image.volume import Array, Volume
 from mcigui.preprocess.mask import fill_holes
-from mcigui.scans.volume import Array, Volume
 
 VERSION = 1
 """Raise this with any change to the volumes or findings. It keys the cache and is in each card."""

@@ -7,9 +7,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from mcigui.preprocess import template
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid, Volume
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.scans.volume import Array, Grid, Volume
 
 MASK_COLOUR = (255, 176, 0)
 TEMPLATE_COLOUR = (64, 190, 255)

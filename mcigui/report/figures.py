@@ -8,12 +8,12 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
-from mcigui.evaluation.metrics import auc
-from mcigui.evaluation.performance import Scores
-from mcigui.networks.card import Card
+from mcigui.image.volume import Volume
+from mcigui.models.card import Card
+from mcigui.models.networks.training.schedule import Epoch
 from mcigui.report.png import as_png
-from mcigui.scans.volume import Volume
-from mcigui.training.schedule import Epoch
+from mcigui.stats.metrics import auc
+from mcigui.stats.performance import Scores
 
 AXIAL_MM = (-18, 0, 18, 36, 54)
 

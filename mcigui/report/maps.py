@@ -7,7 +7,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mcigui.scans.volume import Array, Volume, apply
+from mcigui.image.volume import Array, Volume, apply
 
 CUTS = ((1, -22), (1, -10), (2, -18), (2, 2), (2, 22), (0, -26))  # axis, and position in mm
 SIDE_LETTERS = ("LR", "PA", "IS")

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from mcigui.networks.card import Card
-from mcigui.options import Heatmap
+from mcigui.core.options import Heatmap
+from mcigui.models.card import Card
 
 HEATMAPS: dict[Heatmap, str] = {
     "voxelwise": "Grad-CAM (Selvaraju et al. 2017), with each voxel weighted by its own gradient",

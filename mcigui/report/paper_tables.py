@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcigui.evaluation.performance import ENSEMBLE_COLUMNS, FOLD_COLUMNS, Performance
-from mcigui.tables import aligned_text, encode_table
+from mcigui.io.tables import aligned_text, encode_table
+from mcigui.stats.performance import ENSEMBLE_COLUMNS, FOLD_COLUMNS, Performance
 
 # Mean test balanced accuracy, as far as the paper's text gives it. It does not say which visit its
 # single-timepoint figures for Table 2 are for, so they stand beside both.
@@ -36,7 +36,7 @@ NOTE = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class TableLine:
     """One row. `transfer` is empty in Table 2."""
 
     model: str
@@ -45,7 +45,7 @@ class Entry:
     performance: Performance
 
 
-def paper_table(entries: Sequence[Entry]) -> tuple[bytes, str]:
+def paper_table(entries: Sequence[TableLine]) -> tuple[bytes, str]:
     """As CSV, with a number in each cell, and as Markdown."""
     named = 3 if any(entry.transfer for entry in entries) else 2
     names = ("model", "visits", "transfer")[:named]

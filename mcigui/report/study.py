@@ -8,20 +8,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mcigui.batches.rows import Row
-from mcigui.change.measured import CAUTION, PUBLISHED_PER_YEAR, PUBLISHED_SOURCES, REGION_WORDS
-from mcigui.errors import InputError
-from mcigui.networks.card import Card
-from mcigui.options import DISCLAIMER, VISITS, Heatmap
-from mcigui.parallel import each
-from mcigui.preprocess import template
+from mcigui.core.errors import InputError
+from mcigui.core.options import DISCLAIMER, TIMEPOINTS, Heatmap
+from mcigui.image import template
+from mcigui.image.volume import Array, Volume
+from mcigui.io.scans.read import read_scan
+from mcigui.models.card import Card
+from mcigui.morphometry.measured import CAUTION, PUBLISHED_PER_YEAR, PUBLISHED_SOURCES, REGION_WORDS
 from mcigui.report.maps import HEAT, map_picture
 from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
 from mcigui.report.png import as_png
-from mcigui.scans.read import read_scan
-from mcigui.scans.volume import Array, Volume
-from mcigui.scoring.folder import VOLUMES
+from mcigui.results.batch_rows import ResultRow
+from mcigui.results.result_folder import VOLUMES
+from mcigui.runtime.parallel import each
 
 Panel = tuple[str, list[float], dict[str, float]]
 """A name, its values, and the published groups to mark."""
@@ -37,7 +37,7 @@ def study_page(
     card: Card,
     heatmap: Heatmap,
     software: Mapping[str, str],
-    rows: Sequence[Row],
+    rows: Sequence[ResultRow],
     file_name: str,
 ) -> bytes:
     """As PDF if the name ends in .pdf, and otherwise as HTML."""
@@ -68,7 +68,7 @@ def study_page(
     )
 
 
-def _panels(rows: Sequence[Row]) -> list[Panel]:
+def _panels(rows: Sequence[ResultRow]) -> list[Panel]:
     scores = [row.score for row in rows if row.score is not None]
     alone = [row.single_scan_score for row in rows if row.single_scan_score is not None]
     panels: list[Panel] = [(SCORE, scores, {})]
@@ -104,11 +104,11 @@ def _spread(name: str, values: Sequence[float]) -> tuple[str, ...]:
     return name, str(len(values)), f"{median:.2f}", f"{low:.2f} to {high:.2f}"
 
 
-def _mean_heatmap(folder: Path, rows: Sequence[Row]) -> tuple[bytes | None, int]:
+def _mean_heatmap(folder: Path, rows: Sequence[ResultRow]) -> tuple[bytes | None, int]:
     """The picture, and how many subjects are in it. A map that is deleted or damaged is not."""
 
-    def latest(row: Row) -> Array | None:
-        paths = [folder / row.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in VISITS]
+    def latest(row: ResultRow) -> Array | None:
+        paths = [folder / row.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in TIMEPOINTS]
         try:
             return read_scan(paths[1] if paths[1].exists() else paths[0]).volume.data
         except InputError:
@@ -127,7 +127,7 @@ def _mean_heatmap(folder: Path, rows: Sequence[Row]) -> tuple[bytes | None, int]
     return map_picture(under, mean, HEAT, threshold=HEAT.threshold / 2), count
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: ResultRow) -> tuple[str, ...]:
     numbers = [
         row.score,
         row.single_scan_score,

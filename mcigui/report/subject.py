@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mcigui.change.measured import CAUTION, PUBLISHED_SOURCES, TABLE_HEADINGS
-from mcigui.options import DISCLAIMER, VISIT_WORDS
+from mcigui.core.options import DISCLAIMER, TIMEPOINT_WORDS
+from mcigui.morphometry.measured import CAUTION, PUBLISHED_SOURCES, TABLE_HEADINGS
 from mcigui.report.maps import CHANGE, HEAT, map_picture
 from mcigui.report.methods import methods, steps_in
 from mcigui.report.pages import render_page
-from mcigui.scoring.result import Result
+from mcigui.results.result import Result
 
 TEMPLATE = "subject.html"
 
@@ -22,7 +22,7 @@ def _values(result: Result) -> dict[str, Any]:
     shown = list(result.visits.items())
     one_map = result.card.architecture.sees_change and result.score is not None
     heatmaps = [
-        (VISIT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
+        (TIMEPOINT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
         for visit, part in (shown[-1:] if one_map else shown)
         if part.mni and part.heatmap
     ]
@@ -33,7 +33,7 @@ def _values(result: Result) -> dict[str, Any]:
         "caution": f"{CAUTION} {PUBLISHED_SOURCES}",
         "change_map": brain and result.change_map and map_picture(brain, result.change_map, CHANGE),
         "heatmaps": heatmaps,
-        "checks": [(VISIT_WORDS[visit], part) for visit, part in shown],
+        "checks": [(TIMEPOINT_WORDS[visit], part) for visit, part in shown],
         "methods": methods(
             result.card, result.heatmap, result.software, steps_in(result.summary())
         ),

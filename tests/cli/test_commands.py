@@ -59,7 +59,7 @@ def test_exit_statuses(tmp_path, arguments, status, words):
     [
         ("mcigui.cli.main", "numpy PySide6 tensorflow"),
         ("mcigui.gui.window", "tensorflow scipy pyvista"),
-        ("mcigui.batches.run", "tensorflow"),
+        ("mcigui.workflows.batch", "tensorflow"),
     ],
 )
 def test_heavy_imports_stay_lazy(module, heavy):
@@ -72,7 +72,9 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    script = "import mcigui.bundled as b, mcigui; print(b.STARTER, mcigui.score_example().status)"
+    script = (
+        "import mcigui.core.bundled as b, mcigui; print(b.STARTER, mcigui.score_example().status)"
+    )
     printed = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )

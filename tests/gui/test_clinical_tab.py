@@ -6,8 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 import mcigui
-from mcigui.tables import open_table
-from tests.clinical.people import patients, write_rows
+from mcigui.io.tables import open_table
+from tests.models.clinical.people import patients, write_rows
 
 LEFT = Qt.MouseButton.LeftButton
 

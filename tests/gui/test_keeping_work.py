@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 import mcigui
-from mcigui.bundled import STARTER
+from mcigui.core.bundled import STARTER
 from tests.helpers import contents
 
 

@@ -8,13 +8,13 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QApplication
 
 import mcigui
-from mcigui.bundled import STARTER
+from mcigui.core.bundled import STARTER
 from mcigui.gui.view.scene import build_scene
-from mcigui.networks.card import Architecture, read_card
-from mcigui.networks.model import save_model
-from mcigui.networks.network import build
-from mcigui.scans.volume import Volume
-from mcigui.training.rescan import Scanner, rescan
+from mcigui.image.volume import Volume
+from mcigui.models.card import Architecture, read_card
+from mcigui.models.networks.model import save_model
+from mcigui.models.networks.network import build
+from mcigui.simulation.rescan import Scanner, rescan
 from tests.helpers import positions, save, with_ball
 
 MARK_MM = np.array([-28.0, -10, 28])

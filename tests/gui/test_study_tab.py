@@ -5,8 +5,8 @@ import openpyxl
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
-from mcigui.batches.rows import Row
 from mcigui.gui.study.results import Results
+from mcigui.results.batch_rows import ResultRow
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -82,7 +82,9 @@ def test_the_table_sorts_filters_and_keeps_its_selection(qtbot):
     results.expect(f"s{n}" for n in (1, 2, 10))
     results.table.selectRow(0)
     results.table.sortByColumn(2, Qt.SortOrder.DescendingOrder)
-    results.model.update([Row("s10", "", "ok", score=0.9), Row("s1", "", "warning", "thick", 0.1)])
+    results.model.update(
+        [ResultRow("s10", "", "ok", score=0.9), ResultRow("s1", "", "warning", "thick", 0.1)]
+    )
     assert [row.subject for row in results.model.shown] == ["s10", "s1", "s2"]
     assert results.table.currentIndex().row() == 1
     results.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)

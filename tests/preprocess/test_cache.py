@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from mcigui.image.volume import Volume
+from mcigui.io.scans.scan import Scan
 from mcigui.preprocess import cache
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Volume
 
 
 @pytest.fixture(autouse=True)

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from mcigui import InputError
-from mcigui.preprocess import template
+from mcigui.image import template
+from mcigui.image.volume import Volume, correlation
 from mcigui.preprocess.fsl import register_with_flirt
-from mcigui.scans.volume import Volume, correlation
-from mcigui.training.rescan import random_motion
+from mcigui.simulation.rescan import random_motion
 from tests.helpers import prepared
 
 STAND_IN = """#!{python}

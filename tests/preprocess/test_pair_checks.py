@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from mcigui import InputError, read_scan
+from mcigui.image.volume import Volume
+from mcigui.io.scans.scan import Protocol
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.scan import Protocol
-from mcigui.scans.volume import Volume
 from tests.helpers import codes
 
 DAY = datetime(2020, 1, 1, 12)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from mcigui.preprocess import template
-from mcigui.scans.volume import Grid, Volume, correlation
-from mcigui.training.rescan import Scanner, degrade, random_motion
+from mcigui.image import template
+from mcigui.image.volume import Grid, Volume, correlation
+from mcigui.simulation.rescan import Scanner, degrade, random_motion
 from tests.helpers import codes, positions, prepared, with_ball
 
 

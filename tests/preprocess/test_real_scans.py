@@ -7,13 +7,13 @@ import pytest
 from scipy import ndimage
 
 import mcigui
-from mcigui.parallel import each
-from mcigui.preprocess import template
+from mcigui.image import template
+from mcigui.image.volume import Grid, Volume, correlation, dice
+from mcigui.io.scans.read import read_scan
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.scans.read import read_scan
-from mcigui.scans.volume import Grid, Volume, correlation, dice
-from mcigui.training.rescan import Scanner, degrade, random_motion
+from mcigui.runtime.parallel import each
+from mcigui.simulation.rescan import Scanner, degrade, random_motion
 from tests.helpers import codes, prepared, same_scan
 
 # ANTs' affine result at its defaults, from benchmarks/preprocess_quality.py.

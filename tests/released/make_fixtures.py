@@ -15,11 +15,11 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mcigui.scoring.example import example_head, write_example
 from PySide6.QtCore import QSettings
 
 import mcigui
 from mcigui.gui.preferences import Preferences
-from mcigui.scoring.example import example_head, write_example
 from tests.adni import write_download
 
 MANIFEST = """subject,baseline,followup,months

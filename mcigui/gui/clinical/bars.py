@@ -6,7 +6,7 @@ import pyqtgraph as pg
 
 from mcigui.gui.curves import COLOURS
 
-MOST_BARS = 20
+MAX_BARS = 20
 NAME_LENGTH = 32
 
 
@@ -22,9 +22,9 @@ class Bars(pg.PlotWidget):
         self.show_sizes({})
 
     def show_sizes(self, sizes: Mapping[str, float]) -> None:
-        """The largest come first. Those past `MOST_BARS` are summed, so the whole adds up."""
-        self.sizes = dict(list(sizes.items())[:MOST_BARS])
-        if rest := list(sizes.values())[MOST_BARS:]:
+        """The largest come first. Those past `MAX_BARS` are summed, so the whole adds up."""
+        self.sizes = dict(list(sizes.items())[:MAX_BARS])
+        if rest := list(sizes.values())[MAX_BARS:]:
             self.sizes[f"the other {len(rest)}"] = sum(rest)
         names = [n if len(n) <= NAME_LENGTH else f"{n[:15]}…{n[-16:]}" for n in self.sizes]
         axis = self.getAxis("left")

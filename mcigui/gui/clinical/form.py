@@ -14,12 +14,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.clinical import presets, suggest
-from mcigui.clinical.classes import label_counts, select
-from mcigui.clinical.options import MAX_CONFIGURATIONS, PAPER_CONFIGURATIONS, PAPER_FOLDS
-from mcigui.clinical.source import Source
-from mcigui.errors import InputError
+from mcigui.core.errors import InputError
 from mcigui.gui.clinical.table_page import options_box
+from mcigui.models.clinical import presets, suggest
+from mcigui.models.clinical.classes import label_counts, select
+from mcigui.models.clinical.options import MAX_CONFIGURATIONS, PAPER_CONFIGURATIONS, PAPER_FOLDS
+from mcigui.models.clinical.source import Source
 
 LABELS_SHOWN = 50
 HEADING = Qt.ItemDataRole.UserRole

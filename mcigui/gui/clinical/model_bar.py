@@ -3,9 +3,9 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
 
-from mcigui.clinical.model import ClinicalModel, load_clinical_model, save_clinical_model
-from mcigui.errors import InputError, WouldOverwrite
+from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.gui.widgets import button, confirm, confirm_overwriting, paragraph
+from mcigui.models.clinical.model import ClinicalModel, load_clinical_model, save_clinical_model
 
 
 class ModelBar(QWidget):

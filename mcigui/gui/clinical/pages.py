@@ -4,15 +4,15 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
 
-from mcigui.clinical.compare import Comparison
-from mcigui.clinical.evaluate import Evaluation
-from mcigui.clinical.model import ClinicalModel
-from mcigui.clinical.score import TableScores
 from mcigui.gui.clinical.bars import Bars
 from mcigui.gui.clinical.grid import Grid
 from mcigui.gui.clinical.performance import Curve, PerformancePage
 from mcigui.gui.clinical.person import PersonPage
 from mcigui.gui.clinical.table_page import TablePage
+from mcigui.models.clinical.compare import Comparison
+from mcigui.models.clinical.evaluate import Evaluation
+from mcigui.models.clinical.model import ClinicalModel
+from mcigui.models.clinical.score import TableScores
 
 WELCOME = "Open a table with a row for each person or visit, or try the simulated example."
 

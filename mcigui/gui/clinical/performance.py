@@ -7,11 +7,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
-from mcigui.clinical.card import Scored
-from mcigui.evaluation.operating import Roc, calibration_curve
 from mcigui.gui.clinical.grid import Grid
 from mcigui.gui.curves import COLOURS
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
+from mcigui.models.clinical.card import Scored
+from mcigui.stats.operating import Roc, calibration_curve
 
 STEPS = 1000
 

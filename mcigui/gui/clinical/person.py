@@ -10,14 +10,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.clinical import presets
-from mcigui.clinical.model import ClinicalModel
-from mcigui.clinical.predictors import Predictor
-from mcigui.clinical.score import PersonScore, score_person
-from mcigui.errors import InputError
+from mcigui.core.errors import InputError
 from mcigui.gui.clinical.bars import Bars
 from mcigui.gui.clinical.table_page import options_box
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
+from mcigui.models.clinical import presets
+from mcigui.models.clinical.model import ClinicalModel
+from mcigui.models.clinical.predictors import Predictor
+from mcigui.models.clinical.score import PersonScore, score_person
 
 
 class PersonPage(QWidget):

@@ -8,16 +8,16 @@ from typing import Any
 
 from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
 
-from mcigui.clinical.example import write_clinical_example
-from mcigui.clinical.model import ClinicalModel
-from mcigui.clinical.score import TableScores
-from mcigui.clinical.source import Source
 from mcigui.gui.clinical.form import ClinicalForm
 from mcigui.gui.clinical.model_bar import ModelBar
 from mcigui.gui.clinical.pages import Pages
 from mcigui.gui.clinical.table_page import TABLE_FILTER
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, paragraph
+from mcigui.models.clinical.example import write_clinical_example
+from mcigui.models.clinical.model import ClinicalModel
+from mcigui.models.clinical.score import TableScores
+from mcigui.models.clinical.source import Source
 
 
 class ClinicalTab(QWidget):

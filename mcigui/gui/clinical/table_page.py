@@ -16,10 +16,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.clinical.options import TableOptions, split_list
-from mcigui.clinical.source import Source
 from mcigui.gui.clinical.grid import Grid
 from mcigui.gui.widgets import PathField, button
+from mcigui.models.clinical.options import TableOptions, split_list
+from mcigui.models.clinical.source import Source
 
 TABLE_FILTER = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
 

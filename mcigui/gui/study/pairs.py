@@ -6,10 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout, QWidget
 
-from mcigui.batches.plan import Entry, Plan
+from mcigui.core.units import MAX_INTERVAL_MONTHS
+from mcigui.datasets.plan import Entry, Plan
 from mcigui.gui.study.listing import Field, Listing, table_of
 from mcigui.gui.widgets import in_a_row, paragraph
-from mcigui.units import MAX_INTERVAL_MONTHS
 
 BY_USER = "left out by the user"
 

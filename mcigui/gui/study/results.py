@@ -7,9 +7,9 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QLineEdit, QVBoxLayout, QWidget
 
-from mcigui.batches.rows import Row
 from mcigui.gui.study.listing import Field, Listing, table_of
 from mcigui.gui.widgets import in_a_row, paragraph, with_tip
+from mcigui.results.batch_rows import ResultRow
 
 WAITING: Any = "waiting"
 FILTERS = ("All", "ok", "warning", "failed", WAITING, "accepted", "rejected")
@@ -50,14 +50,14 @@ class Results(QWidget):
         layout.addWidget(self.meaning)
 
     @property
-    def finished(self) -> list[Row]:
+    def finished(self) -> list[ResultRow]:
         return [row for row in self.model.items.values() if row.status != WAITING]
 
     def expect(self, subjects: Iterable[str]) -> None:
-        blank = Row("", "", WAITING)
+        blank = ResultRow("", "", WAITING)
         self.model.replace_all(replace(blank, subject=subject) for subject in subjects)
 
-    def _open(self, row: Row) -> None:
+    def _open(self, row: ResultRow) -> None:
         if row.status != WAITING:
             self.opened.emit(row)
 

@@ -15,10 +15,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.batches.rows import Row, Verdict
+from mcigui.core.options import TIMEPOINTS
 from mcigui.gui.study.listing import Field, Index, Listing
 from mcigui.gui.widgets import STATUS_COLOURS, button, in_a_row
-from mcigui.options import VISITS
+from mcigui.results.batch_rows import ResultRow, Verdict
 
 PICTURE, CAPTION, GAP = QSize(310, 217), 24, 4
 KEYS: dict[str, tuple[Verdict, str, str]] = {
@@ -54,10 +54,10 @@ class Review(QWidget):
         layout.addLayout(in_a_row(hint, None, *buttons))
         layout.addWidget(self.sheet, 1)
 
-    def show_rows(self, folder: Path, rows: list[Row]) -> None:
+    def show_rows(self, folder: Path, rows: list[ResultRow]) -> None:
         self.folder = folder
         QPixmapCache.clear()
-        self.model.replace_all(sorted(rows, key=Row.suspicion))
+        self.model.replace_all(sorted(rows, key=ResultRow.suspicion))
         first = next((n for n, row in enumerate(self.model.shown) if not row.verdict), 0)
         self.sheet.setCurrentIndex(self.model.index(first, 0))
         self.sheet.setFocus()
@@ -88,7 +88,7 @@ class _Card(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(box, Qt.GlobalColor.black)
         painter.setPen(Qt.GlobalColor.white)
-        for n, visit in enumerate(VISITS):
+        for n, visit in enumerate(TIMEPOINTS):
             picture = QPixmap(self._review.folder / row.folder / f"{visit}_qc.png")  # Qt caches it
             place = QRect(box.topLeft(), PICTURE).translated(n * PICTURE.width(), CAPTION)
             painter.drawPixmap(place, picture)

@@ -9,16 +9,16 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.batches import store
-from mcigui.batches.plan import Plan
-from mcigui.batches.rows import Row, Verdict
-from mcigui.errors import InputError
+from mcigui.core.errors import InputError
+from mcigui.datasets.plan import Plan
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.study.pairs import Pairs
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
-from mcigui.networks.card import Card
+from mcigui.models.card import Card
+from mcigui.results import batch_folder as store
+from mcigui.results.batch_rows import ResultRow, Verdict
 
 
 class StudyTab(QWidget):
@@ -133,7 +133,7 @@ class StudyTab(QWidget):
         self.pages.setCurrentWidget(self.pairs)
         self.stage.setText("Check the pairs, then press Start.")
 
-    def _show_finished(self, folder: Path, settings: store.Settings, rows: list[Row]) -> None:
+    def _show_finished(self, folder: Path, settings: store.Settings, rows: list[ResultRow]) -> None:
         self._show_folder(folder, settings.card)
         self.results.model.replace_all(rows)
         self.stage.setText(f"{len(rows)} subjects.")
@@ -153,7 +153,7 @@ class StudyTab(QWidget):
         plan, folder, has_begun = self.pairs.plan, self.out.path, False
         assert folder is not None
 
-        def show_rows(rows: Sequence[Row]) -> None:
+        def show_rows(rows: Sequence[ResultRow]) -> None:
             nonlocal has_begun
             if not has_begun:
                 has_begun, settings = True, store.earlier_settings(folder)
@@ -172,7 +172,7 @@ class StudyTab(QWidget):
         if self.pages.currentWidget() is self.review and self._folder:
             self.review.show_rows(self._folder, self.results.finished)
 
-    def _judge(self, row: Row) -> None:
+    def _judge(self, row: ResultRow) -> None:
         self.results.model.update([row])
         self._unsaved[row.subject] = row.verdict
         self._send_verdicts()

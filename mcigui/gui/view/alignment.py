@@ -5,8 +5,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QGraphicsPixmapItem
 
-from mcigui.options import VISIT_WORDS
-from mcigui.scoring.result import Result
+from mcigui.core.options import TIMEPOINT_WORDS
+from mcigui.results.result import Result
 
 
 class Alignment(pg.GraphicsLayoutWidget):
@@ -17,7 +17,7 @@ class Alignment(pg.GraphicsLayoutWidget):
             pixmap.loadFromData(part.picture_png)
             picture = QGraphicsPixmapItem(pixmap)
             picture.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
-            self.addLabel(VISIT_WORDS[visit], 0, column, color="#e0e0e0")
+            self.addLabel(TIMEPOINT_WORDS[visit], 0, column, color="#e0e0e0")
             box = self.addViewBox(1, column, lockAspect=True, invertY=True, enableMenu=False)
             box.addItem(picture)
             self.ci.layout.setColumnPreferredWidth(column, 100)

@@ -14,8 +14,8 @@ from vtkmodules.vtkRenderingCore import vtkCellPicker
 
 from mcigui.gui.view.scene import as_image
 from mcigui.gui.view.state import View
-from mcigui.preprocess.template import BRAIN_CENTRE_MM
-from mcigui.scans.volume import Array, Volume
+from mcigui.image.template import BRAIN_CENTRE_MM
+from mcigui.image.volume import Array, Volume
 
 DISTANCE_MM = 470
 # Where the camera is, and which way is up. The first has the subject's left on the left.

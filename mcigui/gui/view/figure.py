@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
-from mcigui.files import write_atomically
+from mcigui.core.files import write_atomically
 from mcigui.gui.view.viewer import Viewer
 
 WIDTH_MM, DPI = 183, 600  # two columns of a journal's page

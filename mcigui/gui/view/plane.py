@@ -8,8 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 
 from mcigui.gui.view.scene import Column
 from mcigui.gui.view.state import View
+from mcigui.image.volume import Array
 from mcigui.report.maps import GREY_GAMMA, SIDE_LETTERS
-from mcigui.scans.volume import Array
 
 GREYS = np.rint(np.linspace(0, 1, 256) ** GREY_GAMMA * 240).astype(np.uint8)
 LIGHTBOX = (3, 5)  # across and down

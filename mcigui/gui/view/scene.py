@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyvista as pv
 
+from mcigui.core.options import TIMEPOINT_WORDS, Timepoint
 from mcigui.gui.view.state import View
-from mcigui.options import VISIT_WORDS, Visit
-from mcigui.preprocess import template
-from mcigui.scans.volume import Array, Grid, Volume, apply
-from mcigui.scoring.result import Result
+from mcigui.image import template
+from mcigui.image.volume import Array, Grid, Volume, apply
+from mcigui.results.result import Result
 
 SURFACE_SHARE = 0.75  # of the brain's median intensity: between fluid and grey matter
 SURFACE_MM = 2.6  # the mesh's spacing, coarse enough for software OpenGL
@@ -38,12 +38,12 @@ class Column:
 @dataclass(frozen=True, eq=False)
 class Scene:
     result: Result
-    brains: dict[Visit, Volume]
-    surfaces: dict[Visit, pv.PolyData]
+    brains: dict[Timepoint, Volume]
+    surfaces: dict[Timepoint, pv.PolyData]
     originals: list[Column]
     difference: Volume | None
 
-    def map_for(self, visit: Visit, view: View) -> Volume | None:
+    def map_for(self, visit: Timepoint, view: View) -> Volume | None:
         maps = {"heatmap": self.result.visits[visit].heatmap, "change": self.result.change_map}
         return maps.get(view.overlay)
 
@@ -55,7 +55,7 @@ class Scene:
             title = "Follow-up minus baseline: black is -0.13, white +0.07"
             return [Column(title, self.difference, None, atlas)]
         columns = [
-            Column(VISIT_WORDS[visit], brain, self.map_for(visit, view), atlas)
+            Column(TIMEPOINT_WORDS[visit], brain, self.map_for(visit, view), atlas)
             for visit, brain in self.brains.items()
         ]
         return [columns[-view.flickered]] if view.layout == "flicker" and columns else columns
@@ -84,7 +84,7 @@ def build_scene(result: Result) -> Scene:
             inside = part.mask.data > 127 if part.mask else None
             white = np.percentile(part.head.data[::2, ::2, ::2], 99) or 1
             head = part.head.with_data(part.head.data / np.float32(white))
-            title = f"{VISIT_WORDS[visit]}, as scanned"
+            title = f"{TIMEPOINT_WORDS[visit]}, as scanned"
             originals.append(Column(title, head, None, inside, np.array(part.to_scan)))
     if len(brains) > 1:
         first, second = brains.values()

@@ -8,13 +8,13 @@ from PySide6.QtCore import QSettings, QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
+from mcigui.core.options import TIMEPOINT_WORDS
 from mcigui.gui.view.brain3d import STANDARD_VIEWS, Brain3D, why_no_3d
 from mcigui.gui.view.controls import LAYOUTS, Controls
 from mcigui.gui.view.scene import Scene
 from mcigui.gui.view.slices import Slices
 from mcigui.gui.view.state import View
 from mcigui.gui.widgets import button, in_a_row, paragraph, with_tip
-from mcigui.options import VISIT_WORDS
 
 SETTLE_MS, FLICKER_MS = 120, 450
 REMEMBERED = ("radiological", "outlines")
@@ -61,7 +61,7 @@ class Viewer(QWidget):
         with QSignalBlocker(self.visit):
             self.visit.clear()
             for visit in scene.brains:
-                self.visit.addItem(VISIT_WORDS[visit], visit)
+                self.visit.addItem(TIMEPOINT_WORDS[visit], visit)
                 if scene.result.visits[visit].heatmap:
                     self.visit.setCurrentIndex(self.visit.count() - 1)
         if self.brain:  # never the last person's brain beside this one's slices

@@ -1,1 +1,0 @@
-"""What changed between two visits, measured from the scans alone."""

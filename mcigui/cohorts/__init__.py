@@ -1,1 +1,0 @@
-"""Who is studied: cohort files, and the paper's cohorts from an ADNI or BIDS folder."""

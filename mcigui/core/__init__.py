@@ -1,0 +1,1 @@
+"""What every layer shares: errors, findings, progress, output folders, subjects and visits."""

@@ -1,0 +1,43 @@
+"""The choices that users make. Nothing heavy is imported, so `mcigui --help` stays quick."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DISCLAIMER = "Research software, not a medical device."
+
+Backend = Literal["simpleitk", "fsl"]
+DEFAULT_BACKEND: Backend = "simpleitk"
+
+Blocks = Literal["sequential", "wide_residual", "bottleneck"]
+Visits = Literal["twin", "siamese", "siamese_subtract", "baseline", "followup", "change"]
+Head = Literal["max", "average", "dense"]
+Optimiser = Literal["adam", "sgd"]
+
+Heatmap = Literal["voxelwise", "pooled", "occlusion"]
+DEFAULT_HEATMAP: Heatmap = "voxelwise"
+
+Timepoint = Literal["baseline", "followup"]
+TIMEPOINTS: tuple[Timepoint, ...] = ("baseline", "followup")
+TIMEPOINT_WORDS: dict[Timepoint, str] = {"baseline": "Baseline", "followup": "Follow-up"}
+
+Preset = Literal["quick", "paper"]
+Trains = Literal["all", "last_block", "head"]
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What `train` and `study` take by keyword. `None` leaves the choice to the preset."""
+
+    preset: Preset | None = None
+    head: Head | None = None
+    width: float | None = None
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    rate: float | None = None
+    optimiser: Optimiser = "adam"
+    folds: int = 4
+    seed: int = 0
+    backend: Backend | None = None
+    scheduler: str | None = None
+    """A Dask scheduler's address, for preprocessing the cohort."""

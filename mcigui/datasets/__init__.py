@@ -1,0 +1,1 @@
+"""Read a folder, a manifest, BIDS or ADNI into subjects with their visits."""

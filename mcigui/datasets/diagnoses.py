@@ -1,0 +1,152 @@
+"""Turn a person's rows in a table of visits into assessments on one time line."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from pathlib import Path
+
+from mcigui.core.errors import InputError
+from mcigui.core.units import DAYS_PER_MONTH
+from mcigui.datasets.cohort_rules import Assessment, Diagnosis, Imaging, LeftOut, Person
+from mcigui.io.tables import Columns, Row, read_dates, read_table
+
+COLUMNS: Columns = {
+    "subject": ("PTID", "participant_id"),
+    "rid": ("RID",),
+    "visit": ("VISCODE2", "VISCODE", "session_id"),
+    "date": ("EXAMDATE", "acq_time", "examination_date"),
+    "months": ("Month_bl",),
+    "diagnosis": ("DX", "DIAGNOSIS"),
+    "dxcurren": ("DXCURREN",),
+    "dxchange": ("DXCHANGE",),
+    "baseline_diagnosis": ("DX_bl",),
+    "age": ("AGE", "age_bl"),
+    "sex": ("PTGENDER", "sex", "gender"),
+    "mmse": ("MMSE",),
+}
+DIAGNOSIS_ROLES = ("diagnosis", "dxcurren", "dxchange")
+ADNI_MISSING = ("", "-1", "-4")
+
+# 1 to 3 are DIAGNOSIS and DXCURREN. DXCHANGE adds transitions, listed here by where they end.
+WORDS: Mapping[Diagnosis, tuple[str, ...]] = {
+    "CN": ("1", "cn", "nc", "nl", "smc", "normal", "control"),
+    "MCI": ("2", "mci", "emci", "lmci"),
+    "AD": ("3", "ad", "dementia"),
+}
+TRANSITIONS = {"4": "2", "5": "3", "6": "3", "7": "1", "8": "2", "9": "1"}
+SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """One person's rows, and the date of their baseline visit if it is known."""
+
+    rows: Sequence[tuple[Row, date | None]]
+    first: Row
+    start: date | None
+
+    @staticmethod
+    def of(rows: Sequence[tuple[Row, date | None]]) -> "Timeline":
+        """The baseline is the visit coded so, or else the earliest."""
+
+        def earliness(entry: tuple[Row, date | None]) -> tuple[object, ...]:
+            row, day = entry
+            planned = planned_months(row["visit"])
+            when = planned or 0, _measure(row, "months") or 0, _measure(row, "age") or 0
+            return planned != 0, _code(row["visit"]) == "sc", day or date.max, when
+
+        ordered = sorted(rows, key=earliness)
+        # Without a date of its own, the baseline is reckoned back from the first visit with one.
+        starts = (
+            day - timedelta((planned_months(row["visit"]) or 0) * DAYS_PER_MONTH)
+            for row, day in ordered
+            if day
+        )
+        return Timeline(rows, ordered[0][0], next(starts, None))
+
+    def since_baseline(self, day: date | None) -> float | None:
+        return (day - self.start).days / DAYS_PER_MONTH if day and self.start else None
+
+    def months(self, row: Row, day: date | None) -> float | None:
+        """By the dates, or else by the table's months, the visit's code or the ages."""
+        if row is self.first and not planned_months(row["visit"]):
+            return 0
+        for months in (
+            self.since_baseline(day),
+            _measure(row, "months"),
+            planned_months(row["visit"]),
+        ):
+            if months is not None:
+                return months
+        then, now = _measure(self.first, "age"), _measure(row, "age")
+        return 12 * (now - then) if then and now and now != then else None
+
+    def person(self, subject: str, scans: list[Imaging], details: Row | None = None) -> Person:
+        """`details` is the person's row in a table of participants."""
+        try:
+            assessments = [a for row, day in self.rows if (a := self._assessment(row, day))]
+        except LeftOut as problem:
+            return Person(subject, problem=str(problem))
+        sources = [self.first, *([details] if details else [])]
+        age, mmse = (
+            next(filter(None, (_measure(row, role) for row in sources)), None)
+            for role in ("age", "mmse")
+        )
+        sex = next(filter(None, (SEXES.get(row["sex"].casefold()) for row in sources)), "")
+        return Person(subject, assessments, scans, age, sex, mmse)
+
+    def _assessment(self, row: Row, day: date | None) -> Assessment | None:
+        roles = DIAGNOSIS_ROLES + (("baseline_diagnosis",) if row is self.first else ())
+        role = next((role for role in roles if row[role] not in ADNI_MISSING), None)
+        if role is None:
+            return None
+        # Early ADNIMERGE files wrote a transition as "MCI to Dementia".
+        word = re.sub(r"[.,]0+$", "", row[role].casefold().split(" to ")[-1])
+        if word.isdecimal() and row["visit"].startswith("ses-"):
+            raise LeftOut(f"the diagnosis '{word}' is a code; BIDS tables need CN, MCI or AD")
+        word = TRANSITIONS.get(word, word) if role == "dxchange" else word
+        diagnosis = next((name for name, words in WORDS.items() if word in words), None)
+        if diagnosis is None:
+            raise LeftOut(f"the diagnosis '{row[role]}' is not normal, MCI or dementia")
+        if role == "baseline_diagnosis":
+            return Assessment(0, diagnosis)
+        if (months := self.months(row, day)) is None:
+            if diagnosis != "AD":
+                return None
+            raise LeftOut("a diagnosis of dementia has neither a date nor a visit code")
+        return Assessment(months, diagnosis, planned_months(row["visit"]))
+
+
+def read_visits(
+    table: Path, headings: Mapping[str, str], required: Sequence[Sequence[str]]
+) -> list[tuple[Row, date | None]]:
+    """Rows with their dates. `headings` are the user's own for some roles, and must be there."""
+    if unknown := headings.keys() - COLUMNS.keys():
+        raise InputError(
+            f"'{min(unknown)}' is not a column's role; these are: {', '.join(COLUMNS)}."
+        )
+    columns = {**COLUMNS, **{role: [heading] for role, heading in headings.items()}}
+    rows = read_table(table, columns, [*required, *([role] for role in headings)])
+    return list(zip(rows, read_dates(rows, "date"), strict=True))
+
+
+def planned_months(visit: str) -> float | None:
+    """0 for bl or sc, 12 for m12 or ses-M012, and `None` for a code that gives no time."""
+    code = _code(visit)
+    if code in ("bl", "sc", "baseline"):
+        return 0
+    return int(match[1]) if (match := re.fullmatch(r"m(\d+)", code)) else None
+
+
+def _code(visit: str) -> str:
+    return visit.casefold().removeprefix("ses-")
+
+
+def _measure(row: Row, role: str) -> float | None:
+    """BIDS writes the oldest ages as 89+. ADNI's -1 and -4, and any remark, are missing values."""
+    try:
+        value = 89 if row[role] == "89+" else row.number(role)
+    except InputError:
+        return None
+    return None if value in (-1, -4) else value

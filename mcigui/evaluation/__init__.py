@@ -1,1 +1,0 @@
-"""Metrics and intervals, for every kind of model."""

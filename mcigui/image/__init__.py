@@ -1,0 +1,1 @@
+"""Volumes and grids, the template, and registration."""

@@ -1,0 +1,1 @@
+"""Read any T1 scan into one `Scan`."""

@@ -1,0 +1,90 @@
+"""The ways in which a file may be read as lines of cells: one for each separator or sheet."""
+
+import csv
+import io
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+
+from mcigui.core.errors import InputError
+from mcigui.io.tables.sheets import SheetReading
+
+MAX_BYTES = 200_000_000
+SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+WORKBOOKS = (".xlsx", ".xlsm")
+
+Line = tuple[int, list[str]]
+"""The cells, after their number as an editor or a spreadsheet shows it."""
+
+
+class TextReading:
+    sheet = ""
+
+    def __init__(self, name: str, text: str, separator: str) -> None:
+        self._name, self._text, self._separator = name, text, separator
+
+    def lines(self, after: int = 0) -> Iterator[Line]:
+        """Strict below the header, or an unclosed quote would swallow every row after it."""
+        stream = io.StringIO(self._text, newline="")
+        for _ in range(after):
+            stream.readline()
+        reader = csv.reader(stream, delimiter=self._separator, strict=after > 0)
+        last = after
+        try:
+            for cells in reader:
+                yield (last := after + reader.line_num), cells
+        except csv.Error as error:
+            if after:
+                raise InputError(
+                    f"{self._name}, line {last + 1}: a quotation mark is out of place ({error})."
+                ) from error
+
+
+Reading = TextReading | SheetReading
+
+
+@contextmanager
+def readings(path: Path) -> Iterator[list[Reading]]:
+    try:
+        _check_size(path, path.stat().st_size)
+        if path.suffix.lower() in WORKBOOKS:
+            with _workbook(path) as book:
+                visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+                yield [SheetReading(path.name, sheet) for sheet in visible]
+            return
+        matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be read ({error.strerror or error}).") from error
+    if not matches:
+        raise InputError(f"{path.name}: it is not a text table; save it as xlsx or CSV in UTF-8.")
+    # The library's favourite for a true minus sign among digits is three letters of cp1252.
+    text = str(min(matches, key=lambda match: match.encoding != "utf_8"))
+    yield [TextReading(path.name, text, separator) for separator in SEPARATORS]
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
+    from openpyxl import load_workbook
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of styles and extensions, which we do not read
+            with closing(load_workbook(path, read_only=True, data_only=True)) as book:
+                yield book
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+        raise InputError(
+            f"{path.name}: it is not an xlsx workbook, or is damaged or has a password."
+        ) from error
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path.name}: it is past the limit of {MAX_BYTES // 10**6} MB.")

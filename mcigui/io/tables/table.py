@@ -1,0 +1,138 @@
+"""The one reader: find a file's header, and keep the cells under it as text."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from mcigui.core.errors import InputError
+from mcigui.io.tables.sources import Line, Reading, readings
+from mcigui.io.tables.write import FORMULA
+
+MAX_CELLS = 20_000_000
+HEADER_WITHIN = 30
+MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-", "."}
+# A name has a letter. One that holds a separator comes from splitting at the wrong one.
+NAME = re.compile(r"(?![\d.,+\-]+e[+\-]?\d+$)(?=.*[^\W\d_])[^;\t|]+", re.IGNORECASE | re.DOTALL)
+
+
+def plain(heading: str) -> str:
+    """A heading without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", heading).casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Every row is as long as `headings`. `lines` are the rows' numbers in the file."""
+
+    name: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    lines: Sequence[int]
+    notes: tuple[str, ...] = ()
+
+    def find(self, *names: str) -> str | None:
+        """The heading for the first of `names` that is here, however it is spelt."""
+        for name in filter(str.strip, names):
+            alike = [h for h in self.headings if plain(h) == plain(name) and h]
+            # Punctuation may be all that tells two columns apart, as in "Aβ+" and "Aβ-".
+            same = [h for h in alike if h.casefold() == name.strip().casefold()]
+            if len(found := same or alike) > 1:
+                raise InputError(f"{self.name}: it has two columns headed {found[0]}.")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, name: str) -> str:
+        if (heading := self.find(name)) is None:
+            known = ", ".join(filter(None, self.headings))
+            raise InputError(f"{self.name}: it has no column '{name}'. Its columns are: {known}.")
+        return heading
+
+    def column(self, heading: str) -> list[str]:
+        place = self.headings.index(heading)
+        return [row[place] for row in self.rows]
+
+    def where(self, row: int, heading: str) -> str:
+        """A table with no name is a form, where the heading says it all."""
+        return f"{self.name}, line {self.lines[row]}, column {heading}" if self.name else heading
+
+    def take(self, rows: Sequence[int]) -> "Table":
+        return replace(self, rows=[self.rows[n] for n in rows], lines=[self.lines[n] for n in rows])
+
+    def with_cells(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+        """With other cells under some of its headings."""
+        rows = [list(row) for row in self.rows]
+        for heading, cells in columns.items():
+            place = self.headings.index(heading)
+            for row, cell in zip(rows, cells, strict=True):
+                row[place] = cell
+        return replace(self, rows=rows)
+
+    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+        if taken := self.find(*columns):
+            raise InputError(f"{self.name}: it already has a column {taken}; rename that one.")
+        rows = [[*row, *more] for row, *more in zip(self.rows, *columns.values(), strict=True)]
+        return replace(self, headings=[*self.headings, *columns], rows=rows)
+
+
+def open_table(path: Path, expected: Iterable[str] = ()) -> Table:
+    """A table whose columns are not all known beforehand. `expected` helps to find its header."""
+    wanted = {plain(name) for name in expected} - {""}
+    table = best_table(path, lambda cells: len(wanted & {plain(cell) for cell in cells}))
+    if table is None or not table.rows:
+        raise InputError(f"{path.name}: it has no line of headings with rows under it.")
+    return table
+
+
+def best_table(path: Path, merit: Callable[[list[str]], int | None]) -> Table | None:
+    """The rows under the likeliest header, which settles the separator or the sheet too.
+
+    That is the line with the highest `merit` and then the most names, so a title or a stray comma
+    cannot mislead. A line whose merit is `None` is no header.
+    """
+    with readings(path) as ways:
+        candidates = []
+        for order, way in enumerate(ways):
+            top = list(islice(way.lines(), 2 * HEADER_WITHIN))
+            for place, line in enumerate(top[:HEADER_WITHIN]):
+                names = {c.strip() for c in line[1] if NAME.fullmatch(c.strip())}
+                if names and (worth := merit(line[1])) is not None:
+                    fits = bool(way.sheet) or _fits(len(names), top[place + 1 :])
+                    candidates.append(((worth, fits, len(names), -order, -place), way, line))
+        if not candidates:
+            return None
+        _, way, header = max(candidates, key=lambda candidate: candidate[0])
+        table = _under(path.name, way, header)
+    if len({other.sheet for _, other, _ in candidates}) > 1:
+        return replace(table, notes=(f"Of the sheets in {path.name}, only {way.sheet} was read.",))
+    return table
+
+
+def _fits(names: int, below: list[Line]) -> bool:
+    widths = Counter(len(cells) for _, cells in below if any(cells))
+    return not widths or names <= max(widths)
+
+
+def _under(name: str, way: Reading, header: Line) -> Table:
+    headings = [_text(cell) for cell in header[1]]
+    width = len(headings)
+    rows, lines = [], []
+    for line, raw in way.lines(after=header[0]):
+        cells = [cell and _text(cell) for cell in raw]
+        if cells == headings or not any(cells):
+            continue
+        if any(cells[width:]):
+            raise InputError(f"{name}, line {line}: it has more cells than there are headings.")
+        rows.append(cells[:width] + [""] * (width - len(cells)))
+        lines.append(line)
+        if len(rows) * width > MAX_CELLS:
+            raise InputError(f"{name}: it is past the limit of {MAX_CELLS:,} cells.")
+    return Table(name, headings, rows, lines)
+
+
+def _text(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell[1:]) else cell

@@ -1,0 +1,61 @@
+"""Write tables so that text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from mcigui.core.files import write_atomically
+
+FORMULA = re.compile(r"[=+\-@\t\r]")
+
+
+def write_table(path: Path, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Replace whatever is at `path`. Commands write through `mcigui.core.outputs` instead."""
+    write_atomically(path, encode_table(headings, rows, path.suffix))
+
+
+def encode_table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], suffix: str = ".csv"
+) -> bytes:
+    """xlsx or TSV for those suffixes, and otherwise CSV.
+
+    In a text file, text that a spreadsheet would run as a formula gets an apostrophe in front.
+    """
+    lines = [[round(v, 6) if isinstance(v, float) else v for v in row] for row in (headings, *rows)]
+    if suffix.lower() == ".xlsx":
+        return _workbook(lines)
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter="\t" if suffix.lower() == ".tsv" else ",").writerows(
+        ["'" + v if isinstance(v, str) and FORMULA.match(v) else v for v in line] for line in lines
+    )
+    return buffer.getvalue().encode()
+
+
+def aligned_text(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A Markdown table whose columns line up, so that it also reads well in a terminal."""
+    body = list(rows)
+    widths = [max(map(len, column)) for column in zip(headings, *body, strict=True)]
+    lines = [headings, ["-" * width for width in widths], *body]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+
+def _workbook(lines: list[list[object]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: object) -> object:
+        if value is None or isinstance(value, int | float):
+            return value if value == value else None  # a workbook has no NaN
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("?", str(value)))
+        text.data_type = "s"  # openpyxl takes text that starts with = for a formula
+        text.number_format = "@"  # and so would the spreadsheet, once the cell is edited
+        return text
+
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    for line in lines:
+        sheet.append([cell(value) for value in line])
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()

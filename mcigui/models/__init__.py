@@ -1,0 +1,1 @@
+"""Model cards, the guard against leakage, and each kind of model."""

@@ -1,0 +1,227 @@
+"""A model's card: what it is, what it was trained on, and what its score means."""
+
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from mcigui.core.bundled import SINGLE_SCAN, STARTER
+from mcigui.core.errors import InputError
+from mcigui.core.options import TIMEPOINTS, Backend, Blocks, Head, Timepoint, Visits
+from mcigui.core.outputs import digest_of
+
+FORMAT_VERSION = 1
+CARD_FILE = "card.json"
+
+ScoreKind = Literal["atrophy_pattern", "class_probability", "conversion_probability"]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Architecture(Record):
+    """A network of Ocasio and Duong (2021), where a `width` of 1 is the paper's size, or ours.
+
+    Ours is `visits="change"`, which has one kind of block and one head.
+    """
+
+    blocks: Blocks = "sequential"
+    visits: Visits = "twin"
+    head: Head = "max"
+    width: float = Field(default=1.0, gt=0, le=2)
+
+    @property
+    def inputs(self) -> tuple[Timepoint, ...]:
+        """The visits that the network looks at."""
+        return tuple(visit for visit in TIMEPOINTS if visit == self.visits) or TIMEPOINTS
+
+    @property
+    def sees_change(self) -> bool:
+        return self.visits == "change"
+
+    @property
+    def layers(self) -> int:
+        """How many blocks there are to draw a heatmap from."""
+        return 3 if self.sees_change else 7 if self.blocks == "bottleneck" else 6
+
+
+class Preprocessing(Record):
+    backend: Backend
+    version: int
+
+
+class Classes(Record):
+    positive: str
+    negative: str
+
+
+class People(Record):
+    """Salted hashes of the identifiers and scans of people whom a model has learnt from."""
+
+    salt: str
+    hashes: list[str]
+
+
+class Calibration(Record):
+    """A straight line from the networks' mean logit to the log odds of conversion."""
+
+    slope: float
+    intercept: float
+    horizon_years: float
+    conversion_rate: float
+    people: int
+
+
+class Card(Record):
+    format_version: int = FORMAT_VERSION
+    name: str
+    score_kind: ScoreKind
+    architecture: Architecture
+    members: int = Field(default=1, ge=1, le=100)
+    """How many networks are averaged."""
+    mirrored: bool = False
+    """Whether each logit is the mean for the brain and its mirror image. Pooling an odd size drops
+    the last voxel, so a network alone sees more of the left side, and its heatmap leans there."""
+    preprocessing: Preprocessing
+    interval_months: float | None = None
+    threshold: float | None = None
+    classes: Classes | None = None
+    calibration: Calibration | None = None
+    training_data: str
+    licence: str = ""
+    tested_on: list[str] = []
+    not_tested_on: list[str] = []
+    metrics: dict[str, Any] = {}
+    settings: dict[str, Any] = {}
+    software: dict[str, str] = {}
+    people: list[People] = []
+
+    @model_validator(mode="after")
+    def _kind_is_backed(self) -> Self:
+        if (self.score_kind == "atrophy_pattern") != (self.classes is None):
+            raise ValueError("a probability needs classes, and an atrophy_pattern has none")
+        if (self.score_kind == "conversion_probability") != (self.calibration is not None):
+            raise ValueError("a conversion_probability, and nothing else, has a calibration")
+        return self
+
+    @property
+    def is_single_scan_starter(self) -> bool:
+        return self.score_kind == "atrophy_pattern" and len(self.architecture.inputs) == 1
+
+    def label(self, score: float) -> str | None:
+        """The class at the model's threshold. The starter never gives one."""
+        if self.classes is None or self.threshold is None:
+            return None
+        return self.classes.positive if score >= self.threshold else self.classes.negative
+
+    def described(self) -> str:
+        """The whole card in words."""
+        network = self.architecture
+        figures = {
+            name.replace("_", " "): figure.get("value", figure.get("mean"))
+            if isinstance(figure, dict)
+            else figure
+            for name, figure in self.metrics.items()
+        }
+        sections = {
+            self.name: f"{self.score_kind}. {self.meaning}",
+            "Network": f"{network.blocks} {network.visits}, width {network.width:g}, "
+            f"{self.members} averaged.",
+            "Trained on": self.training_data,
+            "Tested on": " ".join(self.tested_on),
+            "Figures": "\n".join(
+                f"{name}: {v:.3g}" for name, v in figures.items() if isinstance(v, float | int)
+            ),
+            "Not tested on": " ".join(self.not_tested_on),
+            "Licence": self.licence,
+        }
+        return "\n\n".join(f"{title}\n{text}" for title, text in sections.items() if text)
+
+    @property
+    def meaning(self) -> str:
+        """What to show beside every score of this model."""
+        if fit := self.calibration:
+            return (
+                "For someone who still has MCI at the follow-up scan, the probability of "
+                f"Alzheimer's disease within {fit.horizon_years:g} years of baseline, where "
+                f"{fit.conversion_rate:.0%} convert, as in the {fit.people} people that it was "
+                "calibrated on."
+            )
+        if self.classes:
+            return (
+                f"The probability of {self.classes.positive} against {self.classes.negative}, "
+                "among people like those the model was trained on. For any other group, such as "
+                "MCI under a model of AD against CN, it is a zero-shot prediction and not a "
+                "calibrated risk."
+            )
+        return (
+            "How AD-like the pattern of atrophy is, from 0 to 1, by a model trained on simulated "
+            "atrophy. It is not validated on patients, and does not say who will develop dementia."
+        )
+
+
+def read_card(folder: Path) -> Card:
+    path = folder / CARD_FILE
+    if not path.is_file():
+        raise InputError(f"{folder}: it is not a model folder, since it has no {CARD_FILE}.")
+
+    class Versioned(BaseModel):
+        format_version: int
+
+    try:
+        text = path.read_bytes()
+        if (found := Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
+            raise InputError(f"{folder}: its format, version {found}, needs a newer mcigui.")
+        return Card.model_validate_json(text)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be read ({error.strerror}).") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "its text"
+        raise InputError(
+            f"{path}: it is not a valid model card ({where}: {first['msg']})."
+        ) from error
+
+
+def weight_names(members: int) -> list[str]:
+    return [f"weights_{number + 1}.npz" for number in range(members)]
+
+
+def folder_for_scans(model: Path, has_followup: bool) -> Path:
+    """The model's own folder or, where a starter is given one scan, its single-scan network's."""
+    has_single_scan = (model / SINGLE_SCAN / CARD_FILE).exists()
+    return model / SINGLE_SCAN if has_single_scan and not has_followup else model
+
+
+def single_scan_folder(model: Path) -> Path:
+    """The network that gives `single_scan_score`: a starter's own, or else the shipped one."""
+    folder = folder_for_scans(model, has_followup=False)
+    return folder if read_card(folder).is_single_scan_starter else STARTER / SINGLE_SCAN
+
+
+def model_key(model: Path) -> str:
+    """The same for a model wherever it is kept, and different for any other.
+
+    The weights count by the checksums in their archives, since they may be gigabytes.
+    """
+    parts: list[object] = []
+    for folder in dict.fromkeys((model, folder_for_scans(model, has_followup=False))):
+        card = read_card(folder)
+        parts.append(card.model_dump_json(exclude_unset=True))
+        for name in weight_names(card.members):
+            try:
+                with zipfile.ZipFile(folder / name) as archive:
+                    parts.append([member.CRC for member in archive.infolist()])
+            except (OSError, zipfile.BadZipFile) as error:
+                raise InputError(
+                    f"{folder / name}: the model's weights are missing or damaged."
+                ) from error
+    return digest_of(parts)
+
+
+def software_versions() -> dict[str, str]:
+    names = ("mcigui", "tensorflow", "keras", "SimpleITK", "nibabel", "numpy", "scipy")
+    return {name: version(name) for name in names}

@@ -1,0 +1,118 @@
+"""A clinical model's card: what it is, what it was trained on, and how well it did."""
+
+import numpy as np
+from pydantic import Field
+
+from mcigui.image.volume import Array
+from mcigui.io.tables import aligned_text
+from mcigui.models.card import Classes, Record
+from mcigui.models.clinical.identity import Trained
+from mcigui.models.clinical.options import Validation
+from mcigui.models.clinical.predictors import Predictor
+from mcigui.models.clinical.svm import Sigmoid
+from mcigui.stats.operating import Roc
+from mcigui.stats.performance import Estimate
+
+FORMAT_VERSION = 1
+READING_RULES = 2
+SCORE_KIND = "class_probability"
+SIMULATED_NOTE = "SIMULATED data: these figures and scores say nothing about real people."
+
+
+class Scored(Record):
+    """Scores and their classes, by rising score and with no identifiers."""
+
+    scores: list[float]
+    positive: list[bool]
+
+    @staticmethod
+    def of(positive: Array, scores: Array) -> "Scored":
+        order = np.argsort(scores)
+        return Scored(scores=scores[order].tolist(), positive=positive[order].tolist())
+
+    def roc(self) -> Roc:
+        return Roc(np.array(self.positive), np.array(self.scores))
+
+
+class Tuning(Record):
+    validation: Validation
+    folds: int
+    configurations: int
+    tied: int
+    eliminated: list[str]
+    seed: int
+    cost: float
+    gamma: float = Field(gt=0)
+
+
+class ClinicalCard(Record):
+    format_version: int = FORMAT_VERSION
+    reading_rules: int = 1
+    """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
+    not joined, and a batch of lone scans gives `mri_score`."""
+    score_kind: str = SCORE_KIND
+    simulated: bool
+    table: str
+    label: str
+    subject: str | None
+    classes: Classes
+    people: tuple[int, int]
+    rows: int
+    predictors: list[Predictor] = Field(min_length=1)
+    mri_score_kind: str = ""
+    tuning: Tuning
+    bias: float
+    sigmoid: Sigmoid
+    threshold: float
+    cross_validated_auc: Estimate
+    nested_auc: Estimate
+    nested: Scored
+    importance: dict[str, float]
+    """The mean size of each predictor's contribution to the log odds, the largest first."""
+    notes: list[str]
+    software: dict[str, str]
+    trained: Trained
+
+    def prediction(self, score: float) -> str:
+        return self.classes.positive if score >= self.threshold else self.classes.negative
+
+    @property
+    def meaning(self) -> str:
+        return (
+            f"{SCORE_KIND}: the probability of {self.classes.positive} against "
+            f"{self.classes.negative} among people like those it was trained on. For another "
+            "group it is a zero-shot prediction and not a calibrated risk."
+        )
+
+    def __str__(self) -> str:
+        tuning, names = self.tuning, self.classes
+        held_out = "pairs left out" if tuning.validation == "pairs" else "folds"
+        figures = [
+            ("nested: the one to report", str(self.nested_auc)),
+            (
+                f"best of the search over {tuning.folds} {held_out}: optimistic",
+                str(self.cross_validated_auc),
+            ),
+        ]
+        ties = f" {tuning.tied} tied on AUC, and the lowest log loss won." * (tuning.tied > 1)
+        lines = [
+            *[SIMULATED_NOTE] * self.simulated,
+            f"Trained on {self.people[0]} people with {self.label} {names.positive} and "
+            f"{self.people[1]} with {names.negative} ({self.rows} rows of {self.table}).",
+            "",
+            aligned_text(("estimate", "AUC (95% BCa interval)"), figures),
+            "",
+            f"Of {tuning.configurations} configurations: C {tuning.cost:.3g}, gamma "
+            f"{tuning.gamma:.3g}.{ties}",
+            f"Threshold {self.threshold:.3f}, from the training data's out-of-fold scores.",
+            self.meaning,
+            "",
+            aligned_text(
+                ("predictor", "mean effect on the log odds"),
+                [(name, f"{size:.3f}") for name, size in self.importance.items()],
+            ),
+            "",
+            *[f"Eliminated: {', '.join(tuning.eliminated)}."] * bool(tuning.eliminated),
+            *self.notes,
+        ]
+        return "\n".join(lines).strip()

@@ -1,0 +1,189 @@
+"""Which rows are in which class, and who is who."""
+
+import shlex
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mcigui.core.errors import InputError
+from mcigui.image.volume import Array
+from mcigui.io.tables import plain
+from mcigui.models.clinical import cells, headings, onset, timepoints
+from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.visits import Visits, order_visits
+
+LABELS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """The rows of two classes. The source's notes count those that were left out."""
+
+    source: Source
+    label: str
+    names: tuple[str, str]
+    positive: Array
+    elsewhere: dict[str, str] = field(default_factory=dict)
+    """Columns that are filled only at a visit whose name gives no time, with that name."""
+    later: dict[str, str] = field(default_factory=dict)
+    """Columns that were not known at the first visit, with the reason."""
+
+    def keep(self, rows: Array, reason: str) -> "Labelled":
+        if rows.all():
+            return self
+        note = f"Left out: {(~rows).sum()} rows {reason}."
+        source = self.source.take(np.flatnonzero(rows).tolist())
+        source = replace(source, notes=(*source.notes, note))
+        return replace(self, source=source, positive=self.positive[rows])
+
+    def people(self) -> Array:
+        """A number for each row's person, in order of appearance."""
+        source = self.source
+        if not source.subject:
+            return np.arange(len(self.positive))
+        numbers: dict[str, int] = {}
+        keys = source.keys
+        if [] in keys:
+            raise InputError(
+                f"{source.table.where(keys.index([]), source.subject)}: it is empty, so this row "
+                "cannot be kept with its person's other rows."
+            )
+        return np.array([numbers.setdefault(own[0], len(numbers)) for own in keys], int)
+
+
+def label_counts(source: Source, heading: str) -> dict[str, int]:
+    """Each label, in its commonest spelling, with its rows. The commonest comes first."""
+    spellings: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for text, count in Counter(source.table.column(heading)).most_common():
+        if key := cells.label(text):
+            counts[spellings.setdefault(key, text)] += count
+    return dict(counts.most_common())
+
+
+def select(source: Source, label: str, positive: str, negative: str) -> Labelled:
+    """The rows to train or test on. A class may be several labels, such as EMCI,LMCI."""
+    heading = source.table.require(label)
+    _refuse_suspect(source)
+    counts = label_counts(source, heading)
+    present = set(map(cells.label, counts))
+
+    def members(name: str) -> set[str]:
+        parts = [name] if cells.label(name) in present else name.split(",")
+        if absent := [part for part in parts if cells.label(part) not in present]:
+            raise InputError(
+                f"{source.table.name}: no row has '{absent[0]}' under {heading}, whose labels "
+                f"are {_tally(counts)}.{why_left_out(source)}"
+            )
+        return set(map(cells.label, parts))
+
+    high, low = members(positive), members(negative)
+    if high & low:
+        raise InputError("The positive and the negative label must differ.")
+    visits = order_visits(source)
+    _refuse_groups_of_people(visits)
+    keys = np.array([cells.label(text) for text in _row_labels(visits, heading)])
+    is_positive, is_negative = np.isin(keys, list(high)), np.isin(keys, list(low))
+
+    unwanted: dict[str, Array] = {}
+    is_used = np.ones(len(keys), bool)
+    if source.visits == "first":
+        is_used = _first_rows(visits, keys)
+        order = visits.ordered_by or "the table's order, as no column gives their time"
+        unwanted[f"after their person's first, going by {order}"] = ~is_used
+    unwanted[f"with nothing under {heading}"] = keys == ""
+    used = Counter(keys[is_used])
+    others = {
+        text: used[key]
+        for text in counts
+        if (key := cells.label(text)) not in high | low and used[key]
+    }
+    unwanted[f"labelled {_tally(others)}"] = ~(is_positive | is_negative)
+    unwanted |= _too_late(visits, heading, keys, is_positive, is_negative)
+
+    later = timepoints.later_columns(visits.source.table.take([rows[0] for rows in visits.people]))
+    names = positive, negative
+    chosen = Labelled(visits.source, heading, names, is_positive, visits.elsewhere, later)
+    kept = np.arange(len(keys))
+    for reason, rows in unwanted.items():
+        chosen = chosen.keep(~rows[kept], reason)
+        kept = kept[~rows[kept]]
+    return chosen
+
+
+def _too_late(
+    visits: Visits, heading: str, keys: Array, is_positive: Array, is_negative: Array
+) -> dict[str, Array]:
+    """Rows by the reason. Where the label changes, it is the diagnosis then, and no forecast."""
+    has_one_label = np.ones(len(keys), bool)
+    for person in visits.people:
+        has_one_label[person] = len(set(keys[person]) - {""}) <= 1
+    late = onset.too_late(visits, heading, is_positive & has_one_label, is_negative & has_one_label)
+    taken = "taken, or with a follow-up scan that may be," if visits.source.joined else "taken"
+    return {
+        f"{taken} at or after the diagnosis or last contact, by {column}": rows
+        for column, rows in late.items()
+    }
+
+
+def _refuse_suspect(source: Source) -> None:
+    if not source.suspect:
+        return
+    suspect, otherwise = shlex.quote(source.suspect), shlex.quote(source.subject or "")
+    raise InputError(
+        f"{source.table.name}: rows with the same {source.suspect} are so alike that they seem to "
+        "be one person's, who must not be split between training and testing. If they are, give "
+        f"--subject {suspect}, and if not, --subject {otherwise} (Person, in the window)."
+    )
+
+
+def _refuse_groups_of_people(visits: Visits) -> None:
+    """A column such as hospital_id passes for the subject, and has no first visit to keep."""
+    source, table = visits.source, visits.source.table
+    is_certain = plain(source.subject or "") in map(plain, headings.SUBJECT)
+    sex = next((h for h in table.headings if plain(h) in ("sex", "gender", "male", "female")), None)
+    if source.visits == "all" or is_certain or not sex:
+        return
+    sexes = [cells.category(text) for text in table.column(sex)]
+    mixed = [
+        len({sexes[row] for row in rows} - {""}) > 1 for rows in visits.people if len(rows) > 1
+    ]
+    if sum(mixed) > max(2, 0.3 * len(mixed)):
+        raise InputError(
+            f"{table.name}: rows with the same {source.subject} differ in {sex}, so they are not "
+            "one person's. Name the column that says who a row is with --subject, or give --visits "
+            "all to keep each group whole (Person and Visits, in the window)."
+        )
+
+
+def why_left_out(source: Source) -> str:
+    """Lines to follow a refusal for too few people."""
+    starts = ("Left out", "Without a derived label")
+    return "".join(f"\n{note}" for note in source.notes if note.startswith(starts))
+
+
+def _row_labels(visits: Visits, heading: str) -> list[str]:
+    """A person's only label is also their first visit's, on whichever row it is written."""
+    labels = visits.source.table.column(heading)
+    for rows in visits.people:
+        given = {cells.label(labels[row]): labels[row] for row in rows if cells.label(labels[row])}
+        if len(given) == 1:
+            (labels[rows[0]],) = given.values()
+    return labels
+
+
+def _first_rows(visits: Visits, keys: Array) -> Array:
+    """Each person's first row, and for one whose label changes, the first with each label."""
+    is_first = np.zeros(len(keys), bool)
+    for rows in visits.people:
+        first_with = {keys[row]: row for row in reversed(rows) if keys[row]}
+        is_first[list(first_with.values()) or rows[0]] = True
+    return is_first
+
+
+def _tally(counts: dict[str, int]) -> str:
+    shown = [f"{text} ({count})" for text, count in list(counts.items())[:LABELS_SHOWN]] or [
+        "all empty"
+    ]
+    return ", ".join(shown) + " and others" * (len(counts) > LABELS_SHOWN)

@@ -1,0 +1,189 @@
+"""Join a batch's results to a table, so that the MRI score and measured change can predict."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mcigui.core.errors import InputError
+from mcigui.datasets.cohort_file import person_key
+from mcigui.io.tables import Row, Table, read_table
+from mcigui.models.card import read_card
+from mcigui.models.leakage import are_known
+
+SCORE, SINGLE_SCAN_SCORE = "mri_score", "mri_single_scan_score"
+MAIN_PARTS = ("brain", "ventricles", "hippocampus")
+CHANGES = tuple(
+    f"{part}_change_percent{rate}"
+    for rate in ("_per_year", "")
+    for part in (*MAIN_PARTS, "left_hippocampus", "right_hippocampus")
+)
+COLUMNS = (SCORE, SINGLE_SCAN_SCORE, *CHANGES)
+ROLES = (
+    *("subject", "status", "score", "single_scan_score", "score_kind", "model"),
+    *("interval_months", "in_training", "verdict", *CHANGES),
+)
+# Results of mcigui 0.1.0 have this model's scores under `score`, among the pair starter's.
+SINGLE_SCAN_MODEL = "Single-scan starter (simulated atrophy)"
+
+Keys = Sequence[Sequence[str]]
+"""For each row of a table, the spellings of its person's identifier."""
+
+
+@dataclass(frozen=True)
+class Results:
+    """A batch's results.csv."""
+
+    name: str
+    by_key: Mapping[str, Row]
+
+    def rows_for(self, keys: Keys) -> list[Row | None]:
+        return [next((self.by_key[k] for k in key if k in self.by_key), None) for key in keys]
+
+    def interval_months(self, keys: Keys) -> list[float]:
+        """Until each person's follow-up scan: 0 if none is used, infinity if it is unknown."""
+        has_pairs = any(map(_may_be_a_pair, self.by_key.values()))
+
+        def months(row: Row | None) -> float:
+            if row is None or _problem(row) or not has_pairs:
+                return 0
+            interval = row.number("interval_months")
+            return interval if interval and interval > 0 else math.inf
+
+        return [months(row) for row in self.rows_for(keys)]
+
+
+@dataclass(frozen=True)
+class Joined:
+    """People are given by their lines in the clinical table."""
+
+    score_kind: str
+    usual: tuple[str, ...]
+    """The predictors by default: yearly rates, since intervals differ between people."""
+    learnt: frozenset[int]
+    """Those whom the network was trained on."""
+    interval_months: Mapping[int, float]
+
+
+def read_results(path: Path) -> Results:
+    by_key: dict[str, Row] = {}
+    for row in read_table(path, {role: [role] for role in ROLES}, [["subject"], ["score_kind"]]):
+        if (first := by_key.setdefault(person_key(row["subject"]), row)) is not row:
+            raise row.refusal(f"subject {row['subject']} is also on line {first.line}")
+    return Results(path.name, by_key)
+
+
+def join(
+    table: Table, keys: Keys, results: Results, network: Path | None
+) -> tuple[Table, Joined, list[str]]:
+    found = results.rows_for(keys)
+    if not any(found):
+        raise InputError(f"{results.name}: none of its subjects is in {table.name}.")
+    problems = [_problem(row) for row in found]
+    usable = {
+        line: row
+        for line, row, problem in zip(table.lines, found, problems, strict=True)
+        if row and not problem
+    }
+    kind = _only_score_kind(results.name, usable.values())
+    columns = {}
+    for name in COLUMNS:
+        cells = [_cell(_value(usable[n], name)) if n in usable else "" for n in table.lines]
+        if any(cells):
+            columns[name] = cells
+    if not columns:
+        raise InputError(f"{results.name}: it has no usable result for anyone in {table.name}.")
+    joined = Joined(
+        kind,
+        usual=_usual_predictors(columns),
+        learnt=_learnt(usable, network),
+        interval_months=dict(zip(table.lines, results.interval_months(keys), strict=True)),
+    )
+    counts = Counter(filter(None, problems))
+    matched = {row.line for row in found if row}
+    counts["results of people not in the table"] = len(results.by_key) - len(matched)
+    rest = "".join(f"; {what}: {count}" for what, count in counts.items() if count)
+    note = f"{results.name} gives MRI values to {len(usable)} rows{rest}."
+    if kind:
+        note += f" Its score is of the kind {kind}."
+    return table.with_columns(columns), joined, [note]
+
+
+def _usual_predictors(columns: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    rates, changes = (
+        [name for part in MAIN_PARTS if (name := f"{part}_change_percent{rate}") in columns]
+        for rate in ("_per_year", "")
+    )
+    of_pairs = [name for name in (SCORE, *(rates or changes)) if name in columns]
+    counts = {name: sum(map(bool, cells)) for name, cells in columns.items()}
+    pair_count = max((counts[name] for name in of_pairs), default=0)
+    if counts.get(SINGLE_SCAN_SCORE, 0) > 2 * pair_count:  # most people have one scan
+        return (SINGLE_SCAN_SCORE,)
+    return tuple(of_pairs)
+
+
+def _is_single_scan(row: Row) -> bool:
+    return row["model"] == SINGLE_SCAN_MODEL
+
+
+def _may_be_a_pair(row: Row) -> bool:
+    if row["interval_months"] or any(row[change] for change in CHANGES):
+        return True
+    # Results that were not written by a batch may lack the column, and so say nothing.
+    return "interval_months" not in row.cells
+
+
+def _value(row: Row, predictor: str) -> float | None:
+    if predictor == SCORE:
+        return None if _is_single_scan(row) else row.number("score")
+    if predictor == SINGLE_SCAN_SCORE:
+        under_score = _is_single_scan(row) and not row["single_scan_score"]
+        return row.number("score" if under_score else "single_scan_score")
+    return row.number(predictor)
+
+
+def _cell(value: float | None) -> str:
+    if value is None:
+        return ""
+    # The exponent keeps 1.234 from being taken for thousands in a table with decimal commas.
+    return f"{value!r}e0" if f"{value:.3f}" == repr(value) else repr(value)
+
+
+def _only_score_kind(name: str, rows: Iterable[Row]) -> str:
+    """One predictor holds one model's scores."""
+    scored = [row for row in rows if row["score"]]
+    kinds = sorted({row["score_kind"] for row in scored})
+    if len(kinds) > 1:
+        raise InputError(f"{name}: it mixes scores of two kinds, {' and '.join(kinds)}.")
+    models = sorted({row["model"] for row in scored} - {"", SINGLE_SCAN_MODEL})
+    if len(models) > 1:
+        raise InputError(
+            f"{name}: it mixes the scores of {' and '.join(models)}. Score everyone with one model."
+        )
+    return "".join(kinds)
+
+
+def _problem(row: Row | None) -> str:
+    if row is None:
+        return "without a result"
+    if row["status"].casefold() == "failed":
+        return "failed"
+    return "rejected" if row["verdict"].casefold() == "rejected" else ""
+
+
+def _learnt(usable: dict[int, Row], network: Path | None) -> frozenset[int]:
+    scored = {line: row for line, row in usable.items() if row["score"]}
+    people = read_card(network).people if network else []
+    known = are_known(people, ([person_key(row["subject"])] for row in scored.values()))
+    learnt = set()
+    for (line, row), on_card in zip(scored.items(), known, strict=True):
+        stated = row["in_training"].casefold()
+        if on_card or stated == "yes":
+            learnt.add(line)
+        elif stated != "no" and row["score_kind"] != "atrophy_pattern" and not network:
+            raise row.refusal(
+                "it does not say under in_training whether the network learnt from this person, "
+                "so the network's model folder is needed (--network)"
+            )
+    return frozenset(learnt)

@@ -1,0 +1,177 @@
+"""Find the rows that are too late to predict a diagnosis, since it had been made by then."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcigui.core.units import DAYS_PER_MONTH
+from mcigui.datasets.cohort_rules import SAME_VISIT
+from mcigui.image.volume import Array
+from mcigui.io.tables import Table
+from mcigui.models.clinical import cells, headings, visits
+from mcigui.models.clinical.codes import is_usual_code
+from mcigui.models.clinical.visits import Visits
+
+EVENT = re.compile(r"dem(entia|enz)?\b|diag|\bdx\b|conver|\bconv\b|onset|progress|\bevent\b|\bad\b")
+OTHER_EVENT = re.compile(
+    r"diabet|stroke|cancer|depress|hypert|mci(?! to)|symptom|complaint|parent|mother|father|famil"
+    r"|sibling|relative"
+)
+SINCE_EVENT = re.compile(r"\b(since|after|from|post) (\w+ )?(dem|diag|dx|conv|onset)|duration")
+SURVIVAL_TIME = re.compile(
+    r"(surv\w*|follow ?up|fu|censor\w*) ?(time|months?|years?|days?)( \w+)?"
+    r"|(months?|years?|days?)( of)? follow ?up|time( (months?|years?|days?))?"
+)
+LOOKS_AHEAD = re.compile(r"[ck]onver|progress|incident|\b(later|future|ever|pmci|outcome)\b")
+MONTHS_PER_UNIT = {
+    r"\b(months?|mo)\b": 1.0,
+    r"\b(years?|yrs?)\b": 12.0,
+    r"\bdays?\b": 1 / DAYS_PER_MONTH,
+}
+DIAGNOSIS = re.compile(r"((current|visit|clinical) )?(dx|diagnos\w+|status)( at visit| current)?")
+VISIT_DATE = re.compile(
+    r"((visit|exam|examination|assessment|baseline|test) ?)?dat(e|um)"
+    r"|date( of)? (visit|exam|examination|assessment|baseline)"
+)
+HAS_DEMENTIA = re.compile(r"(has )?(dem|dementia|demented|demenz)( (at visit|now|current))?")
+DEMENTIA = ("ad", "dementia", "demented")
+ROUNDING_MONTHS = 0.01
+MAX_FOLLOWUP_YEARS, MAX_FOLLOWUP_MONTHS = 15, 360
+
+
+def too_late(ordered: Visits, label: str, positive: Array, negative: Array) -> dict[str, Array]:
+    """For each column that dates the diagnosis, the rows at or after it.
+
+    With MRI results, a row is as late as its follow-up scan. Where most of the positive class has
+    the diagnosis from the first visit, the task is to tell diagnoses apart, and no row is too late.
+    """
+    source = ordered.source
+    is_first = np.isin(np.arange(len(positive)), [rows[0] for rows in ordered.people])
+    scan_months = np.zeros(len(positive))
+    if source.joined:
+        intervals = source.joined.interval_months
+        for row, line in enumerate(source.table.lines):
+            if intervals.get(line, 0) != 0:
+                scan_months[row] = intervals[line] + SAME_VISIT
+    late = {}
+    for heading, months_left in _months_left(ordered, label, positive):
+        rows = np.zeros(len(positive), bool)
+        # For the negative class the column may give the last contact, or only a filler such as 0.
+        for members in (positive, negative):
+            at_first = months_left[members & is_first & ~np.isnan(months_left)]
+            if not len(at_first) or np.mean(at_first > ROUNDING_MONTHS) <= 0.5:
+                break
+            rows |= (
+                members & (months_left <= scan_months + ROUNDING_MONTHS) & (months_left < np.inf)
+            )
+        if rows.any():
+            late[heading] = rows
+    return late
+
+
+def _months_left(ordered: Visits, label: str, positive: Array) -> Iterator[tuple[str, Array]]:
+    """Columns that date the diagnosis, each with the months from every row until then."""
+    source, people = ordered.source, ordered.people
+    table = source.table
+    said = {heading: headings.words(heading) for heading in table.headings if heading}
+    age = next((heading for heading in said if visits.AGE.fullmatch(said[heading])), None)
+    for heading, words in said.items():
+        if heading == label or OTHER_EVENT.search(words):
+            continue
+        if DIAGNOSIS.fullmatch(words) or HAS_DEMENTIA.fullmatch(words):
+            is_demented, elapsed = _has_dementia(table, heading), _elapsed_months(table, people)
+            ever = [is_demented[rows].any() for rows in people if positive[rows[0]]]
+            # A label such as amyloid status is no forecast of this diagnosis.
+            if LOOKS_AHEAD.search(said[label]) or 2 * sum(ever) > len(ever):
+                yield heading, _until_dementia(is_demented, elapsed, people)
+        elif SURVIVAL_TIME.fullmatch(words):
+            if source.joined and len(people) == len(table.rows):
+                yield heading, _as_months(visits.numbers(table, heading), words)
+        elif not EVENT.search(words):
+            continue
+        elif re.search(r"\bage|age\b", words) and age:
+            onset = _for_each_person(visits.numbers(table, heading), people)
+            ages = visits.numbers(table, age)
+            if _is_fixed(ages, people):  # the age at baseline
+                ages = ages + np.nan_to_num(_elapsed_months(table, people)) / 12
+            yield heading, 12 * (np.where(onset > 0, onset, np.nan) - ages)
+        elif visits.holds_dates(table, heading):
+            if visit_date := _visit_date(table):
+                onset = _for_each_person(visits.days(table, heading), people)
+                yield heading, (onset - visits.days(table, visit_date)) / DAYS_PER_MONTH
+        elif _unit(words) or re.search(r"\btime\b", words):
+            months = _as_months(visits.numbers(table, heading), words)
+            if SINCE_EVENT.search(words):
+                months = -months
+            if _is_fixed(months, people):  # counted from the first visit
+                elapsed = np.nan_to_num(_elapsed_months(table, people))
+                months = _for_each_person(months, people) - elapsed
+            yield heading, months
+
+
+def _as_months(times: Array, words: str) -> Array:
+    """A heading without a unit is read in the one that makes the longest time plausible."""
+    if unit := _unit(words):
+        return times * unit
+    longest = max((abs(t) for t in times if not np.isnan(t) and not is_usual_code(t)), default=0)
+    if longest <= MAX_FOLLOWUP_YEARS:
+        return times * 12
+    return times if longest <= MAX_FOLLOWUP_MONTHS else times / DAYS_PER_MONTH
+
+
+def _has_dementia(table: Table, heading: str) -> Array:
+    levels = ("1", *DEMENTIA) if HAS_DEMENTIA.fullmatch(headings.words(heading)) else DEMENTIA
+    return np.array([cells.label(text) in levels for text in table.column(heading)])
+
+
+def _until_dementia(is_demented: Array, elapsed: Array, people: list[list[int]]) -> Array:
+    """From a diagnosis that is given at each visit."""
+    months_left = np.full(len(is_demented), np.inf)
+    for rows in people:
+        for place, row in enumerate(rows):
+            if is_demented[row]:
+                months_left[rows] = np.nan_to_num(elapsed[row] - elapsed[rows], nan=np.inf)
+                months_left[rows[place:]] = 0
+                break
+    return months_left
+
+
+def _elapsed_months(table: Table, people: list[list[int]]) -> Array:
+    """Since each person's first visit, or NaN where the table does not say."""
+    times = np.full(len(table.rows), np.nan)
+    if len(people) == len(table.rows):
+        return times
+    for heading in filter(None, table.headings):
+        words = headings.words(heading)
+        if visits.ELAPSED.fullmatch(words) and (unit := _unit(words)):
+            times = visits.numbers(table, heading) * unit
+            break
+        if visits.VISIT.fullmatch(words):
+            times = np.array([visits.visit_months(name) for name in table.column(heading)])
+    if np.isnan(times).all() and (visit_date := _visit_date(table)):
+        times = visits.days(table, visit_date) / DAYS_PER_MONTH
+    for rows in people:
+        times[rows] -= times[rows[0]]
+    return times
+
+
+def _visit_date(table: Table) -> str | None:
+    named = (h for h in table.headings if VISIT_DATE.fullmatch(headings.words(h)))
+    return next((heading for heading in named if visits.holds_dates(table, heading)), None)
+
+
+def _unit(words: str) -> float | None:
+    return next((n for unit, n in MONTHS_PER_UNIT.items() if re.search(unit, words)), None)
+
+
+def _is_fixed(values: Array, people: list[list[int]]) -> bool:
+    return all(len(set(values[rows][~np.isnan(values[rows])])) <= 1 for rows in people)
+
+
+def _for_each_person(values: Array, people: list[list[int]]) -> Array:
+    """A value that is written on one of a person's rows holds for them all."""
+    filled = values.copy()
+    for rows in people:
+        filled[rows] = np.fmin.reduce(values[rows])
+    return filled

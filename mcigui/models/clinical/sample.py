@@ -1,0 +1,162 @@
+"""The people and predictors that a model is trained on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcigui.core.errors import InputError
+from mcigui.datasets.cohort_file import too_few
+from mcigui.models.clinical import folds, mri, personal, presets, suggest
+from mcigui.models.clinical.classes import Labelled, why_left_out
+from mcigui.models.clinical.predictors import (
+    Predictor,
+    Remark,
+    describe,
+    encode,
+    how_to_leave_out,
+    owners,
+)
+from mcigui.models.clinical.search import Problem
+from mcigui.models.leakage import listed
+
+MIN_PEOPLE = 3  # of a class: one for the outer fold, one for the inner, and one to learn from
+FEW_PEOPLE = 10
+MAX_ROWS = 20_000
+MAX_PREDICTORS = 500
+DEFINING = re.compile("cdr|mmse|clinical dementia rating", re.IGNORECASE)
+DONE_WITH = {
+    "missing": "missing, and imputed",
+    "code": "with a missing-value code, and imputed",
+    "censored": "censored, and taken at the limit",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    chosen: Labelled
+    predictors: list[Predictor]
+    problem: Problem
+    notes: list[str]
+
+
+def make_sample(
+    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str] = ()
+) -> Sample:
+    """Without `features`, every column to which `suggest` has no objection; less `exclude`."""
+    if (count := len(chosen.positive)) > MAX_ROWS:
+        raise InputError(f"{count:,} rows are past the limit of {MAX_ROWS:,} for training.")
+    refuse_few(chosen, MIN_PEOPLE)
+    names, notes = _features(chosen, features, exclude)
+    chosen = with_mri_values(chosen, names)
+    refuse_few(chosen, MIN_PEOPLE)
+    chosen.source.refuse_networks_people(names)
+    predictors = [describe(chosen.source, name) for name in names]
+    encoded = encode(chosen.source, predictors, refused=["invalid"], training=True)
+    if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
+        raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
+    blank = np.asarray(np.isnan(encoded.values).all(1))
+    # A misspelt level would otherwise pass unseen, as one of its own.
+    notes += [f"{p.name} has the levels {', '.join(p.levels)}." for p in predictors if p.levels]
+    notes += summary(chosen, encoded.remarks)
+    lines = listed([str(line) for line in np.array(chosen.source.table.lines)[blank]])
+    chosen = chosen.keep(~blank, f"with no value for any predictor (lines {lines})")
+    refuse_few(chosen, MIN_PEOPLE)
+
+    problem = Problem(encoded.values[~blank], owners(predictors), chosen.positive, chosen.people())
+    if not chosen.source.subject:
+        notes.append("No column says who a row is, so each row counts as another person.")
+    if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:
+        notes.append(f"A class has fewer than {FEW_PEOPLE} people, so every figure is very rough.")
+    if too_late := [name for name in names if name in chosen.later and name not in mri.COLUMNS]:
+        notes.append(
+            f"You chose {', '.join(too_late)}, which seem to come from a later visit. If so, these "
+            "figures are circular and say nothing about prediction."
+        )
+    elif defining := list(filter(DEFINING.search, names)):
+        notes.append(
+            f"CDR and MMSE help define the diagnosis, so telling diagnoses apart by "
+            f"{', '.join(defining)} is partly circular. Predicting later conversion is not, if "
+            "they were taken before it."
+        )
+    return Sample(chosen, predictors, problem, [*chosen.source.notes, *notes])
+
+
+def with_mri_values(chosen: Labelled, predictors: Sequence[str]) -> Labelled:
+    """A whole scan is too much to impute, so where MRI predicts, those without it are left out."""
+    table = chosen.source.table
+    from_mri = [name for name in predictors if name in mri.COLUMNS and name in table.headings]
+    if not (chosen.source.joined and from_mri):
+        return chosen
+    is_filled = np.array([table.column(name) for name in from_mri], str) != ""
+    return chosen.keep(is_filled.any(0), "without MRI values")
+
+
+def refuse_few(chosen: Labelled, least: int) -> None:
+    high, low = folds.people_per_class(chosen.positive, chosen.people())
+    if problems := too_few([True] * high + [False] * low, *chosen.names, least):
+        raise InputError("\n".join(problems) + why_left_out(chosen.source))
+
+
+def summary(chosen: Labelled, remarks: Sequence[Remark]) -> list[str]:
+    """A line for each predictor and finding. It gives lines, and no one's values."""
+    lines: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for remark in remarks:
+        done = DONE_WITH.get(remark.finding, "outside the model's range or levels")
+        lines[remark.predictor, done].append(str(chosen.source.table.lines[remark.row]))
+    return [
+        f"{name}: {len(own)} {done} (line{'s' * (len(own) > 1)} {', '.join(own[:5])}"
+        f"{' and others' * (len(own) > 5)})."
+        for (name, done), own in lines.items()
+    ]
+
+
+def _features(
+    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    table, notes = chosen.source.table, []
+
+    def heading_of(name: str) -> str:
+        return table.find(*presets.spellings(name)) or table.require(name)
+
+    excluded = [heading_of(name) for name in ([exclude] if isinstance(exclude, str) else exclude)]
+    if features is None:
+        objections = suggest.objections(chosen) | dict.fromkeys(excluded, "as you asked")
+        _refuse_untimed(chosen, objections)
+        features = [heading for heading, objection in objections.items() if not objection]
+        by_reason = defaultdict(list)
+        for heading, objection in objections.items():
+            if objection and heading != chosen.label:
+                by_reason[objection].append(heading)
+        notes = [f"Not a predictor ({why}): {listed(own)}." for why, own in by_reason.items()]
+    names = [name for name in dict.fromkeys(map(heading_of, features)) if name not in excluded]
+    for taken, role in ((chosen.label, "label"), (chosen.source.subject, "identifier")):
+        if taken in names:
+            raise InputError(f"{taken} is the {role}, so it cannot be a predictor too.")
+    if private := [name for name in names if personal.is_personal(name, table.column(name))]:
+        raise InputError(
+            f"{', '.join(private)}: a date or a personal detail cannot be a predictor, since a "
+            "saved model holds its predictors' values. Use an age or a neutral code, under a "
+            "heading that says so."
+        )
+    if not names:
+        raise InputError("\n".join([f"{table.name}: no column is chosen as a predictor.", *notes]))
+    if len(names) > MAX_PREDICTORS:
+        raise InputError(f"{len(names)} predictors are past the limit of {MAX_PREDICTORS}.")
+    return names, notes
+
+
+def _refuse_untimed(chosen: Labelled, objections: dict[str, str]) -> None:
+    """Tests at an event of unknown time can neither be trusted nor dropped in silence."""
+    stranded = [
+        h for h, event in chosen.elsewhere.items() if objections[h] == suggest.only_at(event)
+    ]
+    if stranded:
+        events = ", ".join(dict.fromkeys(chosen.elsewhere[heading] for heading in stranded))
+        raise InputError(
+            f"{chosen.source.table.name}: the values of {listed(stranded)} are only on rows of "
+            f"{events}, which may be later than the first visit. If it is part of the first visit, "
+            f"put 'baseline' in its name. {how_to_leave_out(stranded)}"
+        )

@@ -1,0 +1,163 @@
+"""The random search: every configuration on every fold, sharing all that can be shared."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcigui.core.progress import Progress, silent
+from mcigui.image.volume import Array
+from mcigui.models.clinical import eliminate
+from mcigui.models.clinical.svm import Machine, Scaling, Sigmoid, distances, solve
+from mcigui.runtime.parallel import each
+from mcigui.stats import metrics
+
+# The paper gives no ranges, so these are ours. With widths from a list, a fold computes 15
+# kernels and not 200. Narrower kernels only recognise one class and give everyone else the same
+# score, which wins ties on AD against CN but cannot order the people between them.
+COST_EXPONENTS = (-4, 6)
+WIDTHS = 2 ** np.arange(-7, 0.5, 0.5)
+KERNEL_ROWS = 3000  # above this a whole kernel is too large, and libsvm computes what it needs
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """`values` has a row for each of `positive` and `people`, and NaN where one is missing."""
+
+    values: Array
+    owners: Array
+    """For each column, its predictor's number. A category has a column for each level."""
+    positive: Array
+    people: Array
+
+    def without(self, rows: Array) -> "Problem":
+        values, positive, people = (
+            np.delete(part, rows, 0) for part in (self.values, self.positive, self.people)
+        )
+        return Problem(values, self.owners, positive, people)
+
+    @property
+    def predictors(self) -> int:
+        return len(np.unique(self.owners))
+
+
+@dataclass(frozen=True)
+class Configuration:
+    cost: float
+    width: float
+    """Gamma times the number of columns, so that it means the same for any number."""
+    kept: int
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    aucs: Array
+    """By configuration and fold."""
+    decisions: Array
+    """By configuration and row: out of fold, and the mean where several folds held a row out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    machine: Machine
+    columns: Array
+    sigmoid: Sigmoid
+    configuration: Configuration
+    tied: int
+    fold_aucs: Array
+    out_of_fold: Array
+
+    def scores(self, values: Array) -> Array:
+        return self.sigmoid.scores(self.machine.decide(values[:, self.columns]))
+
+
+def draw(count: int, predictors: int, eliminating: bool, seed: int) -> list[Configuration]:
+    rng = np.random.default_rng(seed)
+    costs, widths = 2 ** rng.uniform(*COST_EXPONENTS, count), rng.choice(WIDTHS, count)
+    kept = rng.choice(eliminate.sizes(predictors) if eliminating else [predictors], count)
+    return list(map(Configuration, costs.tolist(), widths.tolist(), kept.tolist()))
+
+
+def tune(
+    problem: Problem,
+    configurations: Sequence[Configuration],
+    folds: Sequence[Array],
+    progress: Progress = silent,
+) -> Tuned:
+    """Choose by mean AUC, break ties by out-of-fold log loss, and refit on everyone."""
+    found = search(problem, configurations, folds, progress)
+    means = found.aucs.mean(1)
+    tied = np.flatnonzero(means >= means.max() - 1e-12).tolist()
+    sigmoids = {n: Sigmoid.fit(problem.positive, found.decisions[n]) for n in tied}
+    best = min(
+        tied,
+        key=lambda n: metrics.log_loss(problem.positive, sigmoids[n].logits(found.decisions[n])),
+    )
+    chosen, sigmoid = configurations[best], sigmoids[best]
+    scaled = Scaling.fit(problem.values).apply(problem.values)
+    columns = _columns(problem, scaled, [chosen.kept])[chosen.kept]
+    gamma = chosen.width / len(columns)
+    machine = Machine.fit(problem.values[:, columns], problem.positive, chosen.cost, gamma)
+    scores = sigmoid.scores(found.decisions[best])
+    return Tuned(machine, columns, sigmoid, chosen, len(tied), found.aucs[best], scores)
+
+
+def search(
+    problem: Problem,
+    configurations: Sequence[Configuration],
+    folds: Sequence[Array],
+    progress: Progress = silent,
+) -> Search:
+    from threadpoolctl import threadpool_limits
+
+    def run(rows: Array) -> tuple[Array, Array]:
+        decisions = _decide(problem.without(rows), problem.values[rows], configurations)
+        return decisions, metrics.auc_of_each(problem.positive[rows], decisions)
+
+    aucs = np.empty((len(configurations), len(folds)))
+    sums = np.zeros((len(configurations), len(problem.positive)))
+    progress(f"fold 1 of {len(folds)}", 0)
+    with threadpool_limits(1, "blas"):  # the folds already fill the cores
+        for number, (decisions, own) in enumerate(each(run, folds)):
+            aucs[:, number] = own
+            sums[:, folds[number]] += decisions
+            progress(f"fold {number + 1} of {len(folds)}", (number + 1) / len(folds))
+    times = np.bincount(np.concatenate(folds), minlength=len(problem.positive))
+    return Search(aucs, sums / np.where(times, times, np.nan))
+
+
+def _decide(training: Problem, held_out: Array, configurations: Sequence[Configuration]) -> Array:
+    """Imputation, scaling and elimination see `training` alone."""
+    groups: dict[int, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for number, configuration in enumerate(configurations):
+        groups[configuration.kept][configuration.width].append(number)
+    scaling = Scaling.fit(training.values)
+    scaled, tested = scaling.apply(training.values), scaling.apply(held_out)
+    decisions = np.empty((len(configurations), len(held_out)))
+    for kept, columns in _columns(training, scaled, list(groups)).items():
+        own = scaled[:, columns]
+        across = distances(tested[:, columns], own)
+        among = distances(own, own) if len(own) <= KERNEL_ROWS else None
+        data = own if among is None else np.empty_like(among)
+        for width, numbers in groups[kept].items():
+            gamma = width / len(columns)
+            if among is not None:
+                np.exp(np.multiply(among, -gamma, out=data), out=data)
+            weights, biases = np.zeros((len(numbers), len(own))), np.empty((len(numbers), 1))
+            for place, number in enumerate(numbers):
+                cost = configurations[number].cost
+                found = solve(data, training.positive, cost, gamma if among is None else None)
+                weights[place, found[0]], biases[place] = found[1:]
+            decisions[numbers] = weights @ np.exp(-gamma * across).T + biases
+    # People with the same values must tie, whatever order their sums were taken in.
+    _, first, same = np.unique(tested, axis=0, return_index=True, return_inverse=True)
+    return decisions[:, first[same]]
+
+
+def _columns(problem: Problem, scaled: Array, sizes: list[int]) -> dict[int, Array]:
+    """The columns that are left at each of `sizes`."""
+    if sizes == [problem.predictors]:
+        return {sizes[0]: np.arange(len(problem.owners))}
+    order = eliminate.rank(scaled, problem.positive, problem.owners)
+    return {size: np.flatnonzero(np.isin(problem.owners, order[:size])) for size in sizes}

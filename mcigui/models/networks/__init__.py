@@ -1,0 +1,1 @@
+"""The 3D networks: blocks, model folders, inference and heatmaps."""

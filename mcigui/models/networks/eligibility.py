@@ -1,0 +1,61 @@
+"""Which pairs a network may score. Scoring, training and evaluation all ask here."""
+
+from collections.abc import Callable
+
+from mcigui.core.findings import Finding
+from mcigui.models.card import Architecture
+from mcigui.morphometry.measured import MeasuredChange, Region
+
+# Growth that suggests swapped visits, in percent relative to the brain's own change, which cancels
+# a scanner's drift in scale. Swapped, a normal year shrinks the ventricles by about 4% (Bradley
+# 2002) and a year of AD grows the hippocampi by about 5% (Barnes, PMC2773132).
+MAX_VENTRICLE_SHRINKAGE = 3.0
+MAX_HIPPOCAMPAL_GROWTH = 4.0
+
+CHANGE_UNRELIABLE = Finding(
+    "warning",
+    "score_unreliable",
+    "There is no score: this model scores the change, which is not reliable for this pair.",
+)
+INTERVAL_NEEDED = Finding(
+    "warning",
+    "interval_needed",
+    "There is no score: this model scores the change a year, so it needs the interval (--months).",
+)
+
+
+def reason_for_no_score(
+    architecture: Architecture,
+    months: float | None,
+    is_dated: bool,
+    change: Callable[[], MeasuredChange],
+) -> Finding | None:
+    """Why a pair that passed its checks is still no fit input for this network.
+
+    `is_dated` says that dates confirm the order of the visits. `change` is called only if needed.
+    """
+    if len(architecture.inputs) < 2:
+        return None
+    if architecture.sees_change and change().withheld:
+        return CHANGE_UNRELIABLE
+    if not is_dated and (growth := _growth(change())):
+        message = (
+            f"There is no score: the visits may be swapped, since {growth}, and no dates confirm "
+            "their order."
+        )
+        return Finding("warning", "visit_order_doubtful", message)
+    if architecture.sees_change and months is None:
+        return INTERVAL_NEEDED
+    return None
+
+
+def _growth(change: MeasuredChange) -> str | None:
+    """In words, any change that ageing and disease would make only in the other direction."""
+    percent: dict[Region, float] = {name: figure.percent for name, figure in change.figures.items()}
+    brain = percent.get("brain", 0)
+    ventricles, hippocampus = percent.get("ventricles", 0), percent.get("hippocampus", 0)
+    if ventricles < 0 and brain - ventricles > MAX_VENTRICLE_SHRINKAGE:
+        return f"the ventricles shrank by {-ventricles:.1f}%"
+    if hippocampus > 0 and hippocampus - brain > MAX_HIPPOCAMPAL_GROWTH:
+        return f"the hippocampi grew by {hippocampus:.1f}%"
+    return None

@@ -1,0 +1,166 @@
+"""A model folder: a card, and weights as plain arrays that cannot run code when loaded."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from scipy.special import expit
+
+from mcigui.core.errors import InputError
+from mcigui.core.files import replacing
+from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
+from mcigui.core.outputs import Content, claimed
+from mcigui.core.progress import Progress, silent
+from mcigui.image.volume import Array, Volume
+from mcigui.models.card import CARD_FILE, Card, read_card, weight_names
+from mcigui.models.networks.folder import model_folder
+from mcigui.models.networks.gradcam import GradCam
+from mcigui.models.networks.heatmaps import heatmap
+from mcigui.models.networks.network import Network, Weights, build_for_scoring
+from mcigui.models.networks.occlusion import occlude
+from mcigui.runtime.backend import device_name
+
+MIN_WEIGHT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One network or several, whose logits are averaged."""
+
+    card: Card
+    networks: Sequence[Network]
+    weights: Callable[[int], Weights]
+    """Gives a network's weights as they were trained, which the network may hold rounded."""
+
+    _cams: dict[int | None, list[GradCam]] = field(default_factory=dict, init=False)
+
+    def logits(self, visits: Sequence[Volume]) -> Array:
+        """Each network's logit."""
+        return self._logits([visit.data[None] for visit in visits])[:, 0]
+
+    def scores(self, logits: Array) -> Array:
+        """Logits as scores from 0 to 1, calibrated if the model is."""
+        line = self.card.calibration
+        return expit(logits * line.slope + line.intercept if line else logits)
+
+    def explain(
+        self,
+        visits: Sequence[Volume],
+        method: Heatmap = DEFAULT_HEATMAP,
+        layer: int | None = None,
+        progress: Progress = silent,
+    ) -> tuple[Array, list[Volume]]:
+        """Each network's logit, and each visit's heatmap over all the networks.
+
+        `layer` counts blocks from 1. A network that sees change has one map for both visits.
+        """
+        if method == "occlusion":
+            change = self.card.architecture.sees_change
+            maps = occlude(lambda batch: self._logits(batch).mean(0), visits, change, progress)
+            logits, signed = self.logits(visits), [[own] for own in maps]
+        else:
+            logits, signed = self._grad_cam(visits, method, layer)
+        # The paper's networks find much for and much against in any brain. Weighted by the score,
+        # what spoke for it is faint where it lost.
+        linear = self.card.architecture.sees_change
+        weight = 1 if linear else max(float(expit(logits.mean())), MIN_WEIGHT)
+        maps = [heatmap(own, visit, weight) for own, visit in zip(signed, visits, strict=False)]
+        return logits, maps * (len(visits) // len(maps))
+
+    def _grad_cam(
+        self, visits: Sequence[Volume], method: Heatmap, layer: int | None
+    ) -> tuple[Array, list[list[Volume]]]:
+        """For each branch, a map for each mirror image."""
+        if layer not in self._cams:
+            self._cams[layer] = [
+                GradCam(network, network.stages[layer - 1] if layer else None)
+                for network in self.networks
+            ]
+        logits, signed = [], []
+        for step in self._steps:
+            view = [visit.data[::step] for visit in visits]
+            own, maps = zip(*(cam(view, method) for cam in self._cams[layer]), strict=True)
+            logits.append(own)
+            back = np.diag([step, 1, 1, 1]) @ maps[0][0].affine
+            signed.append(
+                [Volume(mean, back) for mean in np.mean([[m.data for m in n] for n in maps], 0)]
+            )
+        return np.mean(logits, axis=0), [list(own) for own in zip(*signed, strict=True)]
+
+    def _logits(self, batches: Sequence[Array]) -> Array:
+        """A row for each network and a column for each person."""
+        views = [[batch[:, ::step] for batch in batches] for step in self._steps]
+        return np.array([np.mean([n.logits(v) for v in views], 0, float) for n in self.networks])
+
+    @property
+    def _steps(self) -> tuple[int, ...]:
+        """Along x, about whose zero the template's grid is symmetric."""
+        return (1, -1) if self.card.mirrored else (1,)
+
+
+def model_files(card: Card, members: Iterable[Weights]) -> dict[str, Content]:
+    """The card comes first and so appears last: a folder with a card is whole."""
+    files: dict[str, Content] = {CARD_FILE: card.model_dump_json(indent=2).encode() + b"\n"}
+    for name, weights in zip(weight_names(card.members), members, strict=True):
+        files[name] = partial(_save_arrays, weights)
+    return files
+
+
+def save_model(
+    folder: Path, card: Card, members: Iterable[Weights], overwrite: bool = False
+) -> None:
+    with claimed(folder):
+        model_folder(folder, card.members, overwrite).write(
+            model_files(card, members), replace_all=True
+        )
+
+
+def load_model(folder: Path) -> Model:
+    """The model in `folder`. The last two stay in memory until their files change."""
+    card = read_card(folder)
+    stamps = tuple((p.name, p.stat().st_mtime_ns) for p in sorted(folder.glob("weights_*.npz")))
+    return _load(folder.resolve(), card.model_dump_json(), (stamps, device_name()))
+
+
+def write_weights(path: Path, weights: Weights) -> None:
+    with replacing(path) as file:
+        _save_arrays(weights, file)
+
+
+def _save_arrays(weights: Weights, file: BinaryIO) -> None:
+    np.savez(file, allow_pickle=False, **weights)
+
+
+def read_weights(path: Path) -> Weights:
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            return dict(archive)
+    except Exception as error:  # NumPy and zipfile raise many types for a damaged archive
+        raise InputError(f"{path}: the model's weights are missing or damaged.") from error
+
+
+def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
+    """Raises `ValueError` for weights that do not belong to the card's architecture."""
+    networks = []
+    for member in map(weights, range(card.members)):
+        network = build_for_scoring(card.architecture)
+        expected = {variable.path: tuple(variable.shape) for variable in network.model.weights}
+        if expected != {name: array.shape for name, array in member.items()}:
+            raise ValueError("its weights do not fit the architecture on its card")
+        if not all(np.isfinite(array).all() for array in member.values()):
+            raise ValueError("some of its weights are not numbers")
+        network.set_weights(member)
+        networks.append(network)
+    return Model(card, networks, weights)
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path, card_json: str, stamps: object) -> Model:
+    card = Card.model_validate_json(card_json)
+    try:
+        return assemble(card, lambda n: read_weights(folder / weight_names(card.members)[n]))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{folder}: {error}.") from error

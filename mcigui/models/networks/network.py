@@ -1,0 +1,137 @@
+"""Assemble blocks, a merge and a head into a network that outputs one logit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcigui.image.template import GRID
+from mcigui.image.volume import Array, Grid
+from mcigui.models.card import Architecture
+from mcigui.models.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
+from mcigui.models.networks.change_network import change_network
+from mcigui.runtime.backend import device_name, has_bfloat16, keras
+
+layers = keras.layers
+Weights = dict[str, Array]
+
+HIDDEN_UNITS = 512
+WIDE = 0.5
+# These do nine tenths of the arithmetic. Rounding the first block too would move scores by 0.02.
+HEAVY_BLOCKS = (2, 3, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """One block's activations, as a tensor for each branch, and where their voxels lie."""
+
+    tensors: list[Any]
+    grid: Grid
+    beside: Sequence[Any] = ()
+    """What else the blocks above need."""
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A flat Keras model, always built from its architecture so that its stages stay in reach."""
+
+    model: Any
+    stages: list[Stage]
+
+    def logit(self, visits: Sequence[Array]) -> float:
+        return self.logits([visit[None] for visit in visits]).item()
+
+    def logits(self, batches: Sequence[Array]) -> Array:
+        """`batches` has an array for each visit, with a row for each person."""
+        return self.model.predict_on_batch([batch[..., None] for batch in batches])[:, 0]
+
+    def weights(self) -> Weights:
+        return {variable.path: variable.numpy() for variable in self.model.weights}
+
+    def set_weights(self, weights: Weights) -> None:
+        for variable in self.model.weights:
+            variable.assign(weights[variable.path])
+
+
+def build_for_scoring(architecture: Architecture) -> Network:
+    """A wide network computes in bfloat16 on a CPU that has it. A narrow one is quick anyway."""
+    wide = architecture.width >= WIDE and not architecture.sees_change
+    half = wide and device_name() == "CPU" and has_bfloat16()
+    return build(architecture, bfloat16_blocks=HEAVY_BLOCKS if half else ())
+
+
+def build(
+    architecture: Architecture, l2: float | None = None, bfloat16_blocks: Sequence[int] = ()
+) -> Network:
+    """A network with fresh weights. `l2` replaces the paper's penalty."""
+    visits = architecture.inputs
+    inputs = [keras.Input((*GRID.shape, 1), dtype="float32", name=visit) for visit in visits]
+    if architecture.sees_change:
+        logit, changes, gates = change_network(inputs, architecture.width, l2)
+        stages, grid = [], GRID
+        for n, change in enumerate(changes):
+            grid = _reduced(grid, change, pooled=n > 0)
+            stages.append(Stage([change], grid, gates[n:]))
+        return Network(keras.Model(inputs, logit), stages)
+    kind = architecture.blocks
+    widths = [max(round(width * architecture.width), 2) for width in WIDTHS[kind]]
+
+    def branch(name: str) -> list[Block]:
+        penalty = L2[kind] if l2 is None else l2
+        return [
+            BUILDERS[kind](
+                Parts(f"{name}_block{n}", penalty, "bfloat16" if n in bfloat16_blocks else None),
+                width,
+                n == 1,
+            )
+            for n, width in enumerate(widths, 1)
+        ]
+
+    twin = architecture.visits == "twin"
+    branches = [branch(visit) for visit in visits] if twin else [branch("scan")]
+    # Siamese visits pass through as one batch. Normalised apart, they would lose their difference.
+    stacked = len(inputs) > len(branches)
+    flowing = (keras.ops.concatenate(inputs, axis=0),) if stacked else tuple(inputs)
+    stages, grid = [], GRID
+    for blocks in zip(*branches, strict=True):
+        activations, flowing = zip(
+            *(b(x) for b, x in zip(blocks, flowing, strict=True)), strict=True
+        )
+        grid = _reduced(grid, activations[0], pooled=False)
+        stages.append(Stage(list(activations), grid))
+        grid = _reduced(grid, flowing[0], pooled=True)
+    return Network(keras.Model(inputs, _head(architecture, flowing, stacked)), stages)
+
+
+def _head(architecture: Architecture, outputs: Any, stacked: bool) -> Any:
+    gather = {
+        "max": layers.GlobalMaxPooling3D,
+        "average": layers.GlobalAveragePooling3D,
+        "dense": layers.Flatten,
+    }[architecture.head]
+    features = [gather()(output) for output in outputs]
+    if stacked:
+        features = keras.ops.split(features[0], 2, axis=0)
+    if architecture.visits == "siamese_subtract":
+        x = layers.Subtract()(features[::-1])
+    else:
+        x = layers.Concatenate()(features) if len(features) > 1 else features[0]
+    # Adam moves every weight by a like step, so unscaled the logit would swing with the width.
+    x = layers.Rescaling(min(3 / x.shape[-1] ** 0.5, 1))(x)
+    if architecture.head == "dense":
+        units = max(round(HIDDEN_UNITS * architecture.width), 8)
+        x = layers.Dropout(DROPOUT)(layers.Dense(units, activation="relu", name="head_hidden")(x))
+    # The sigmoid is applied outside, so that the loss and Grad-CAM both see the logit.
+    return layers.Dense(1, name="head_logit", dtype="float32")(x)
+
+
+def _reduced(grid: Grid, tensor: Any, pooled: bool) -> Grid:
+    """The grid of `tensor`, which is either `grid` or a halving of it."""
+    shape = tuple(tensor.shape[1:4])
+    if shape == grid.shape:
+        return grid
+    halving = np.diag([2.0, 2, 2, 1])
+    # A pool lies between two voxels. A stride pads an even side only at its far end.
+    halving[:3, 3] = 0.5 if pooled else 1 - np.array(grid.shape) % 2
+    return Grid(shape, grid.affine @ halving)

@@ -1,0 +1,142 @@
+"""Preprocess and check a cohort's scans, before any training or evaluation."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from mcigui.core.errors import InputError
+from mcigui.core.findings import Finding, status_of
+from mcigui.core.options import Backend
+from mcigui.core.progress import Progress, silent, span
+from mcigui.datasets.cohort_file import Member
+from mcigui.datasets.intervals import months_between
+from mcigui.image.fingerprint import fingerprint
+from mcigui.io.scans.read import read_scan
+from mcigui.models.card import Architecture
+from mcigui.models.networks.eligibility import reason_for_no_score
+from mcigui.models.networks.training.samples import Sample, StoredScan
+from mcigui.preprocess import cache
+from mcigui.preprocess.pair_checks import PairCheck, check_pair
+from mcigui.preprocess.pipeline import preprocess_scan, require_backend
+from mcigui.preprocess.preprocessed import Preprocessed
+from mcigui.results.training import Refused
+from mcigui.runtime.parallel import each
+from mcigui.runtime.pool import run_each
+from mcigui.runtime.worker import WorkerError
+
+JOB = "mcigui.models.networks.training.prepare:prepare_one"
+
+
+def prepare(
+    members: Sequence[Member],
+    backend: Backend,
+    progress: Progress = silent,
+    scheduler: str | None = None,
+) -> tuple[list[Sample], list[Refused]]:
+    """Those who pass the checks that gate a score, and those who do not.
+
+    Without a scheduler the work is in threads, since this process has TensorFlow loaded anyway.
+    """
+    require_backend(backend)
+    progress("checking the scans", 0)
+    jobs = [{"member": member, "backend": backend} for member in members]
+    outcomes: dict[int, Sample | Refused] = {}
+    finished = run_each(
+        JOB,
+        jobs,
+        scheduler=scheduler,
+        in_threads=True,
+        on_wait=lambda text: progress(text, len(outcomes) / len(members)),
+    )
+    with closing(finished):
+        for number, outcome in finished:
+            if isinstance(outcome, WorkerError):
+                finding = Finding("failed", "crashed", f"{outcome} {outcome.cause}".strip())
+                outcome = Refused(members[number], (finding,)), []
+            outcomes[number], aligned = outcome
+            for own in aligned if scheduler else ():  # a node's cache may not be this machine's
+                cache.store(own.cache_key, own)
+            done = len(outcomes)
+            progress(f"checking the scans: {done} of {len(members)}", done / len(members))
+    ordered = [outcomes[number] for number in range(len(members))]
+    samples = [outcome for outcome in ordered if isinstance(outcome, Sample)]
+    return samples, [outcome for outcome in ordered if isinstance(outcome, Refused)]
+
+
+def fit_for(
+    architecture: Architecture, samples: Sequence[Sample], progress: Progress = silent
+) -> tuple[list[Sample], list[Refused]]:
+    """Those to whom `score` would give a score by this kind of network, and the others."""
+
+    def reason(sample: Sample) -> Finding | None:
+        return reason_for_no_score(architecture, sample.months, sample.is_dated, sample.change)
+
+    kept, refused = [], []
+    for done, (sample, finding) in enumerate(zip(samples, each(reason, samples), strict=True)):
+        progress(f"checking the pairs: {done + 1} of {len(samples)}", done / len(samples))
+        if finding is None:
+            kept.append(sample)
+        else:
+            paths = {visit: scan.path for visit, scan in sample.scans.items()}
+            member = Member(sample.subject, sample.positive, paths, sample.months, sample.line)
+            refused.append(Refused(member, (replace(finding, level="failed"),)))
+    return kept, refused
+
+
+def prepare_for(
+    architecture: Architecture,
+    members: Sequence[Member],
+    backend: Backend,
+    progress: Progress = silent,
+    scheduler: str | None = None,
+) -> tuple[list[Sample], list[Refused]]:
+    """`prepare`, and then `fit_for`."""
+    samples, failed = prepare(members, backend, span(progress, 0, 0.6), scheduler)
+    samples, unfit = fit_for(architecture, samples, span(progress, 0.6, 1))
+    return samples, sorted(failed + unfit, key=lambda person: person.member.line)
+
+
+def repeated_scans(samples: Sequence[Sample]) -> list[str]:
+    """One scan under two names would put one person on both sides of a split."""
+    owners: dict[str, Sample] = {}
+    problems = {
+        f"{owner.subject} and {sample.subject} have the same scan.": None
+        for sample in samples
+        for scan in sample.scans.values()
+        if (owner := owners.setdefault(scan.fingerprint, sample)) is not sample
+    }
+    return list(problems)
+
+
+def prepare_one(member: Member, backend: Backend) -> tuple[Sample | Refused, list[Preprocessed]]:
+    try:
+        scans = [read_scan(path) for path in member.paths.values()]
+    except InputError as error:
+        return Refused(member, (Finding("failed", "unreadable", str(error)),)), []
+    aligned = [preprocess_scan(scan, backend) for scan in scans]
+    findings = [
+        f.about(s.name) for s, own in zip(scans, aligned, strict=True) for f in own.findings
+    ]
+    pair = PairCheck((), member.months, is_dated=False)
+    if len(scans) > 1:
+        named_months = months_between(*member.paths.values())
+        pair = check_pair(
+            (scans[0], scans[1]), (aligned[0], aligned[1]), member.months, named_months=named_months
+        )
+    findings += pair.findings
+    if status_of(findings) == "failed":
+        return Refused(member, tuple(findings)), []
+    stored = {
+        visit: StoredScan(path, backend, done.cache_key, fingerprint(scan.volume))
+        for (visit, path), scan, done in zip(member.paths.items(), scans, aligned, strict=True)
+    }
+    sample = Sample(
+        member.subject,
+        member.positive,
+        stored,
+        pair.interval_months,
+        member.line,
+        pair.findings,
+        pair.is_dated,
+    )
+    return sample, aligned

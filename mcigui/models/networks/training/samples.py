@@ -1,0 +1,129 @@
+"""People as the trainer sees them: labels in memory, volumes in the cache until they are needed."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from mcigui.core.findings import Finding
+from mcigui.core.options import TIMEPOINTS, Backend, Timepoint
+from mcigui.image import template
+from mcigui.image.volume import Array, Volume
+from mcigui.io.scans.read import read_scan
+from mcigui.models.card import Architecture
+from mcigui.morphometry.measure import measure
+from mcigui.morphometry.measured import VERSION, MeasuredChange
+from mcigui.morphometry.visits import AlignedVisits, as_one_year
+from mcigui.preprocess import cache
+from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.preprocess.preprocessed import Preprocessed
+
+ROTATION_DEGREES = 5.0
+
+
+@dataclass(frozen=True)
+class StoredScan:
+    path: Path
+    backend: Backend
+    cache_key: str
+    fingerprint: str
+
+    def load(self) -> Preprocessed:
+        """From the cache, or afresh if it has been dropped from there."""
+        return cache.fetch(self.cache_key) or preprocess_scan(read_scan(self.path), self.backend)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    subject: str
+    positive: bool
+    scans: Mapping[Timepoint, StoredScan]
+    months: float | None = None
+    line: int = 0
+    """In the cohort file. Model folders name people by this alone."""
+    findings: tuple[Finding, ...] = ()
+    """Of the two visits as a pair."""
+    is_dated: bool = False
+    """Whether the scans' dates confirm the order of the visits."""
+
+    def load(self, visits: Sequence[Timepoint]) -> list[Volume]:
+        return [self.scans[visit].load().volume() for visit in visits]
+
+    def inputs(self, architecture: Architecture) -> list[Volume]:
+        """What a network of this kind looks at."""
+        if not architecture.sees_change:
+            return self.load(architecture.inputs)
+        assert self.months is not None  # see `fit_for`
+        key = self.pair_key("aligned")
+        if entry := cache.read(key):
+            return as_one_year(list(entry[1].values()), self.months)
+        volumes = self._aligned_visits().volumes()
+        cache.write(key, None, dict(zip(TIMEPOINTS, volumes, strict=True)))
+        return as_one_year(volumes, self.months)
+
+    def change(self) -> MeasuredChange:
+        """As scoring reports it, but for its map."""
+        key = self.pair_key("change", self.months, self.findings)
+        if entry := cache.read(key):
+            return MeasuredChange.model_validate(entry[0])
+        measured = measure(*self._scans(), self.months, self.findings)
+        cache.write(key, measured.change.model_dump(), {})
+        if measured.volumes:  # which `inputs` would otherwise align again
+            cache.write(
+                self.pair_key("aligned"), None, dict(zip(TIMEPOINTS, measured.volumes, strict=True))
+            )
+        return measured.change
+
+    def _aligned_visits(self) -> AlignedVisits:
+        return AlignedVisits(*self._scans())
+
+    def _scans(self) -> tuple[list[Volume], list[Preprocessed]]:
+        own = [self.scans[visit] for visit in TIMEPOINTS]
+        return [read_scan(scan.path).volume for scan in own], [scan.load() for scan in own]
+
+    def pair_key(self, *details: object) -> str:
+        keys = [scan.cache_key for scan in self.scans.values()]
+        return hashlib.sha256(repr((VERSION, keys, details)).encode()).hexdigest()
+
+
+def labels_of(samples: Sequence[Sample]) -> Array:
+    return np.array([sample.positive for sample in samples])
+
+
+def augment(
+    visits: Sequence[Volume], rng: np.random.Generator, thickened: float = 0
+) -> list[Volume]:
+    """Perhaps a left-right flip and perhaps a small rotation, the same for every visit.
+
+    Rotating blurs. If every training scan were rotated, sharp ones would shift the score.
+    """
+    if thickened and rng.random() < thickened:
+        axis, voxels = rng.integers(3), rng.integers(2, 4)
+        visits = [_in_slabs(visit, int(axis), int(voxels)) for visit in visits]
+    if rng.random() < 0.5:  # the grid is symmetric about the midline
+        visits = [visit.with_data(visit.data[::-1]) for visit in visits]
+    if rng.random() < 0.5:
+        return list(visits)
+    angles = rng.uniform(-ROTATION_DEGREES, ROTATION_DEGREES, 3)
+    motion = np.eye(4)
+    motion[:3, :3] = Rotation.from_euler("xyz", angles, degrees=True).as_matrix()
+    motion[:3, 3] = template.BRAIN_CENTRE_MM - motion[:3, :3] @ template.BRAIN_CENTRE_MM
+    return [visit.with_data(visit.resampled(visit.grid.moved(motion)).data) for visit in visits]
+
+
+def _in_slabs(brain: Volume, axis: int, voxels: int) -> Volume:
+    """As if scanned in slices of this many voxels, and masked as before."""
+    slabs = brain.with_data(ndimage.uniform_filter1d(brain.data, voxels, axis))
+    weights = brain.with_data(ndimage.uniform_filter1d((brain.data > 0).astype("f"), voxels, axis))
+    stretch = np.eye(4)
+    stretch[axis, axis], stretch[axis, 3] = voxels, -0.5 * (voxels % 2 == 0)
+    every = (slice(None),) * axis + (slice(None, None, voxels),)
+    top, bottom = (
+        Volume(part.data[every], brain.affine @ stretch).resampled(brain.grid).data
+        for part in (slabs, weights)
+    )
+    return brain.with_data(top / np.maximum(bottom, 0.8) * (brain.data > 0))

@@ -1,0 +1,70 @@
+"""More kinds of AD-like change, added to normal pairs after their alignment.
+
+A network that sees only one simulator learns that simulator's habits, such as how far around a
+shrinking region its tissue moves. Here only the regions with published rates change, and what gives
+way to them differs from pair to pair.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from mcigui.core.options import TIMEPOINTS
+from mcigui.image.volume import Array, Volume
+from mcigui.models.card import Architecture
+from mcigui.models.networks.training.samples import Sample
+from mcigui.morphometry.lattice import BOX, GRID, on_template
+from mcigui.morphometry.regions import fit_regions
+from mcigui.preprocess import cache
+from mcigui.simulation import simulate
+from mcigui.simulation.atrophy import curl_free_flow
+
+REACH_MM = (4.0, 16.0)
+LIMBIC_SHARE = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Worsened(Sample):
+    """A normal pair, with the excess of an AD-like year over a normal one added."""
+
+    seed: int = 0
+
+    def inputs(self, architecture: Architecture) -> list[Volume]:
+        key = self.pair_key("worsened", self.months, self.seed, LIMBIC_SHARE, REACH_MM)
+        if entry := cache.read(key):
+            return list(entry[1].values())
+        volumes = _worsen(super().inputs(architecture), np.random.default_rng(self.seed))
+        cache.write(key, None, dict(zip(TIMEPOINTS, volumes, strict=True)))
+        return volumes
+
+
+def _worsen(visits: list[Volume], rng: np.random.Generator) -> list[Volume]:
+    first, second = (visit.data[BOX] for visit in visits)
+    mean = (first + second) / 2
+    regions = list(vars(fit_regions(mean, mean > 0)).values())
+    fluid = np.clip((mean > 0) - regions[0] - regions[1], 0, 1)
+    sources = [_balanced(region, fluid, rng) for region in regions]
+
+    course = simulate.LIMBIC if rng.random() < LIMBIC_SHARE else simulate.ALZHEIMERS
+    rates = simulate.draw_rates(course, rng).fractions()
+    excess = (rates - simulate.mean_rates(simulate.NORMAL).fractions())[: len(regions)]
+    effects = [[np.average(source, weights=region) for source in sources] for region in regions]
+    growth = np.tensordot(np.linalg.solve(effects, excess), sources, 1)
+
+    inside = ndimage.minimum_filter(mean > 0, 3)
+    half = curl_free_flow(growth, np.ones(3))[:, inside] / 2
+    at, spline = np.array(np.nonzero(inside)), ndimage.spline_filter(mean, output=np.float32)
+    earlier, later = (
+        ndimage.map_coordinates(spline, at + s * half, prefilter=False) for s in (1, -1)
+    )
+    added = np.zeros_like(mean)
+    added[inside] = (later - earlier) / 2
+    return [on_template(first - added), on_template(second + added)]
+
+
+def _balanced(region: Array, fluid: Array, rng: np.random.Generator) -> Array:
+    """The region's growth, at the cost of all the fluid or of whatever lies near."""
+    own = Volume(region, GRID.affine)
+    sink = own.smoothed(rng.uniform(*REACH_MM)).data if rng.random() < 0.5 else fluid
+    return own.smoothed(1).data - sink * (region.sum() / sink.sum())

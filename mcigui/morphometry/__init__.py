@@ -1,0 +1,1 @@
+"""What changed between visits, measured from the scans alone."""

@@ -1,0 +1,47 @@
+"""How far each point of the brain moved between two aligned visits."""
+
+import numpy as np
+
+from mcigui.image.volume import Array, Volume
+from mcigui.morphometry import flow
+from mcigui.morphometry.lattice import GRID
+from mcigui.morphometry.matching import Compared
+from mcigui.morphometry.visits import AlignedVisits
+
+STIFFNESS, BENDING, ITERATIONS = 1.0, 3.0, 6
+MAX_PASSES, SETTLED_MM = 5, 0.7
+# The error of a difference, besides its noise: a floor, and a share of the slope for interpolation.
+MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.1
+OUTLIER_SD = 5
+
+
+def find_displacement(visits: AlignedVisits) -> Array:
+    """In the template's millimetres, from the first visit to the second.
+
+    Only each pass's own step is penalised, so later passes recover what smoothness held back.
+    """
+    field = step = _step(visits.as_scanned, visits.usable)
+    for done in range(1, MAX_PASSES):
+        # Scans with fine detail get their last pass at 1 mm instead.
+        if (done > 1 or visits.has_fine_detail) and _is_small(step[:, visits.brain]):
+            break
+        field = field + (step := _step(visits.compared(field), visits.usable))
+    if visits.has_fine_detail:
+        field = field + _step(visits.compared_finely(field), visits.usable)
+    return field
+
+
+def _is_small(steps_mm: Array) -> bool:
+    return bool(np.percentile(np.linalg.norm(steps_mm, axis=0), 99.5) < SETTLED_MM)
+
+
+def _step(pair: Compared, usable: Array) -> Array:
+    variance = pair.noise**2 + MIN_ERROR**2 + np.square(pair.slope).sum(0) * EDGE_ERROR_MM**2
+    weights = 1 / (variance + np.square(pair.difference / OUTLIER_SD))
+    tensor, force = flow.evidence(pair.slope, pair.difference, weights)
+    tensor, force = [_at_2mm(t) * usable for t in tensor], np.array([_at_2mm(f) for f in force])
+    return flow.solve(tensor, force, STIFFNESS, BENDING, ITERATIONS)
+
+
+def _at_2mm(data: Array) -> Array:
+    return Volume(data, np.eye(4)).binned(len(data) / GRID.shape[0]).data

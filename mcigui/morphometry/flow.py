@@ -1,0 +1,69 @@
+"""The smooth displacement that explains a difference between two images."""
+
+import numpy as np
+from scipy import fft
+
+from mcigui.image.volume import Array
+
+ENTRIES = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
+ROWS = ((0, 1, 2), (1, 3, 4), (2, 4, 5))
+
+
+def evidence(slope: Array, difference: Array, weights: Array) -> tuple[list[Array], Array]:
+    """The normal equations of `weights * (difference + slope . u)^2` at each voxel."""
+    weighted = slope * weights
+    return [weighted[a] * slope[b] for a, b in ENTRIES], -weighted * difference
+
+
+def solve(
+    tensor: list[Array], force: Array, stiffness: float, bending: float, iterations: int
+) -> Array:
+    """Minimise the evidence's misfit plus the field's roughness, by conjugate gradients.
+
+    The penalty treats every kind of motion alike: it favours neither a field without curl, as
+    our simulator's is, nor one that keeps volume.
+    """
+    shape = force.shape[1:]
+    frequencies = (fft.fftfreq(shape[0]), fft.fftfreq(shape[1]), fft.rfftfreq(shape[2]))
+    waves = sum(np.square(2 * np.pi * f) for f in np.ix_(*frequencies))
+    typical = np.float32(np.mean(tensor[0] + tensor[3] + tensor[5]) / 3)
+    inverse = (1 / (stiffness * waves + bending * waves**2 + typical)).astype(np.float32)
+
+    field, residual = np.zeros_like(force), force.copy()
+    direction, penalty, before = np.zeros_like(force), np.zeros_like(force), np.inf
+    for _ in range(iterations):
+        spectrum = fft.rfftn(residual, axes=(1, 2, 3), workers=-1)
+        spectrum *= inverse
+        step = fft.irfftn(spectrum, shape, axes=(1, 2, 3), workers=-1, overwrite_x=True)
+        if not (now := _dot(residual, step)) > 0:
+            break
+        direction *= now / before
+        direction += step
+        # The preconditioner is the penalty plus a constant, so the penalty needs no FFT of its own.
+        penalty *= now / before
+        penalty += residual
+        step *= typical
+        penalty -= step
+        for axis, row in enumerate(ROWS):
+            step[axis] = penalty[axis]
+            for entry, part in zip(row, direction, strict=True):
+                step[axis] += tensor[entry] * part
+        length = now / _dot(direction, step)
+        step *= length
+        residual -= step
+        field += length * direction
+        before = now
+    return field
+
+
+def volume_ratios(field_mm: Array, spacing_mm: float) -> tuple[Array, Array]:
+    """Each voxel's volume once moved back by half of the field, and once moved on by half."""
+    half = [np.gradient(part / 2, spacing_mm) for part in field_mm]
+    (a, b, c), (d, e, f), (g, h, i) = half
+    even = 1 + (a * e - b * d) + (a * i - c * g) + (e * i - f * h)
+    odd = a + e + i + a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
+    return even - odd, even + odd
+
+
+def _dot(first: Array, second: Array) -> float:
+    return float(np.einsum("ijkl,ijkl->ij", first, second).sum(dtype=float))

@@ -1,0 +1,81 @@
+"""Take out of two aligned visits' difference what the scanner did: bias, contrast and blur."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from mcigui.image.volume import Array, Grid, Volume
+
+BIAS_MM = 14.0
+EDGE_MM = 0.5  # how far an edge may have moved
+SAMPLES = 60_000
+SECOND_DIFFERENCE = (1, -2, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """Two visits as their mean and difference (later minus earlier), where tissue is near 1."""
+
+    mean: Array
+    difference: Array
+    slope: Array
+    """The mean's gradient, per mm."""
+    noise: float
+
+
+def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid) -> Compared:
+    """`usable` is where both have data, with a voxel to spare."""
+    tissue = usable & brain
+    first, second = (visit / np.mean(visit[tissue]) for visit in (first, second))
+    imbalance = smooth_ratio((second - first) * tissue, (first + second) * tissue, grid)
+    gain = np.exp(np.arctanh(np.clip(imbalance, -0.9, 0.9)))
+    first, second = first * gain, second / gain
+    mean, difference = (first + second) / 2, second - first
+    slope = np.array(np.gradient(mean, float(grid.spacing_mm[0])))
+    steepness = np.sqrt(np.square(slope).sum(0))
+
+    # A moved edge changes intensities too, so flat places have the most say.
+    noise = np.float32(robust_sd(difference[tissue][::7]))
+    weights = usable / (1 + np.square(steepness * (EDGE_MM / noise)))
+    weights /= 1 + np.square(difference / (4 * noise))
+
+    def less_bias(values: Array) -> Array:
+        return values - mean * smooth_ratio(weights * mean * values, weights * mean**2, grid)
+
+    # Part of a change of gamma looks like bias. Only the rest can be told from it.
+    terms = [mean, less_bias(mean * np.log(np.maximum(mean, 1e-3))), *_blurs(mean)]
+    some = np.flatnonzero(usable)[:: max(np.count_nonzero(usable) // SAMPLES, 1)]
+    # Atrophy darkens the brain's edges. It is fitted too, lest it pass for blur, but is left in.
+    edges = (steepness * brain).ravel()[some]
+    design = np.array([*(t.ravel()[some] for t in terms), edges, edges * mean.ravel()[some]], float)
+    weighted = design * weights.ravel()[some]
+    for _ in range(2):
+        difference = less_bias(difference)
+        fit = np.linalg.lstsq(weighted @ design.T, weighted @ difference.ravel()[some])[0]
+        for factor, term in zip(fit.astype(np.float32), terms, strict=False):
+            difference -= factor * term
+    difference *= usable
+    return Compared(mean, difference, slope, robust_sd(difference[tissue][::7]))
+
+
+def _blurs(mean: Array) -> list[Array]:
+    """What a blur along each axis, and a cubic interpolation, would add."""
+    blur = [ndimage.correlate1d(mean, SECOND_DIFFERENCE, axis) for axis in range(3)]
+    x, y, z = (ndimage.correlate1d(b, SECOND_DIFFERENCE, axis) for axis, b in enumerate(blur))
+    return [*blur, x + y + z]
+
+
+def smooth_ratio(above: Array, below: Array, grid: Grid) -> Array:
+    """The ratio of two arrays, with no more detail than a bias field has."""
+    top, bottom = (Volume(array, grid.affine).binned(6) for array in (above, below))
+    support = bottom.smoothed(BIAS_MM).data
+    support += np.float32(1e-4) * support.max()
+    ratio = np.full_like(support, top.data.sum() / bottom.data.sum())
+    for _ in range(3):  # one smoothing flattens a field's peaks, and the next restore them
+        ratio += top.with_data(top.data - ratio * bottom.data).smoothed(BIAS_MM).data / support
+    return top.with_data(ratio).resampled(grid, extend=True).data
+
+
+def robust_sd(values: Array) -> float:
+    return max(float(1.4826 * np.median(np.abs(values))), 1e-3)

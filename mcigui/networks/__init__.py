@@ -1,1 +1,0 @@
-"""Blocks, heads, model folders, inference and Grad-CAM."""

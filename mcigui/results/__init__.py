@@ -1,0 +1,1 @@
+"""Result types, and the files and folders that hold them."""

@@ -1,0 +1,1 @@
+"""Where work runs: threads, worker processes, Dask, the cache and the Keras back end."""

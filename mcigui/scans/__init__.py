@@ -1,1 +1,0 @@
-"""Read any T1 scan into one Scan."""

@@ -1,1 +1,0 @@
-"""From a pair of files to a result."""

@@ -1,0 +1,1 @@
+"""Simulated atrophy and rescans, for training, the example and benchmarks."""

@@ -1,0 +1,1 @@
+"""Metrics, intervals and calibration, for every kind of model."""

@@ -1,0 +1,68 @@
+"""What happens at each threshold: the ROC curve, its operating points, and calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcigui.image.volume import Array
+
+
+@dataclass(frozen=True)
+class Point:
+    """The confusion matrix when a score at or above `threshold` counts as positive."""
+
+    threshold: float
+    true_positives: int
+    false_negatives: int
+    false_positives: int
+    true_negatives: int
+
+    @property
+    def sensitivity(self) -> float:
+        return self.true_positives / (self.true_positives + self.false_negatives)
+
+    @property
+    def specificity(self) -> float:
+        return self.true_negatives / (self.true_negatives + self.false_positives)
+
+    @property
+    def balanced_accuracy(self) -> float:
+        return (self.sensitivity + self.specificity) / 2
+
+
+class Roc:
+    def __init__(self, positive: Array, scores: Array) -> None:
+        self._positives, self._negatives = np.sort(scores[positive]), np.sort(scores[~positive])
+        levels = np.unique(scores)
+        # Halfway between scores, a threshold leaves the most room for people not yet seen.
+        halfway = np.maximum((levels[1:] + levels[:-1]) / 2, np.nextafter(levels[:-1], np.inf))
+        self.points = [self.at(threshold) for threshold in (levels[0], *halfway)]
+        """By rising threshold, so by falling sensitivity."""
+
+    def at(self, threshold: float) -> Point:
+        missed = int(np.searchsorted(self._positives, threshold))
+        cleared = int(np.searchsorted(self._negatives, threshold))
+        found, alarmed = len(self._positives) - missed, len(self._negatives) - cleared
+        return Point(float(threshold), found, missed, alarmed, cleared)
+
+    def best(self) -> Point:
+        """The highest balanced accuracy and, among equals, the highest sensitivity."""
+        return max(self.points, key=lambda point: round(point.balanced_accuracy, 12))
+
+    def at_sensitivity(self, wanted: float) -> Point:
+        """The most specific point that reaches it."""
+        reaching = [point for point in self.points if point.sensitivity >= wanted]
+        return max(reaching, key=lambda point: point.specificity)
+
+
+def calibration_curve(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
+    """The mean score, the share of positives and the count in each bin that holds anyone."""
+    bins = 10 if len(scores) >= 200 else 5  # a bin of two or three people is only noise
+    place = np.minimum((scores * bins).astype(int), bins - 1)
+    counts = np.bincount(place)
+    held = counts > 0
+    return (
+        np.bincount(place, scores)[held] / counts[held],
+        np.bincount(place, positive)[held] / counts[held],
+        counts[held],
+    )

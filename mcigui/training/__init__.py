@@ -1,1 +1,0 @@
-"""Cohorts, splits, fitting and simulated atrophy."""

@@ -1,0 +1,91 @@
+"""One subject's work, as a worker does it. Only the run that holds the folder writes to it."""
+
+import hashlib
+import re
+import stat
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcigui.core.errors import InputError
+from mcigui.core.findings import Finding
+from mcigui.datasets.plan import Entry
+from mcigui.io.scans import sidecars
+from mcigui.io.scans.nifti import EXTENSION
+from mcigui.io.scans.scan import Unreadable
+from mcigui.results.batch_folder import Settings
+from mcigui.results.result import Result
+from mcigui.workflows.result_files import result_files
+
+RETRY = "retry"
+"""Stands for the digest where a failure may not come again."""
+OUT_OF_REACH = "out of reach"
+"""Stands for the digest of scans that are missing or cannot be opened."""
+ONE_SCAN_AMONG_PAIRS = Finding(
+    "warning", "followup_needed", "There is no score: this study's model compares two visits."
+)
+
+
+def score_subject(
+    entry: Entry, model: Path, settings: Settings, layer: int | None
+) -> dict[str, bytes]:
+    """The files of the subject's folder."""
+    from mcigui.workflows.score import score  # the window's process imports this module too
+
+    assert entry.baseline is not None
+    before = digest(entry)
+    try:
+        result = score(
+            entry.baseline,
+            entry.followup,
+            months=entry.months,
+            model=model,
+            subject=entry.subject,
+            heatmap=settings.heatmap,
+            layer=layer,
+        )
+    except InputError as error:
+        return failure(entry, settings, "refused", str(error))
+    if result.card.architecture != settings.card.architecture:
+        # The single-scan starter stood in, and one column holds one model's scores.
+        findings = (*result.findings, ONE_SCAN_AMONG_PAIRS)
+        result = replace(result, card=settings.card, score=None, findings=findings)
+    unreadable = any(finding.code == "unreadable" for finding in result.findings)
+    scans = RETRY if unreadable or before == OUT_OF_REACH else before
+    return result_files(result, _stamp(settings, entry, scans))
+
+
+def failure(entry: Entry, settings: Settings, code: str, message: str) -> dict[str, bytes]:
+    findings = (Finding("failed", code, message),)
+    result = Result(entry.subject, settings.card, findings, heatmap=settings.heatmap)
+    return result_files(result, _stamp(settings, entry, RETRY))
+
+
+def digest(entry: Entry) -> str:
+    """Of the scans' content, so that a study may move, and an edit under an old date shows."""
+    total = hashlib.sha256()
+    for path in filter(None, (entry.baseline, entry.followup)):
+        try:
+            for file in _files_of(path):
+                if not stat.S_ISREG(file.stat().st_mode):  # opening a pipe would wait for ever
+                    return RETRY
+                with file.open("rb") as content:
+                    total.update(hashlib.file_digest(content, "sha256").digest())
+            total.update(repr(EXTENSION.search(path.name) and sidecars.describe(path)).encode())
+        except OSError:
+            return OUT_OF_REACH
+        except Unreadable:
+            return RETRY
+    return total.hexdigest()[:32]
+
+
+def _files_of(scan: Path) -> list[Path]:
+    if EXTENSION.search(scan.name) and not scan.is_dir():
+        halves = (re.sub(r"\.(hdr|img)(?=(\.gz)?$)", end, scan.name) for end in (".hdr", ".img"))
+        return sorted({scan} | {path for name in halves if (path := scan.with_name(name)).exists()})
+    scan.stat()  # a folder that is gone has no siblings
+    return sorted(filter(Path.is_file, scan.rglob("*") if scan.is_dir() else scan.parent.iterdir()))
+
+
+def _stamp(settings: Settings, entry: Entry, scans: str) -> dict[str, Any]:
+    return {"batch": {"settings": settings.key, "scans": scans, "stated_months": entry.months}}

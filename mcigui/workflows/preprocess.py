@@ -1,0 +1,127 @@
+"""Preprocess files into an output folder."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from mcigui.core.errors import InputError
+from mcigui.core.files import encode_json
+from mcigui.core.findings import CheckedScan, Finding, reasons_of, status_of
+from mcigui.core.options import DEFAULT_BACKEND, Backend
+from mcigui.core.outputs import OutputFolder, claimed
+from mcigui.core.progress import Progress, silent
+from mcigui.image.fingerprint import fingerprint
+from mcigui.io.scans.nifti import encode_volume
+from mcigui.io.scans.read import PathLike, read_scan, shown_name, stem
+from mcigui.preprocess.pipeline import preprocess_scan, require_backend, working_volume
+from mcigui.preprocess.preprocessed import VERSION
+from mcigui.report.alignment import alignment_picture
+
+FORMAT_VERSION = 1
+QC, MNI = "qc.json", "mni.nii.gz"
+OUTPUTS = (QC, MNI, "mask.nii.gz", "qc.png")
+
+
+def preprocess_files(
+    scans: PathLike | Iterable[PathLike],
+    out: PathLike,
+    backend: Backend = DEFAULT_BACKEND,
+    *,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> list[CheckedScan]:
+    """Write a folder for each scan under `out`. A scan that fails does not stop the others."""
+    require_backend(backend)
+    paths = [Path(p) for p in ([scans] if isinstance(scans, str | os.PathLike) else scans)]
+    folders = _Folders(Path(out), overwrite)
+    outcomes: list[CheckedScan] = []
+    with claimed(Path(out)):
+        for path in paths:
+            progress(f"scan {len(outcomes) + 1} of {len(paths)}", len(outcomes) / len(paths))
+            outcomes.append(_export(path, folders, backend))
+    return outcomes
+
+
+def _export(path: Path, folders: "_Folders", backend: Backend) -> CheckedScan:
+    source = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+    try:
+        scan = read_scan(path)
+    except InputError as error:
+        findings = [Finding("failed", "unreadable", str(error))]
+        folder = folders.choose(stem(shown_name(path)), source)
+        if MNI not in folder.own_files():  # a file gone missing does not undo its result
+            folder.write({QC: encode_json(_summary(source, findings))}, replace_all=True)
+        return CheckedScan(folder.path, tuple(findings))
+
+    result = preprocess_scan(scan, backend)
+    findings = [finding.about(scan.name) for finding in result.findings]
+    folder = folders.choose(stem(scan.name), source)
+    details = {
+        "fingerprint": fingerprint(scan.volume),
+        "measures": result.measures,
+        "preprocessing": {"backend": backend, "version": VERSION},
+        "scan_to_mni": np.linalg.inv(result.transform).tolist() if result.mni else None,
+    }
+    files = {
+        QC: encode_json(_summary(source, findings) | details),
+        "qc.png": alignment_picture(working_volume(scan.volume), result),
+    }
+    if result.status != "failed":
+        files[MNI] = encode_volume(result.volume(), standard_space=True)
+        files["mask.nii.gz"] = encode_volume(result.mask_for(scan.volume), standard_space=False)
+    folder.check(files)
+    is_another_scan = _saved(folder.path, "fingerprint") != details["fingerprint"]
+    if is_another_scan and MNI in folder.own_files():
+        folder.set_aside()
+    folder.write(files, replace_all=True)
+    return CheckedScan(folder.path, tuple(findings))
+
+
+def _summary(source: str, findings: list[Finding]) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "source": source,
+        "status": status_of(findings),
+        "reasons": reasons_of(findings),
+        "findings": [asdict(finding) for finding in findings],
+    }
+
+
+def _saved(folder: Path, key: str) -> object:
+    """A value from the folder's qc.json, if it has one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((folder / QC).read_bytes())[key]
+    return None
+
+
+class _Folders:
+    """Gives each scan a folder that no other scan has, in this run or an earlier one."""
+
+    def __init__(self, out: Path, overwrite: bool) -> None:
+        self._out, self._overwrite = out, overwrite
+        self._taken: set[str] = set()
+
+    def choose(self, name: str, source: str) -> OutputFolder:
+        candidates = (self._out / (f"{name}_{n}" if n > 1 else name) for n in count(1))
+        path = next(path for path in candidates if self._is_free(path, source))
+        self._taken.add(path.name.casefold())
+        folder = OutputFolder(path, "preprocessing", self._overwrite, unlisted=OUTPUTS)
+        # The source is recorded first, so that a killed run finds its own folder again.
+        if not (path / QC).exists():
+            unfinished = Finding("failed", "unfinished", "Preprocessing did not finish.")
+            folder.write({QC: encode_json(_summary(source, [unfinished]))})
+        return folder
+
+    def _is_free(self, folder: Path, source: str) -> bool:
+        if folder.name.casefold() in self._taken or folder.is_file():
+            return False
+        if _saved(folder, "source") == source:
+            return True
+        return not any((folder / name).exists() for name in OUTPUTS)

@@ -1,0 +1,296 @@
+"""The paper's whole study: train on AD against CN, transfer to MCI, and write Tables 2 and 3."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from mcigui.core.errors import InputError, WouldOverwrite, refuse_if_any
+from mcigui.core.options import (
+    DEFAULT_BACKEND,
+    TIMEPOINTS,
+    Blocks,
+    Timepoint,
+    TrainingOptions,
+    Trains,
+    Visits,
+)
+from mcigui.core.outputs import OutputFolder, claimed, digest_of
+from mcigui.core.progress import Progress, silent, span
+from mcigui.datasets.cohort_file import read_cohort
+from mcigui.io.scans.read import PathLike
+from mcigui.models.baselines.change_svm import ChangeSvm
+from mcigui.models.baselines.fold_svm import FoldSvm
+from mcigui.models.baselines.voxel_svm import VoxelSvm
+from mcigui.models.card import CARD_FILE, Architecture, Classes, read_card
+from mcigui.models.leakage import record, refuse_known
+from mcigui.models.networks.folder import METRICS, ROC_PLOT, model_folder
+from mcigui.models.networks.model import Model, load_model, model_files
+from mcigui.models.networks.training import presets, splits
+from mcigui.models.networks.training.prepare import fit_for, prepare
+from mcigui.models.networks.training.schedule import OnEpoch, no_curves
+from mcigui.models.networks.training.splits import Split
+from mcigui.report.paper_tables import NOTE, TableLine, paper_table
+from mcigui.results.training import CHECKPOINTS, STUDY_MODELS, Refused, Study
+from mcigui.stats.performance import Performance
+from mcigui.workflows.calibrate import NotCalibrated, calibrated_card
+from mcigui.workflows.cohorts import AD_CN_FILE, MCI_FILE, SETTINGS_FILE
+from mcigui.workflows.cross_validate import Run, cross_validate, holds_run
+from mcigui.workflows.evaluate import (
+    LEFT_OUT,
+    figure_files,
+    left_out_table,
+    score_split,
+    score_unseen,
+)
+from mcigui.workflows.group_maps import group_map_files
+
+COHORTS = (
+    (AD_CN_FILE, Classes(positive="AD", negative="CN"), splits.DIAGNOSIS_TEST_SHARE),
+    (MCI_FILE, Classes(positive="pMCI", negative="sMCI"), splits.PREDICTION_TEST_SHARE),
+)
+# The paper carried only these on to prediction.
+TRANSFERRED = set(product(("sequential", "wide_residual"), ("baseline", "followup", "twin")))
+TRANSFERRED.add(CHANGE := ("sequential", "change"))
+GRID = [n for n in product(get_args(Blocks), get_args(Visits)) if n[1] != "change" or n == CHANGE]
+FINE_TUNING: tuple[Trains, ...] = ("head", "last_block")
+SVM_VISITS: dict[str, tuple[Timepoint, ...]] = {
+    "baseline": TIMEPOINTS[:1],
+    "followup": TIMEPOINTS[1:],
+    "both": TIMEPOINTS,
+}
+CONVERSION, ZERO_SHOT = "conversion_model", "zero_shot"
+FILES = ("tables.md", "table2.csv", "table3.csv", LEFT_OUT)
+
+
+def study(
+    cohorts: PathLike,
+    out: PathLike,
+    *,
+    networks: Sequence[tuple[Blocks, Visits]] = (),
+    overwrite: bool = False,
+    progress: Progress = silent,
+    on_epoch: OnEpoch = no_curves,
+    **options: Any,
+) -> Study:
+    """Run the grid, or only `networks` of it, on the folder that `build_cohorts` wrote.
+
+    Call it again to resume. `options` are those of `TrainingOptions`.
+    """
+    cohorts, out, chosen = Path(cohorts), Path(out), presets.resolve(options)
+    refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in GRID])
+    grid = [network for network in GRID if not networks or network in map(tuple, networks)]
+    horizon = _horizon(cohorts / SETTINGS_FILE)
+    with claimed(out):
+        _check_folder(out, overwrite)
+        diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
+        owner = f"study:{digest_of(diagnosis.identity(), prediction.identity(), horizon)}"
+        folder = OutputFolder(out, owner, overwrite, _unlisted_files(out))
+        folder.check(FILES)
+        folder.write({LEFT_OUT: left_out_table(refused)})
+
+        work = _Work(folder, chosen, diagnosis, prediction, on_epoch, refused)
+        for n, (blocks, visits) in enumerate(grid):
+            part = span(progress, 0.1 + 0.8 * n / len(grid), 0.1 + 0.8 * (n + 1) / len(grid))
+            choices = replace(chosen, head=None) if visits == "change" else chosen
+            work.network(presets.architecture_for(choices, blocks, visits), part)
+        others = [*prediction.development, *prediction.test]
+        for name, seen in SVM_VISITS.items():
+            progress(f"voxel SVM, {name}", 0.9)
+            work.svm("voxel_svm", name, VoxelSvm(diagnosis, others, seen))
+        part = span(progress, 0.9, 0.97)
+        work.svm("volumes_and_rates_svm", "both", ChangeSvm(diagnosis, others, part))
+        conversion, verdict = work.calibrate(horizon, span(progress, 0.97, 1, "calibrating: "))
+
+        (table2, text2), (table3, text3) = paper_table(work.table2), paper_table(work.table3)
+        sections = (
+            f"# Study with the {chosen.preset} preset\n\n{NOTE}",
+            *work.remarks,
+            "## Table 2: AD against CN",
+            text2,
+            f"## Table 3: progressive against stable MCI at {horizon:g} years",
+            text3,
+            f"## Probability of conversion\n\n{verdict}\n",
+        )
+        text = "\n\n".join(sections)
+        contents = text.encode(), table2, table3, left_out_table(work.refused)
+        folder.write(dict(zip(FILES, contents, strict=True)))
+    return Study(out, text, conversion, work.refused)
+
+
+def _check_folder(out: Path, overwrite: bool) -> None:
+    """Refuse someone's files before the long work. Whose study it is shows only afterwards."""
+    unlisted = _unlisted_files(out)
+    folder = OutputFolder(out, "study", overwrite, unlisted)
+    folder.check(name for name in FILES if not folder.owner_of(name).startswith("study"))
+
+
+def _unlisted_files(out: Path) -> list[str]:
+    if not any(out.glob(f"{STUDY_MODELS}/*/")):
+        return []
+    patterns = (METRICS, ROC_PLOT, "gradcam_*/heatmaps.png", "gradcam_*/[ps]MCI_*.nii.gz")
+    found = [path for pattern in patterns for path in out.glob(f"{ZERO_SHOT}/*/{pattern}")]
+    return [*reversed(FILES), *(path.relative_to(out).as_posix() for path in found)]
+
+
+@dataclass
+class _Work:
+    folder: OutputFolder
+    options: TrainingOptions
+    diagnosis: Split
+    prediction: Split
+    on_epoch: OnEpoch
+    refused: list[Refused]
+    table2: list[TableLine] = field(default_factory=list)
+    table3: list[TableLine] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    zero_shot: dict[Path, tuple[float, Split]] = field(default_factory=dict)
+    """Each model's validation AUC on MCI, and the people whom it can score."""
+
+    def network(self, architecture: Architecture, progress: Progress) -> None:
+        """One network's row of Table 2 and, where the paper has them, its rows of Table 3."""
+        key = architecture.blocks, architecture.visits
+        name = "_".join(key)
+        if not (split := self._fit_for(architecture, self.diagnosis, span(progress, 0, 0))):
+            return
+        part = span(progress, 0, 0.5)
+        model, performance = self._trained(name, architecture, split, None, "all", part)
+        self.table2.append(TableLine(*key, "", performance))
+        part = span(progress, 0.5, 0.6, f"{name}, zero-shot: ")
+        if key not in TRANSFERRED:
+            return
+        if not (split := self._fit_for(architecture, self.prediction, span(progress, 0.5, 0.5))):
+            return
+
+        validation, test = score_split(model, split, part)
+        performance = Performance.of(validation, test)
+        self.table3.append(TableLine(*key, "zero-shot", performance))
+        if auc := performance.validation_auc:
+            self.zero_shot[self.folder.path / STUDY_MODELS / name] = auc.mean, split
+        files = figure_files(model.card, performance, test)
+        files |= group_map_files(model, split.test, split.classes, part)
+        self.folder.write({f"{ZERO_SHOT}/{name}/{file}": data for file, data in files.items()})
+        for n, trains in enumerate(FINE_TUNING):
+            part, tuned = span(progress, 0.6 + 0.2 * n, 0.8 + 0.2 * n), f"{name}_{trains}"
+            _, performance = self._trained(tuned, architecture, split, model, trains, part)
+            self.table3.append(TableLine(*key, f"fine-tuned {trains}", performance))
+
+    def svm(self, model: str, visits: str, machines: FoldSvm) -> None:
+        for table, transfer, split in (
+            (self.table2, "", self.diagnosis),
+            (self.table3, "zero-shot", self.prediction),
+        ):
+            table.append(
+                TableLine(model, visits, transfer, Performance.of(*machines.score_split(split)))
+            )
+
+    def calibrate(self, horizon: float, progress: Progress) -> tuple[Path | None, str]:
+        """Of the zero-shot models, the best on the MCI training people, calibrated on them too."""
+        if not self.zero_shot:
+            return None, "None of these networks was transferred to MCI."
+        best = max(self.zero_shot, key=lambda path: self.zero_shot[path][0])
+        model, split, out = load_model(best), self.zero_shot[best][1], self.folder.path / CONVERSION
+        is_same = (out / CARD_FILE).exists() and read_card(out).settings == model.card.settings
+        try:
+            card = calibrated_card(model, split.development, split.classes, horizon, progress)
+            test = score_unseen(replace(model, card=card), split.test, progress)
+            performance = Performance.of([], test, card.threshold or 0.5)
+            files = model_files(card, map(model.weights, range(card.members)))
+            with claimed(out):
+                folder = model_folder(
+                    out, card.members, self.folder.overwrite, may_replace_model=is_same
+                )
+                folder.write(files | figure_files(card, performance, test), replace_all=True)
+        except NotCalibrated as reason:
+            return None, f"No model was calibrated. {reason}"
+        except WouldOverwrite:
+            return None, f"{best.name} is now the best; {CONVERSION}/ is kept unless you overwrite."
+        return out, (
+            f"{CONVERSION}/ is {best.name}, chosen and calibrated on the MCI training people. "
+            f"{card.meaning} Its BA is at its threshold of {card.threshold:.2f}.\n\n{performance}"
+        )
+
+    def _fit_for(
+        self, architecture: Architecture, split: Split, progress: Progress
+    ) -> Split | None:
+        """The split without the pairs that this network would not score, if enough are left."""
+        kept, unfit = fit_for(architecture, [*split.development, *split.test], progress)
+        self.refused += [person for person in unfit if person not in self.refused]
+        smaller = split.only(kept)
+        if unfit:
+            outcome = (
+                "so its rows are of fewer people" if smaller else "and too few are left to run"
+            )
+            self.remarks.append(
+                f"{architecture.blocks} {architecture.visits} cannot score {len(unfit)} of the "
+                f"{split.classes.positive} and {split.classes.negative} pairs ({LEFT_OUT} says "
+                f"why), {outcome}."
+            )
+        return smaller
+
+    def _trained(
+        self,
+        name: str,
+        architecture: Architecture,
+        split: Split,
+        parent: Model | None,
+        trains: Trains,
+        progress: Progress,
+    ) -> tuple[Model, Performance]:
+        folder = self.folder.path / STUDY_MODELS / name
+        volumes = len(split.folds[0].training) * len(architecture.inputs)
+        schedule = presets.schedule_for(self.options, volumes, trains)
+        backend = self.options.backend or DEFAULT_BACKEND
+        run = Run(architecture, schedule, split, backend, self.options.seed, parent)
+        if not holds_run(folder, run) or (folder / CHECKPOINTS / run.identity()).exists():
+            with claimed(folder):
+                cross_validate(
+                    run,
+                    folder,
+                    overwrite=self.folder.overwrite,
+                    progress=span(progress, 0, 1, f"{name}, "),
+                    on_epoch=lambda fold, history: self.on_epoch(f"{name}, {fold}", history),
+                )
+        model = load_model(folder)
+        return model, Performance.from_dict(model.card.metrics)
+
+
+def _splits(
+    folder: Path, options: TrainingOptions, progress: Progress
+) -> tuple[Split, Split, list[Refused]]:
+    cohorts, problems = [], []
+    for name, classes, share in COHORTS:
+        least = splits.least_per_class(options.folds, share)
+        try:
+            cohorts.append(
+                read_cohort(folder / name, classes.positive, classes.negative, TIMEPOINTS, least)
+            )
+        except InputError as error:
+            problems.append(str(error))
+    refuse_if_any(problems)
+
+    made, all_refused = [], []
+    for n, (members, (name, classes, share)) in enumerate(zip(cohorts, COHORTS, strict=True)):
+        part = span(progress, n / 2, (n + 1) / 2, f"{name}: ")
+        samples, refused = prepare(
+            members, options.backend or DEFAULT_BACKEND, part, options.scheduler
+        )
+        made.append(splits.split(samples, classes, options.folds, share, options.seed, refused))
+        all_refused += refused
+    diagnosis, prediction = made
+    refuse_known(
+        [record([*diagnosis.development, *diagnosis.test])],
+        [*prediction.development, *prediction.test],
+    )
+    return diagnosis, prediction, all_refused
+
+
+def _horizon(path: Path) -> float:
+    try:
+        return float(json.loads(path.read_bytes())["horizon_years"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{path}: it is missing or has no horizon_years; `mcigui cohort` writes this folder."
+        ) from error

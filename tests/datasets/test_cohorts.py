@@ -1,0 +1,184 @@
+import csv
+from pathlib import Path
+
+import pytest
+
+import mcigui
+from mcigui.datasets.cohort_file import read_cohort
+from mcigui.datasets.cohort_rules import Assessment, Imaging, LeftOut, Person, place
+from tests.adni import COURSES, N3, day, ptid, scan_path, write_adnimerge
+
+M, D = "MCI", "Dementia"
+# Diagnoses by month, and the label or the reason for leaving out, at horizons of 2, 3 and 5 years.
+PEOPLE = [
+    (COURSES["CN"], "CN", "CN", "CN"),
+    (COURSES["AD"], "AD", "AD", "AD"),
+    (COURSES["pMCI"], "pMCI", "pMCI", "pMCI"),
+    (COURSES["sMCI"], "sMCI", "sMCI", "too short"),
+    ({0: M, 12: M, 24: M}, "sMCI", "too short", "too short"),
+    ({0: M, 24: M, 36: M, 48: D}, "sMCI", "sMCI", "pMCI"),
+    ({0: M, 24: M, 36: D}, "sMCI", "pMCI", "pMCI"),
+    ({0: M, 24: M, 48: D}, "sMCI", "gap", "pMCI"),
+    ({0: M, 12: M, 72: M}, "sMCI", "sMCI", "sMCI"),
+    ({0: M, 6: D, 36: D}, "before", "before", "before"),
+    ({0: M, 12: D, 36: D}, "before", "before", "before"),
+    ({0: M, 24: "CN", 36: "CN", 60: "CN"}, "reverted", "reverted", "reverted"),
+    ({0: M, 24: D, 36: M, 60: M}, "pMCI", "withdrawn", "withdrawn"),
+]
+BY_RID = {rid: course for rid, (course, *_) in enumerate(PEOPLE, 1)}
+
+
+def as_adnimerge(root):
+    return write_adnimerge(root / "ADNIMERGE.csv", BY_RID)
+
+
+def as_dxsum(root):
+    """Each phase of ADNI has a column of its own, and DXCHANGE codes transitions."""
+    codes, lines = (
+        {"CN": 1, M: 2, D: 3},
+        ["RID,VISCODE,VISCODE2,EXAMDATE,DXCURREN,DXCHANGE,DIAGNOSIS"],
+    )
+    for rid, course in BY_RID.items():
+        before = codes[course[0]]
+        for months, now in ((m, codes[dx]) for m, dx in course.items() if dx):
+            cells = ["", "-4", ""]
+            cells[rid % 3] = (
+                {(2, 3): 5, (2, 1): 7, (3, 2): 8}.get((before, now), now) if rid % 3 == 1 else now
+            )
+            code = f"m{months}" if months else "bl"
+            lines.append(",".join(map(str, [rid, "v11", code, day(months), *cells])))
+            before = now
+    (root / "DXSUM.csv").write_text("\n".join(lines))
+    return root / "DXSUM.csv"
+
+
+def as_bids(root, dated=False):
+    for rid, course in BY_RID.items():
+        folder, lines = root / f"sub-{rid:04}", ["session_id\tdiagnosis\tacq_time"]
+        for number, (months, diagnosis) in enumerate(sorted(({12: ""} | course).items())):
+            session = f"ses-{number}" if dated else f"ses-M{months:03}"
+            lines.append(f"{session}\t{diagnosis or 'n/a'}\t{day(months) if dated else 'n/a'}")
+            (folder / session / "anat").mkdir(parents=True)
+            (folder / session / "anat" / f"{folder.name}_{session}_T1w.nii.gz").touch()
+        (folder / f"{folder.name}_sessions.tsv").write_text("\n".join(lines))
+
+
+def as_dated_bids(root):
+    as_bids(root, dated=True)
+
+
+def rows(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize("source", [as_adnimerge, as_dxsum, as_bids, as_dated_bids])
+@pytest.mark.parametrize("horizon", [2, 3, 5])
+def test_the_papers_rules(tmp_path, source, horizon):
+    if table := source(tmp_path):
+        for rid in BY_RID:
+            for months in (-0.7, 6, 12, 24):
+                scan_path(tmp_path, rid, months).touch()
+    out = mcigui.build_cohorts(tmp_path, tmp_path / "out", table, horizon_years=horizon).folder
+    found = {
+        int(row["subject"][-4:]): row.get("label") or row["reason"]
+        for name in ("ad_cn", "mci", "left_out")
+        for row in rows(out / f"{name}.csv")
+    }
+    assert len(found) == len(PEOPLE)
+    for rid, (_, *expected) in enumerate(PEOPLE, 1):
+        wanted = expected[(2, 3, 5).index(horizon)]
+        assert found[rid] == wanted if wanted in COURSES else wanted in found[rid], rid
+
+
+def test_the_choice_of_scans_and_what_is_printed(tmp_path):
+    table = write_adnimerge(tmp_path / "t.csv", dict.fromkeys((1, 2, 3), COURSES["AD"]))
+    table.write_text(table.read_text().replace('"DX"', '"Dx now"'))
+    for months in (0, 12):
+        for series in (
+            "MP-RAGE",
+            "MPR__GradWarp",
+            N3.replace("MPR", "MPR-R"),
+            N3,
+            "MPR__N3__Mask",
+            "Axial_T2",
+        ):
+            scan_path(tmp_path, 1, months, series).touch()
+        scan_path(tmp_path, 2, months, "Accelerated_SAG_IR-SPGR").with_suffix(".dcm").touch()
+        scan_path(tmp_path, 3, 2 * months).touch()
+        scan_path(tmp_path, 4, months).touch()
+    made = mcigui.build_cohorts(
+        tmp_path / "ADNI", tmp_path / "out", table, columns={"diagnosis": "Dx now"}
+    )
+
+    first, second = read_cohort(made.folder / "ad_cn.csv", "AD", "CN", ("baseline", "followup"), 0)
+    assert list(first.paths.values()) == [scan_path(tmp_path, 1, months) for months in (0, 12)]
+    assert first.months == 12
+    assert second.paths["baseline"].is_dir()
+    assert made.left_out == {ptid(3): "no T1 scan near 12 months", ptid(4): "not in the table"}
+    assert "| AD    | 2      | 72.0 (0.7) | 50%" in str(made)
+    with pytest.raises(mcigui.InputError, match="already holds cohorts"):
+        mcigui.build_cohorts(tmp_path, tmp_path / "out", table)
+
+
+def test_every_problem_of_a_cohort_file_is_listed_at_once(tmp_path):
+    (tmp_path / "a.nii").touch()
+    lines = [
+        "subject,baseline,label",
+        "002_S_0001,a.nii,ad",
+        "sub-ADNI002S0001,a.nii,CN",
+        "c,gone.nii,CN",
+        "d,a.nii,FTD",
+    ]
+    (tmp_path / "c.csv").write_text("\n".join(lines))
+    with pytest.raises(mcigui.InputError) as error:
+        mcigui.train(tmp_path / "c.csv", "AD", "CN", tmp_path / "out")
+    for problem in (
+        "also on line 2",
+        "line 4: there is no file gone.nii",
+        "'FTD'",
+        "1 usable people labelled AD",
+    ):
+        assert problem in str(error.value)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("visits", "scans", "expected"),
+    [
+        ([(13.2, "AD", 12)], (0, 11.5), "before"),
+        ([(12, "AD", 12)], (-1.3, 7), "no T1 scan near 12"),
+        ([(29, "MCI", 36)], (0, 12), "too short"),
+        ([(24, "MCI", 24), (44, "AD", 36)], (0, 12), "gap"),
+        ([(40, "AD", 36)], (0, 12), "pMCI"),
+        ([(36, "MCI", 36), (38.5, "AD", None)], (0, 12), "sMCI"),
+    ],
+)
+def test_visits_off_their_planned_month(visits, scans, expected):
+    assessments = [Assessment(*visit) for visit in [(0, "MCI", 0), *visits]]
+    try:
+        found = place(Person("a", assessments, [Imaging(m, Path("a")) for m in scans]), 3).label
+    except LeftOut as reason:
+        found = str(reason)
+    assert expected in found
+
+
+def test_untidy_bids_sessions(tmp_path):
+    as_bids(tmp_path)
+    tables = {
+        1: "ses-M012\tAD\t71\nses-M000\t1\t70",
+        2: "ses-M012\tAD\trefused\nses-M000\tAD\t70\nses-extra\tMCI\tn/a",
+    }
+    for rid, body in tables.items():
+        (tmp_path / f"sub-{rid:04}/sub-{rid:04}_sessions.tsv").write_text(
+            f"session_id\tdiagnosis\tage\n{body}"
+        )
+    (tmp_path / "sub-0002/ses-M000/anat/sub-0002_ses-M000_ce-gad_T1w.nii").touch()
+    made = mcigui.build_cohorts(tmp_path, tmp_path / "out")
+    assert "is a code" in made.left_out["sub-0001"]
+    assert (made.placed[0].label, made.placed[0].baseline.path.name) == (
+        "AD",
+        "sub-0002_ses-M000_T1w.nii.gz",
+    )
+    with pytest.raises(mcigui.InputError, match="DX_TYPO"):
+        mcigui.build_cohorts(tmp_path, tmp_path / "again", columns={"dxchange": "DX_TYPO"})

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from mcigui.core.bundled import STARTER
+from mcigui.image import template
+from mcigui.image.volume import correlation
+from mcigui.models.card import Architecture, read_card
+from mcigui.models.networks.blocks import Conv
+from mcigui.models.networks.model import Model, assemble
+from mcigui.models.networks.network import build
+from mcigui.runtime.backend import keras
+
+WIDE = (64, 128, 256, 512, 1024, 2048)
+
+
+@pytest.mark.parametrize(
+    ("blocks", "widths", "first", "last", "l2"),
+    [
+        ("sequential", WIDE, (91, 109, 91), (1, 1, 1), 0.005),
+        ("wide_residual", WIDE, (46, 55, 46), (2, 2, 2), 0.0001),
+        ("bottleneck", (64, *WIDE), (91, 109, 91), (2, 2, 2), 0.0001),
+    ],
+)
+def test_the_papers_widths_resolutions_and_penalty_at_full_size(blocks, widths, first, last, l2):
+    with keras.StatelessScope(initialize_variables=False):  # shapes without the memory
+        network = build(Architecture(blocks=blocks, visits="baseline"))
+    layers = network.model.layers
+    (pool,) = (layer for layer in layers if isinstance(layer, keras.layers.GlobalMaxPooling3D))
+    assert tuple(stage.tensors[0].shape[-1] for stage in network.stages) == widths
+    assert network.stages[0].grid.shape == first
+    assert pool.input.shape[1:] == (*last, 2048)
+    assert {c.kernel_regularizer.l2 for c in layers if isinstance(c, keras.layers.Conv3D)} == {l2}
+
+
+@pytest.mark.parametrize("blocks", ["sequential", "wide_residual", "bottleneck"])
+@pytest.mark.parametrize(
+    ("visits", "tied"), [("twin", False), ("siamese", True), ("siamese_subtract", True)]
+)
+def test_siamese_weights_are_tied_and_twin_weights_are_not(blocks, visits, tied):
+    network, single = (
+        build(Architecture(blocks=blocks, visits=v, width=1 / 16)) for v in (visits, "baseline")
+    )
+    counts = [sum("block" in name for name in n.weights()) for n in (network, single)]
+    assert counts[0] == counts[1] * (1 if tied else 2)
+    scan = np.random.default_rng(0).random((1, 91, 109, 91, 1), "f4")
+    last = keras.Model(network.model.inputs, network.stages[-1].tensors)([scan, scan])
+    first, second = np.concatenate(keras.tree.flatten(last))
+    assert np.array_equal(first, second) == tied
+    assert (network.model([scan, scan]) == 0) == (visits == "siamese_subtract")
+
+
+def test_a_change_that_all_share_survives_training_in_a_siamese_network():
+    keras.utils.set_random_seed(0)
+    network = build(Architecture(visits="siamese_subtract", width=1 / 32))
+    before = np.random.default_rng(0).random((2, 91, 109, 91, 1), "f4")
+    assert abs(np.mean(network.model([before, before / 2], training=True))) > 0.01
+
+
+def test_the_matrix_product_is_the_same_convolution():
+    x = np.random.default_rng(0).normal(size=(2, 2, 3, 5, 4)).astype("f4")
+    layer = Conv(6, 3, padding="same")
+    np.testing.assert_allclose(
+        layer(x), keras.ops.conv(x, layer.kernel.value, padding="same"), atol=1e-5
+    )
+
+
+def test_a_wide_model_scores_and_explains_as_in_float32():
+    keras.utils.set_random_seed(0)
+    architecture = Architecture(visits="baseline", width=0.5)
+    network, brain = build(architecture), template.brain().with_data(template.brain().data / 255)
+    weights = network.weights()
+    weights["head_logit/kernel"] *= 100  # or the map would be too faint to keep
+    network.set_weights(weights)
+    card = read_card(STARTER).model_copy(update={"architecture": architecture, "mirrored": False})
+    logits, (heat,) = assemble(card, lambda _: weights).explain([brain])
+    expected, (expected_heat,) = Model(card, [network], lambda _: weights).explain([brain])
+    assert logits == pytest.approx(expected, abs=2)
+    assert correlation(heat.data, expected_heat.data) > 0.9

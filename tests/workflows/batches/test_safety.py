@@ -1,0 +1,151 @@
+"""What a batch keeps, recomputes and refuses."""
+
+import os
+import shutil
+import threading
+import time
+
+import pytest
+
+import mcigui
+from mcigui.core.bundled import STARTER
+from mcigui.runtime import cluster
+from mcigui.runtime.pool import run_each
+from mcigui.runtime.worker import TimedOut, call
+from mcigui.workflows import batch as run
+from tests.helpers import contents, read_rows, run_cli
+
+HEADINGS = "subject,baseline,followup,months\n"
+
+
+def nap(seconds):
+    time.sleep(seconds)
+    return seconds
+
+
+@pytest.fixture(scope="module")
+def scored(pair, tmp_path_factory):
+    """A pair and a lone scan."""
+    root = tmp_path_factory.mktemp("study")
+    for name, path in zip(("a.nii.gz", "b.nii.gz"), pair, strict=True):
+        shutil.copy(path, root / name)
+    (root / "list.csv").write_text(f"{HEADINGS}s1,a.nii.gz,b.nii.gz,12\ns2,b.nii.gz,,")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            run,
+            "run_each",
+            lambda job, jobs, **_: (
+                (number, call(job, arguments)) for number, arguments in enumerate(jobs)
+            ),
+        )
+        mcigui.batch(root / "list.csv", root / "out")
+    return root
+
+
+@pytest.fixture
+def study(scored, tmp_path, in_process):
+    root = shutil.copytree(scored, tmp_path / "study")
+    return root / "list.csv", root / "out"
+
+
+def test_a_lone_scans_score_is_not_in_the_pairs_column(study):
+    pair, lone = read_rows(study[1] / "results.csv")
+    assert float(pair["score"]) > 0.5
+    assert (lone["score"], lone["status"]) == ("", "warning")
+    assert "compares two visits" in lone["reasons"]
+    assert float(lone["single_scan_score"]) == pytest.approx(float(pair["single_scan_score"]))
+
+
+def test_a_row_corrected_to_a_mistyped_file_does_not_keep_the_old_result(study):
+    manifest, out = study
+    manifest.write_text(manifest.read_text().replace("s1,a.nii.gz,b", "s1,b.nii.gz,mistyped"))
+    row = mcigui.batch(manifest, out).rows[0]
+    assert (row.status, row.score) == ("failed", None)
+    assert mcigui.load_result(out / "s1/previous").score > 0.5
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"cut"), os.remove])
+def test_a_damaged_map_is_computed_again(study, damage):
+    manifest, out = study
+    damage(out / "s1/change.nii.gz")
+    assert mcigui.batch(manifest, out).computed == 1
+    assert mcigui.load_result(out / "s1").change_map is not None
+
+
+def test_a_users_files_in_a_subjects_folder_are_kept(study, tmp_path):
+    (folder := tmp_path / "out/s1").mkdir(parents=True)
+    for name in ("report.html", "report.pdf"):
+        (folder / name).write_text("the user's own")
+    before = contents(folder.parent)
+    with pytest.raises(mcigui.WouldOverwrite, match=r"report\.html"):
+        mcigui.batch(study[0], folder.parent)
+    assert contents(folder.parent) == before
+
+
+def test_another_model_does_not_replace_a_study(study, tmp_path):
+    manifest, out = study
+    card = shutil.copytree(STARTER, tmp_path / "model") / "card.json"
+    card.write_text(card.read_text().replace('"name": "', '"name": "Another '))
+    before = contents(out)
+    with pytest.raises(mcigui.WouldOverwrite, match="another model"):
+        mcigui.batch(manifest, out, model=card.parent)
+    assert contents(out) == before
+    assert mcigui.batch(manifest, out, model=card.parent, overwrite=True).computed == 2
+
+
+def test_export_keeps_a_file_that_it_did_not_write(study, tmp_path):
+    manifest, out = study
+    before = manifest.read_bytes()
+    assert run_cli("export", out, manifest).returncode == 1
+    assert manifest.read_bytes() == before
+    mcigui.export_results(out, tmp_path / "table.xlsx")
+    mcigui.review(out, {"s1": "accepted"}, report=False)
+    mcigui.export_results(out, tmp_path / "table.xlsx")
+
+
+def test_a_named_pipe_fails_its_subject_at_once(study):
+    manifest, out = study
+    os.mkfifo(manifest.with_name("pipe.nii.gz"))
+    manifest.write_text(manifest.read_text().replace("s1,a.nii.gz", "s1,pipe.nii.gz"))
+    first, second = mcigui.batch(manifest, out).rows
+    assert (first.status, second.status) == ("failed", "warning")
+    assert "pipe" in first.reasons.replace("pipe.nii.gz", "")
+
+
+def test_a_subject_past_the_time_limit_fails_and_is_tried_again(scored, tmp_path):
+    done = mcigui.batch(scored / "list.csv", tmp_path, workers=1, time_limit_minutes=0.001)
+    assert all("time limit" in row.reasons for row in done.rows)
+    assert mcigui.batch(scored / "list.csv", tmp_path, time_limit_minutes=0.001).computed == 2
+
+
+@pytest.fixture
+def dask():
+    from distributed import LocalCluster
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "protocol": "tcp"}
+    with LocalCluster(n_workers=0, processes=False, threads_per_worker=1, **options) as local:
+        yield local
+
+
+def test_a_run_says_that_it_waits_for_workers_and_keeps_its_time_limit(dask):
+    said = []
+
+    def on_wait(text):
+        if not said:
+            threading.Thread(target=dask.scale, args=[1]).start()
+        said.append(text)
+
+    jobs, address = [{"seconds": 5}, {"seconds": 0}], dask.scheduler_address
+    outcomes = dict(
+        run_each(f"{__name__}:nap", jobs, scheduler=address, limit_seconds=1, on_wait=on_wait)
+    )
+    assert said[0].startswith("Waiting for workers")
+    assert (type(outcomes[0]), outcomes[1]) == (TimedOut, 0)
+
+
+def test_a_worker_of_another_version_is_refused(dask, scored, tmp_path, monkeypatch):
+    dask.scale(1)
+    monkeypatch.setattr(cluster, "version", lambda name: "0.0.1")
+    with pytest.raises(mcigui.InputError, match=r"this run has version 0\.0\.1"):
+        mcigui.batch(scored / "list.csv", tmp_path, scheduler=dask.scheduler_address)
+    assert not list(tmp_path.glob("*/result.json"))

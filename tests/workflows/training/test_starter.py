@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+
+import mcigui
+from mcigui.simulation.rescan import Scanner, rescan
+from tests.helpers import save
+
+
+def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path, monkeypatch):
+    fewer = {"normal": ("normal",), "ad": ("ad",)}
+    monkeypatch.setattr("mcigui.simulation.cohort.FOLLOWUPS", fewer)
+    for person in range(5):
+        scan = rescan(head, np.random.default_rng(person), Scanner(noise=0.01))
+        save(tmp_path / f"healthy/p{person}.nii", scan)
+    arguments = tmp_path / "healthy", tmp_path / "model", tmp_path / "work"
+    card = mcigui.build_starter(*arguments, credit="the template", repeats=1, epochs=1)
+    assert "from 3 people for training and 3 pairs from 1 people" in card.training_data
+    result = mcigui.score(*pair, model=tmp_path / "model")
+    assert result.score_kind == "atrophy_pattern"
+    assert 0 <= result.score <= 1
+    assert mcigui.score(pair[0], model=tmp_path / "model").card.architecture.visits == "baseline"
+    with pytest.raises(mcigui.InputError, match="already holds a model"):
+        mcigui.build_starter(*arguments)
