@@ -21,6 +21,7 @@ from mcigui.models.card import Architecture
 from mcigui.models.networks.heatmaps import rank_regions
 from mcigui.models.networks.model import assemble, load_model
 from mcigui.models.networks.training.samples import Sample
+from mcigui.models.networks.training.scoring import score_unseen
 from mcigui.morphometry.visits import AlignedVisits, as_one_year
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.runtime.parallel import each
@@ -29,7 +30,6 @@ from mcigui.simulation.atrophy import Change
 from mcigui.simulation.rescan import Scanner, degrade
 from mcigui.stats.metrics import auc
 from mcigui.workflows import starter
-from mcigui.workflows.evaluate import score_unseen
 
 AGES = {path.name.split(".")[0]: age for path, age in ixi_ages().items()}
 UNSEEN = [s.subject for s in starter.split_by_person([Sample(n, False, {}) for n in AGES], 0)[0]]

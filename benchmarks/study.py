@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import mcigui
-from mcigui.workflows.example import example_head
+from mcigui.simulation.example import example_head
 from tests.adni import write_download
 
 if __name__ == "__main__":

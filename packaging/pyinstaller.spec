@@ -25,7 +25,7 @@ VTK_MODULES = """
 """
 UNUSED_MODULES = [
     *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang", "grpc"),
-    *("torch", "jax", "pandas", "cv2", "trame", "vtk", "vtkmodules.all"),
+    *("torch", "jax", "cv2", "trame", "vtk", "vtkmodules.all"),
     # A cluster's workers need an installed mcigui anyway, and so its client uses one too.
     *("dask", "distributed", "dask_jobqueue"),
     *(f"PySide6.Qt{name}" for name in ("Qml", "Quick", "Network", "Sql", "Designer", "DBus")),
@@ -50,13 +50,17 @@ analysis = Analysis(
         *collect_submodules("pyvista", lambda name: not re.search("trame|jupyter|ext|demos", name)),
         *(f"vtkmodules.vtk{name}" for name in VTK_MODULES.split()),
         *collect_submodules("vtkmodules.util"),
+        *collect_submodules("upath.implementations"),
     ],
     datas=[
-        (str(ROOT / "resources"), "mcigui/resources"),
-        (str(ROOT / "models"), "mcigui/models"),
+        (str(ROOT / "resources"), "mcigui/bundled/resources"),
+        (str(ROOT / "models"), "mcigui/bundled/models"),
+        (str(ROOT / "mcigui" / "__init__.pyi"), "mcigui"),
         (str(ROOT / "mcigui" / "report" / "templates"), "mcigui/report/templates"),
         (str(ROOT / "LICENSE"), "."),
         *collect_data_files("fpdf"),
+        *collect_data_files("bids", excludes=["**/tests"]),
+        *collect_data_files("bidsschematools"),
         *collect_data_files("pyvista", includes=["**/*.pyi"]),
         # Versions go into every result, and each package's licence is in its metadata.
         *copy_metadata("mcigui", recursive=True),

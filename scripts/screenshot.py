@@ -9,7 +9,7 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from mcigui.gui.window import MainWindow
-from mcigui.workflows.example import write_example
+from mcigui.simulation.example import write_example
 
 
 def settle(jobs) -> None:

@@ -29,7 +29,7 @@ def data():
 @pytest.fixture(scope="session")
 def head():
     """A whole head made from the template, for tests that need no real scan."""
-    from mcigui.workflows.example import example_head
+    from mcigui.simulation.example import example_head
 
     return example_head()
 
@@ -37,7 +37,7 @@ def head():
 @pytest.fixture(scope="session")
 def pair(tmp_path_factory, own_folders):
     """The example's two files."""
-    from mcigui.workflows.example import write_example
+    from mcigui.simulation.example import write_example
 
     return write_example(tmp_path_factory.mktemp("example"))
 

@@ -1,8 +1,8 @@
 """The `mcigui` command. Without a command's name, it opens the window."""
 
+import logging
 import os
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +47,7 @@ def info() -> None:
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        say(f"mcigui {version('mcigui')}")
+        say(f"mcigui {mcigui.__version__}")
         raise typer.Exit
 
 
@@ -56,8 +56,11 @@ def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Log each stage.")] = False,
 ) -> None:
-    pass
+    if verbose:
+        logging.basicConfig(format="%(asctime)s %(name)s: %(message)s")
+        logging.getLogger("mcigui").setLevel(logging.INFO)
 
 
 def _opens_window(arguments: list[str]) -> bool:

@@ -30,24 +30,58 @@ Layer = Annotated[
 ]
 
 
+Baseline = Annotated[Path, Argument(help="A T1 file or a DICOM folder.", readable=False)]
+Followup = Annotated[Path | None, Argument(help="The later scan.", readable=False)]
+Months = Annotated[
+    float | None, Option(help="The interval.", show_default="from the scans' dates or names")
+]
+SubjectName = Annotated[str | None, Option(help="The name for the result.")]
+Pdf = Annotated[bool, Option("--pdf", help="Also write report.pdf.")]
+Native = Annotated[bool, Option("--native", help="Also write maps on the scans' grids.")]
+Registration = Annotated[Backend, Option(help="What registers to the template.")]
+
+
+@commands.command()
+def measure(
+    baseline: Baseline,
+    out: Out,
+    followup: Followup = None,
+    months: Months = None,
+    subject: SubjectName = None,
+    backend: Registration = DEFAULT_BACKEND,
+    pdf: Pdf = False,
+    native: Native = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Check a pair and measure its change, without any model."""
+    with progress_bar() as progress:
+        result = mcigui.measure(
+            baseline,
+            followup,
+            out,
+            months=months,
+            subject=subject,
+            backend=backend,
+            pdf=pdf,
+            native=native,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    _report(result, out)
+
+
 @commands.command()
 def score(
-    baseline: Annotated[
-        Path, Argument(help="A T1 scan: a file or a DICOM folder.", readable=False)
-    ],
+    baseline: Baseline,
     out: Out,
-    followup: Annotated[Path | None, Argument(help="The later scan.", readable=False)] = None,
-    months: Annotated[
-        float | None, Option(help="The interval.", show_default="from the scans' dates or names")
-    ] = None,
+    followup: Followup = None,
+    months: Months = None,
     model: ModelFolder = None,
-    subject: Annotated[str | None, Option(help="The name for the result.")] = None,
+    subject: SubjectName = None,
     heatmap: HeatmapOption = DEFAULT_HEATMAP,
     layer: Layer = None,
-    pdf: Annotated[bool, Option("--pdf", help="Also write the report as PDF.")] = False,
-    native: Annotated[
-        bool, Option("--native", help="Also write maps on the scans' grids.")
-    ] = False,
+    pdf: Pdf = False,
+    native: Native = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Score one scan or a pair, measure the change, and write heatmaps and a report."""
@@ -81,7 +115,7 @@ def example(out: Out, model: ModelFolder = None, overwrite: Overwrite = False) -
 def preprocess(
     scans: Annotated[list[Path], Argument(help="T1 files or DICOM folders.", readable=False)],
     out: Out,
-    backend: Annotated[Backend, Option(help="What registers to the template.")] = DEFAULT_BACKEND,
+    backend: Registration = DEFAULT_BACKEND,
     overwrite: Overwrite = False,
 ) -> None:
     """Correct, strip, register and check scans, without scoring them."""
@@ -100,7 +134,7 @@ def preprocess(
 @commands.command()
 def cache(clear: Annotated[bool, Option("--clear", help="Delete its content.")] = False) -> None:
     """Show or clear the cache of preprocessed scans."""
-    from mcigui.preprocess import cache
+    from mcigui.runtime import cache
 
     if clear:
         say(f"Freed {cache.clear_cache() / 1e6:.0f} MB.")
@@ -115,11 +149,13 @@ def _report(result: "Result", out: Path) -> None:
         for reason in result.reasons:
             say(reason, error=True)
         raise typer.Exit(1)
-    if result.score is None:
+    if result.card is None:
+        say(f"{result.subject} ({result.status})")
+    elif result.score is None:
         say(f"{result.subject}: no score ({result.status})")
     else:
         say(f"{result.subject}: {result.score_kind} {result.score:.3f} ({result.status})")
-        say(" ".join([result.card.meaning, *result.details]))
+        say(result.score_text)
     if result.single_scan_text:
         say(result.single_scan_text)
     if result.change and result.change.figures:

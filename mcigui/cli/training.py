@@ -1,7 +1,7 @@
 """The commands that make and test models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 from typer import Argument, Option
@@ -10,7 +10,18 @@ import mcigui
 from mcigui.cli.batch import Scheduler
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
-from mcigui.core.options import Backend, Blocks, Head, Optimiser, Preset, Trains, Visits
+from mcigui.core.options import (
+    IXI_CREDIT,
+    IXI_LICENCE,
+    STARTER_EPOCHS,
+    Backend,
+    Blocks,
+    Head,
+    Optimiser,
+    Preset,
+    Trains,
+    Visits,
+)
 
 if TYPE_CHECKING:
     from mcigui.models.networks.training.schedule import Epoch
@@ -28,6 +39,9 @@ Epochs = Annotated[int | None, Option(help="At most, for each fold.")]
 Patience = Annotated[int | None, Option(help="Epochs without a lower validation loss.")]
 Rate = Annotated[float | None, Option(help="The first learning rate.")]
 OptimiserOption = Annotated[Optimiser, Option(help="sgd has Nesterov momentum.")]
+OtherStudy = Annotated[
+    bool, Option("--other-study", help="The model's people have these identifiers only by chance.")
+]
 BackendOption = Annotated[Backend | None, Option(help="What registers.", show_default="simpleitk")]
 
 
@@ -73,10 +87,39 @@ def train(
     seed: int = 0,
     backend: BackendOption = None,
     scheduler: Scheduler = None,
+    other_study: OtherStudy = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate and test a network. Run it again to resume."""
-    say(f"{_run('train', locals())}\nWritten to {out}")
+    with progress_bar() as progress:
+        report = mcigui.train(
+            cohort,
+            positive,
+            negative,
+            out,
+            blocks=blocks,
+            visits=visits,
+            start_from=start_from,
+            fine_tune=fine_tune,
+            test_share=test_share,
+            preset=preset,
+            head=head,
+            width=width,
+            epochs=epochs,
+            patience=patience,
+            batch_size=batch_size,
+            rate=rate,
+            optimiser=optimiser,
+            folds=folds,
+            seed=seed,
+            backend=backend,
+            scheduler=scheduler,
+            other_study=other_study,
+            overwrite=overwrite,
+            progress=progress,
+            on_epoch=_print_epoch,
+        )
+    say(f"{report}\nWritten to {out}")
 
 
 @commands.command()
@@ -104,8 +147,30 @@ def study(
     overwrite: Overwrite = False,
 ) -> None:
     """Run the paper's grid and write its Tables 2 and 3. Run it again to resume."""
-    arguments = locals() | {"networks": [_halves(n, "/", "--network") for n in networks or ()]}
-    say(f"{_run('study', arguments)}\nWritten to {out}")
+    # `study` refuses a name that is not in its grid.
+    chosen = [cast(tuple[Blocks, Visits], _halves(n, "/", "--network")) for n in networks or ()]
+    with progress_bar() as progress:
+        tables = mcigui.study(
+            cohorts,
+            out,
+            networks=chosen,
+            preset=preset,
+            head=head,
+            width=width,
+            epochs=epochs,
+            patience=patience,
+            batch_size=batch_size,
+            rate=rate,
+            optimiser=optimiser,
+            folds=folds,
+            seed=seed,
+            backend=backend,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+            on_epoch=_print_epoch,
+        )
+    say(f"{tables}\nWritten to {out}")
 
 
 @commands.command()
@@ -115,12 +180,20 @@ def evaluate(
     positive: Positive,
     negative: Negative,
     out: Out,
+    other_study: OtherStudy = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Test a model on people whom it has not learnt from."""
     with progress_bar() as progress:
         report = mcigui.evaluate(
-            cohort, model, positive, negative, out, overwrite=overwrite, progress=progress
+            cohort,
+            model,
+            positive,
+            negative,
+            out,
+            other_study=other_study,
+            overwrite=overwrite,
+            progress=progress,
         )
     say(f"{report}\nWritten to {out}")
 
@@ -133,6 +206,7 @@ def calibrate(
     negative: Negative,
     horizon: Annotated[float, Option(help="Years from baseline at which the labels hold.")],
     out: Out,
+    other_study: OtherStudy = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Copy a model, with its score calibrated to a probability of conversion."""
@@ -144,6 +218,7 @@ def calibrate(
             negative,
             out,
             horizon_years=horizon,
+            other_study=other_study,
             overwrite=overwrite,
             progress=progress,
         )
@@ -155,24 +230,28 @@ def build_starter(
     healthy: Annotated[Path, Argument(help="A folder with one T1 file for each healthy person.")],
     out: Out,
     work: Annotated[Path, Option(metavar="DIR", help="For simulated scans and checkpoints.")],
-    credit: Annotated[str | None, Option(help="The scans' source.", show_default="IXI")] = None,
-    licence: Annotated[
-        str | None, Option(help="The model's licence.", show_default="IXI's")
-    ] = None,
-    repeats: Annotated[int | None, Option(min=1, help="Sets of six pairs a person.")] = None,
-    epochs: Annotated[int | None, Option(min=1)] = None,
+    credit: Annotated[str, Option(help="The scans' source.", show_default="IXI")] = IXI_CREDIT,
+    licence: Annotated[str, Option(help="The model's licence.")] = IXI_LICENCE,
+    repeats: Annotated[int, Option(min=1, help="Sets of six pairs a person.")] = 1,
+    epochs: Annotated[int, Option(min=1)] = STARTER_EPOCHS,
     overwrite: Overwrite = False,
 ) -> None:
     """Train the starter model on simulated atrophy. Run it again to resume."""
-    for name, value in _run("build_starter", locals()).metrics.items():
-        say(f"{name}: {value}")
-
-
-def _run(operation: str, arguments: dict[str, Any]) -> Any:
-    """Call the function that has the command's name and parameters, and print its epochs."""
-    given = {name: value for name, value in arguments.items() if value is not None}
     with progress_bar() as progress:
-        return getattr(mcigui, operation)(**given, progress=progress, on_epoch=_print_epoch)
+        card = mcigui.build_starter(
+            healthy,
+            out,
+            work,
+            credit=credit,
+            licence=licence,
+            repeats=repeats,
+            epochs=epochs,
+            overwrite=overwrite,
+            progress=progress,
+            on_epoch=_print_epoch,
+        )
+    for name, value in card.metrics.items():
+        say(f"{name}: {value}")
 
 
 def _print_epoch(name: str, history: "list[Epoch]") -> None:

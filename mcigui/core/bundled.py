@@ -5,11 +5,11 @@ from pathlib import Path
 
 # A wheel carries both folders inside the package; a checkout has them beside it.
 _PACKAGE = Path(__file__).resolve().parents[1]
-_ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
+_ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 
 FROZEN = bool(getattr(sys, "frozen", False))
 RESOURCES = _ROOT / "resources"
 ICON_FILE = RESOURCES / "icon" / "icon.png"
 STARTER = _ROOT / "models" / "starter"
 SINGLE_SCAN = "single_scan"
-"""The starter's folder for one visit, or for a pair whose change cannot be trusted."""
+"""The folder, within a starter's, of its network for one scan."""

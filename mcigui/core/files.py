@@ -1,6 +1,7 @@
 """Write files so that a crash or a full disk never leaves half of one."""
 
 import json
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from mcigui.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
 
 PARTIAL_FILES = f".{'[0-9a-f]' * 32}.partial"
 """A glob for the files that `replacing` writes first."""
@@ -32,10 +35,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
-
-
-def write_json(path: Path, content: object) -> None:
-    write_atomically(path, encode_json(content))
 
 
 def encode_json(content: object) -> bytes:

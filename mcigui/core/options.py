@@ -23,10 +23,14 @@ TIMEPOINT_WORDS: dict[Timepoint, str] = {"baseline": "Baseline", "followup": "Fo
 Preset = Literal["quick", "paper"]
 Trains = Literal["all", "last_block", "head"]
 
+IXI_LICENCE = "CC BY-SA 3.0"
+IXI_CREDIT = f"the IXI data set (https://brain-development.org/ixi-dataset/), {IXI_LICENCE}"
+STARTER_EPOCHS = 16
+
 
 @dataclass(frozen=True)
 class TrainingOptions:
-    """What `train` and `study` take by keyword. `None` leaves the choice to the preset."""
+    """What `train` and `study` share. `None` leaves the choice to the preset."""
 
     preset: Preset | None = None
     head: Head | None = None

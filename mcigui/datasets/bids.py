@@ -1,69 +1,67 @@
-"""People from a BIDS folder whose sessions tables have a diagnosis."""
+"""The participants and sessions tables of a BIDS data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from mcigui.core.errors import InputError
-from mcigui.datasets.cohort_rules import Imaging, Person
-from mcigui.datasets.diagnoses import COLUMNS, DIAGNOSIS_ROLES, Timeline, read_visits
-from mcigui.io.scans.file_names import EXTENSION
-from mcigui.io.scans.patients import details_in_sidecar, details_near
-from mcigui.io.scans.privacy import WITHHELD, PatientDetails, is_code
+from mcigui.core.subjects import Covariates
+from mcigui.datasets.candidates import Candidate
+from mcigui.datasets.covariates import covariates_in
+from mcigui.datasets.diagnoses import DatedRow, number_in, read_visits
+from mcigui.datasets.visit_names import When
 from mcigui.io.scans.regular_files import special_kind
-from mcigui.io.scans.stand_ins import numbered_apart, stand_in
+from mcigui.io.scans.small_files import MAX_BYTES
 from mcigui.io.tables import read_table
 
 
-def subject_folders(root: Path) -> list[Path]:
-    return sorted(root.glob("sub-*/"))
+def read_participants(root: Path) -> dict[str, Covariates]:
+    """By the name of each subject's folder, in small letters."""
+    path = root / "participants.tsv"
+    if not _exists(path, path.name):
+        return {}
+    rows = read_table(path, {"subject": ["participant_id"]}, [["subject"]])
+    return {
+        "sub-" + row["subject"].casefold().removeprefix("sub-"): covariates_in(row.others)
+        for row in rows
+    }
 
 
-def read_bids(folders: list[Path], headings: Mapping[str, str]) -> list[Person]:
-    participants = folders[0].parent / "participants.tsv"
-    if kind := special_kind(participants):
-        raise InputError(f"{participants.name}: it is {kind}, not a regular file.")
-    rows = read_table(participants, COLUMNS, [["subject"]]) if participants.exists() else []
-    details = {row["subject"]: row for row in rows}
-    people = []
-    for folder in folders:
-        table = folder / f"{folder.name}_sessions.tsv"
-        if kind := special_kind(table):
-            problem = f"the sessions table is {kind}, not a regular file"
-            people.append(Person(folder.name, problem=problem))
-            continue
-        visits = (
-            read_visits(table, headings, [["visit"], DIAGNOSIS_ROLES]) if table.exists() else []
-        )
-        if not visits:
-            people.append(Person(folder.name, problem="no sessions table, or an empty one"))
-            continue
-        timeline = Timeline.of(visits)
-        sessions = {path.name.casefold(): path for path in folder.glob("ses-*/")}
-        scans = [
-            Imaging(months, path, ("_ce-" not in path.name,), path.name.split("_", 2)[-1])
-            for row, day in timeline.rows
-            if (session := sessions.get("ses-" + row["visit"].casefold().removeprefix("ses-")))
-            and (months := timeline.months(row, day)) is not None
-            for path in session.glob("anat/sub-*_T1w.*")
-            if EXTENSION.search(path.name) and "part-phase" not in path.name
-        ]
-        people.append(timeline.person(folder.name, scans, details.get(folder.name)))
-    return _pseudonymised(people, folders[0])
+def read_sessions(subject_folder: Path, headings: Mapping[str, str]) -> dict[str, DatedRow]:
+    """By each session's label in small letters. `headings` are the user's own for some roles."""
+    path = subject_folder / f"{subject_folder.name}_sessions.tsv"
+    if not _exists(path, "its sessions table"):
+        return {}
+    try:
+        rows = read_visits(path, headings, [["visit"]])
+    except InputError as error:  # the file is named after the subject, who may be a patient
+        raise InputError(str(error).replace(path.name, "its sessions table")) from None
+    return {"ses-" + row["visit"].casefold().removeprefix("ses-"): (row, day) for row, day in rows}
 
 
-def _pseudonymised(people: list[Person], near: Path) -> list[Person]:
-    """A converter may have made a label from the patient's name."""
-    unchecked = {person.subject: person for person in people if not is_code(person.subject)}
-    if not unchecked:
-        return people
-    known = [details_in_sidecar(s.path) for person in unchecked.values() for s in person.scans]
-    patients = PatientDetails.of_all([*known, details_near(near, " ".join(unchecked))])
-    renamed, taken = [], set[str]()
-    for person in people:
-        if person.subject in unchecked and patients.appear_in(person.subject):
-            first = min(person.scans, key=lambda scan: (scan.months, scan.path), default=None)
-            name = stand_in(first.path) if first else WITHHELD
-            person = replace(person, subject=numbered_apart(name, taken))
-        renamed.append(person)
-    return renamed
+def with_sessions(scans: Sequence[Candidate], sessions: Mapping[str, DatedRow]) -> list[Candidate]:
+    """The scans with their sessions' covariates, and with the times that their names lack."""
+    ages = [number_in(row, "age") for row, _ in sessions.values()]
+    are_ages_exact = any(age is not None and age % 1 for age in ages)
+    timed = []
+    for scan in scans:
+        if scan.session.casefold() in sessions:
+            row, day = sessions[scan.session.casefold()]
+            months, age = number_in(row, "months"), number_in(row, "age")
+            when = scan.when.over(When(day, months))
+            if age is not None and are_ages_exact and not any(s.when.months for s in scans):
+                when = replace(when, months=12 * age if months is None else months)
+            elif age is not None and not when:  # whole years give an order, but no interval
+                when = When(rank=int(age))
+            known = {role: row[role] for role in ("age", "sex", "mmse", "site", "diagnosis")}
+            scan = replace(scan, when=when, covariates=covariates_in({**known, **row.others}))
+        timed.append(scan)
+    return timed
+
+
+def _exists(table: Path, name: str) -> bool:
+    if kind := special_kind(table):
+        raise InputError(f"{name}: it is {kind}, not a regular file.")
+    if table.is_file() and table.stat().st_size > MAX_BYTES:
+        raise InputError(f"{name}: it is past the limit of {MAX_BYTES // 10**6} MB.")
+    return table.is_file() and table.stat().st_size > 0

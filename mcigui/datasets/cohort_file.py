@@ -1,91 +1,115 @@
-"""A cohort file: `subject`, `baseline`, `label`, and optionally `followup` and `months`."""
+"""A cohort file: a manifest with a `label` for each subject."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcigui.core.errors import InputError, refuse_if_any
-from mcigui.core.options import TIMEPOINT_WORDS, Timepoint
-from mcigui.datasets.manifest_headings import PAIR_HEADINGS
-from mcigui.datasets.manifest_table import read_pair_table
+from mcigui.core.findings import Finding, reasons_of
+from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
+from mcigui.core.subjects import Subject
+from mcigui.datasets.choice import pair_of
+from mcigui.datasets.manifest import folder_of, read_manifest
 from mcigui.io.scans.stand_ins import shown_path
-from mcigui.io.tables import Row
-
-HEADINGS = (*PAIR_HEADINGS, "label")
+from mcigui.io.tables import TableSource, cell_text
 
 
 @dataclass(frozen=True)
 class Member:
-    subject: str
+    """One person of a cohort, with the visits that a network compares."""
+
+    subject: Subject
     positive: bool
-    paths: dict[Timepoint, Path]
-    months: float | None
+    timepoints: tuple[Timepoint, ...]
+    """Those whose scans are needed."""
     line: int = 0
+    """In the cohort file. Model folders name people by this alone."""
+    is_of_other_study: bool = False
+    """The user's word that a namesake whom a model knows is someone else."""
+
+    @property
+    def paths(self) -> dict[Timepoint, Path]:
+        visits = dict(zip(TIMEPOINTS, self.subject.visits, strict=False))
+        return {timepoint: visits[timepoint].scan for timepoint in self.timepoints}
+
+    @property
+    def months(self) -> float | None:
+        first, *later = self.subject.visits
+        return first.months_until(later[0]) if later else None
 
 
-def person_key(subject: str) -> str:
-    """One spelling for an identifier, so that 002_S_0001 and sub-ADNI002S0001 are one person."""
-    if adni := re.fullmatch(r"(?:sub-)?(?:adni)?\d{3}_?s_?(\d{4,5})", subject.casefold()):
-        return f"adni{adni[1]}"
-    return subject.casefold().removeprefix("sub-")
+@dataclass(frozen=True)
+class Refused:
+    """Someone whose scans failed their checks, or whom the network would not score."""
+
+    member: Member
+    findings: tuple[Finding, ...]
+
+    @property
+    def reason(self) -> str:
+        return " ".join(reasons_of(self.findings))
+
+    def __str__(self) -> str:
+        return f"{self.member.subject.name}: {self.reason}"
 
 
-def label_counts(path: Path) -> Counter[str]:
-    return Counter(row["label"] for row in _rows(path) if row["label"])
+def label_counts(cohort: TableSource) -> Counter[str]:
+    entries, _ = read_manifest(cohort, labelled=True)
+    return Counter(entry.row["label"] for entry in entries if entry.row["label"])
 
 
-def has_followups(path: Path) -> bool:
-    return any(row["followup"] for row in _rows(path))
+def has_followups(cohort: TableSource) -> bool:
+    return any(entry.row["followup"] for entry in read_manifest(cohort, labelled=True)[0])
 
 
 def read_cohort(
-    path: Path, positive: str, negative: str, visits: Sequence[Timepoint], least: int = 1
+    cohort: TableSource,
+    positive: object,
+    negative: object,
+    timepoints: Sequence[Timepoint],
+    min_per_class: int = 1,
+    other_study: bool = False,
 ) -> list[Member]:
-    """The members with their scans of `visits`. Every problem is listed in one error.
-
-    Each class needs `least` people. Paths may be relative to the file's folder.
-    """
-    classes = {positive.strip().casefold(): True, negative.strip().casefold(): False}
+    """The members, who all have their scans of `timepoints`. One error lists every problem."""
+    high, low = cell_text(positive), cell_text(negative)
+    classes = {high.casefold(): True, low.casefold(): False}
     if len(classes) < 2:
         raise InputError("The positive and the negative label must differ.")
-    members, problems = [], []
-    lines: dict[str, int] = {}
-    for row in _rows(path):
-        found, months = [], None
-        if not row["subject"]:
-            found.append("it has no subject")
-        elif (first := lines.setdefault(person_key(row["subject"]), row.line)) != row.line:
-            found.append(f"subject {row['subject']} is also on line {first}")
-        if row["label"].casefold() not in classes:
-            found.append(f"the label '{row['label']}' is neither {positive} nor {negative}")
-        paths = {v: path.absolute().parent / os.path.expanduser(row[v]) for v in visits}
-        for visit, scan in paths.items():
-            if not row[visit]:
-                found.append(f"it has no {TIMEPOINT_WORDS[visit].lower()} scan")
-            elif not os.path.exists(scan):
-                found.append(f"there is no file {shown_path(row[visit], scan)}")
-        try:
-            months = row.number("months")
-        except InputError as error:
-            problems.append(str(error))
-        problems += [str(row.refusal(problem)) for problem in found]
+    entries, problems = read_manifest(cohort, labelled=True)
+    members = []
+    for entry in entries:
+        subject, row = entry.subject, entry.row
+        if subject.visits:
+            subject = replace(subject, visits=tuple(pair_of(subject)))
+        found = _missing_scans(subject, timepoints, folder_of(cohort))
         if (label := row["label"].casefold()) in classes:
-            members.append(Member(row["subject"], classes[label], paths, months, row.line))
-    problems += too_few([member.positive for member in members], positive, negative, least)
+            members.append(
+                Member(subject, classes[label], tuple(timepoints), row.line, other_study)
+            )
+        else:
+            found.insert(0, f"the label '{row['label']}' is neither {high} nor {low}")
+        problems += [str(row.refusal(problem)) for problem in found]
+    problems += too_few([member.positive for member in members], high, low, min_per_class)
     refuse_if_any(problems)
     return members
 
 
-def too_few(labels: Sequence[bool], positive: str, negative: str, least: int) -> list[str]:
+def too_few(labels: Sequence[bool], positive: str, negative: str, min_per_class: int) -> list[str]:
     return [
-        f"There are {count} usable people labelled {name}, and at least {least} are needed."
+        f"There are {count} usable people labelled {name}, and at least {min_per_class} are needed."
         for name, count in ((positive, sum(labels)), (negative, len(labels) - sum(labels)))
-        if count < least
+        if count < min_per_class
     ]
 
 
-def _rows(path: Path) -> list[Row]:
-    return read_pair_table(path, labelled=True)
+def _missing_scans(subject: Subject, timepoints: Sequence[Timepoint], folder: Path) -> list[str]:
+    problems, visits = [], dict(zip(TIMEPOINTS, subject.visits, strict=False))
+    for timepoint in timepoints if visits else TIMEPOINTS[:1]:
+        if timepoint not in visits:
+            problems.append(f"it has no {TIMEPOINT_WORDS[timepoint].lower()} scan")
+        elif not os.path.exists(scan := visits[timepoint].scan):
+            shown = scan.relative_to(folder) if scan.is_relative_to(folder) else scan
+            problems.append(f"there is no file {shown_path(str(shown), scan)}")
+    return problems

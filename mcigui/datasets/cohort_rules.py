@@ -1,8 +1,11 @@
 """Who belongs in which cohort, by the rules of Ocasio and Duong (2021)."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from mcigui.core.subjects import Outcome, Subject, Visit
+from mcigui.datasets.choice import USUAL_MONTHS, choose_alike, mixes_field_strengths, scans_of
 
 Diagnosis = Literal["CN", "MCI", "AD"]
 Label = Literal["CN", "AD", "sMCI", "pMCI"]
@@ -36,55 +39,50 @@ class Assessment:
 
 
 @dataclass(frozen=True)
-class Imaging:
-    """A T1 scan. Among one visit's, the highest `preference` is taken."""
+class History:
+    """One person's diagnoses."""
 
-    months: float
-    path: Path
-    preference: tuple[int, ...] = ()
-    series: str = ""
-
-
-@dataclass(frozen=True)
-class Person:
-    subject: str
     assessments: list[Assessment] = field(default_factory=list)
-    scans: list[Imaging] = field(default_factory=list)
-    age: float | None = None
-    sex: str = ""
-    mmse: float | None = None
     problem: str = ""
     """What keeps the records from being used at all."""
 
 
 @dataclass(frozen=True)
 class Placed:
-    person: Person
+    """Someone in a cohort. The subject has the two chosen visits, and an outcome."""
+
+    subject: Subject
     label: Label
-    baseline: Imaging
-    followup: Imaging
+
+    @property
+    def interval_months(self) -> float | None:
+        baseline, followup = self.subject.visits
+        return baseline.months_until(followup)
 
 
-def place(person: Person, horizon_years: float) -> Placed:
-    """Raises `LeftOut` with the reason."""
-    diagnosis = baseline_diagnosis(person)
-    baseline, followup = _choose_scans(person.scans)
-    if diagnosis != "MCI":
-        return Placed(person, diagnosis, baseline, followup)
-    label = outcome(person.assessments, horizon_years, followup.months)
-    return Placed(person, label, baseline, followup)
+def place(subject: Subject, history: History, horizon_years: float) -> Placed:
+    """The visits' months count from the baseline assessment. Raises `LeftOut` with the reason."""
+    diagnosis = baseline_diagnosis(history)
+    baseline, followup = _choose_pair(subject.visits)
+    label: Label
+    if diagnosis == "MCI":
+        label = course_label(history.assessments, horizon_years, followup.months)
+    else:
+        label = diagnosis
+    outcome = None if diagnosis == "AD" else _outcome(history.assessments)
+    return Placed(replace(subject, visits=(baseline, followup), outcome=outcome), label)
 
 
-def baseline_diagnosis(person: Person) -> Diagnosis:
-    if person.problem:
-        raise LeftOut(person.problem)
-    at_baseline = [a for a in person.assessments if _within(a.nominal, BASELINE_WINDOW)]
+def baseline_diagnosis(history: History) -> Diagnosis:
+    if history.problem:
+        raise LeftOut(history.problem)
+    at_baseline = [a for a in history.assessments if _within(a.nominal, BASELINE_WINDOW)]
     if not at_baseline:
         raise LeftOut("no diagnosis at baseline")
     return min(at_baseline, key=lambda a: abs(a.months)).diagnosis
 
 
-def outcome(
+def course_label(
     assessments: list[Assessment], horizon_years: float, last_scan_months: float | None
 ) -> Label:
     """Whether someone with MCI at baseline is stable or has progressed at the horizon.
@@ -119,24 +117,38 @@ def outcome(
     return "sMCI"
 
 
-def _choose_scans(scans: list[Imaging]) -> tuple[Imaging, Imaging]:
-    early = [scan for scan in scans if _within(scan.months, BASELINE_WINDOW)]
-    if not early:
-        raise LeftOut("no T1 scan at baseline" if scans else "no T1 scan")
-    later = [scan for scan in scans if scan.months >= EARLIEST_FOLLOWUP]
-    pairs = [(a, b) for a in early for b in later if _within(b.months - a.months, INTERVAL_WINDOW)]
+def _outcome(assessments: list[Assessment]) -> Outcome:
+    dementia = [a.months for a in assessments if a.diagnosis == "AD" and a.months > 0]
+    if dementia:
+        return Outcome(True, min(dementia))
+    return Outcome(False, max(0, *(a.months for a in assessments)))
+
+
+def _choose_pair(visits: Sequence[Visit]) -> list[Visit]:
+    def scans_within(window: tuple[float, float]) -> list[list[Visit]]:
+        found = ([s for s in scans_of(visit) if _within(s.months, window)] for visit in visits)
+        return [scans for scans in found if scans]
+
+    if not (early := scans_within(BASELINE_WINDOW)):
+        raise LeftOut("no T1 scan at baseline" if visits else "no T1 scan")
+    pairs = []
+    for first in early:
+        start = first[0].months or 0
+        window = max(start + INTERVAL_WINDOW[0], EARLIEST_FOLLOWUP), start + INTERVAL_WINDOW[1]
+        pairs += [choose_alike([first, second]) for second in scans_within(window)]
     if not pairs:
         raise LeftOut("no T1 scan near 12 months")
 
-    def merit(pair: tuple[Imaging, Imaging]) -> tuple[object, ...]:
-        first, second = pair
-        timing = abs(first.months), abs(second.months - first.months - 12)
-        shared = min(first.preference[:1], second.preference[:1])
-        alike = first.series == second.series
-        return shared, alike, [-round(t) for t in timing], first.preference, second.preference
+    def distance(pair: list[Visit]) -> tuple[bool, int, float]:
+        months = pair[0].months_until(pair[1]) or 0
+        return (
+            mixes_field_strengths(*pair),
+            round(abs(pair[0].months or 0)),
+            abs(months - USUAL_MONTHS),
+        )
 
-    return max(sorted(pairs, key=lambda pair: (pair[0].path, pair[1].path)), key=merit)
+    return min(pairs, key=distance)
 
 
-def _within(months: float, window: tuple[float, float]) -> bool:
-    return window[0] <= months <= window[1]
+def _within(months: float | None, window: tuple[float, float]) -> bool:
+    return months is not None and window[0] <= months <= window[1]

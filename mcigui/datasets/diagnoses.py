@@ -4,19 +4,21 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from pathlib import Path
 
 from mcigui.core.errors import InputError
+from mcigui.core.subjects import Covariates
 from mcigui.core.units import DAYS_PER_MONTH
-from mcigui.datasets.cohort_rules import Assessment, Diagnosis, Imaging, LeftOut, Person
-from mcigui.io.tables import Columns, Row, read_dates, read_table
+from mcigui.datasets.cohort_rules import Assessment, Diagnosis, History, LeftOut
+from mcigui.datasets.covariates import SEXES
+from mcigui.datasets.visit_names import NameReader
+from mcigui.io.tables import Columns, Row, TableSource, read_dates, read_table
 
 COLUMNS: Columns = {
     "subject": ("PTID", "participant_id"),
     "rid": ("RID",),
     "visit": ("VISCODE2", "VISCODE", "session_id"),
     "date": ("EXAMDATE", "acq_time", "examination_date"),
-    "months": ("Month_bl",),
+    "months": ("Month_bl", "months"),
     "diagnosis": ("DX", "DIAGNOSIS"),
     "dxcurren": ("DXCURREN",),
     "dxchange": ("DXCHANGE",),
@@ -24,6 +26,7 @@ COLUMNS: Columns = {
     "age": ("AGE", "age_bl"),
     "sex": ("PTGENDER", "sex", "gender"),
     "mmse": ("MMSE",),
+    "site": ("SITE",),
 }
 DIAGNOSIS_ROLES = ("diagnosis", "dxcurren", "dxchange")
 ADNI_MISSING = ("", "-1", "-4")
@@ -35,25 +38,26 @@ WORDS: Mapping[Diagnosis, tuple[str, ...]] = {
     "AD": ("3", "ad", "dementia"),
 }
 TRANSITIONS = {"4": "2", "5": "3", "6": "3", "7": "1", "8": "2", "9": "1"}
-SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+
+DatedRow = tuple[Row, date | None]
 
 
 @dataclass(frozen=True)
 class Timeline:
     """One person's rows, and the date of their baseline visit if it is known."""
 
-    rows: Sequence[tuple[Row, date | None]]
+    rows: Sequence[DatedRow]
     first: Row
     start: date | None
 
     @staticmethod
-    def of(rows: Sequence[tuple[Row, date | None]]) -> "Timeline":
+    def of(rows: Sequence[DatedRow]) -> "Timeline":
         """The baseline is the visit coded so, or else the earliest."""
 
-        def earliness(entry: tuple[Row, date | None]) -> tuple[object, ...]:
+        def earliness(entry: DatedRow) -> tuple[object, ...]:
             row, day = entry
             planned = planned_months(row["visit"])
-            when = planned or 0, _measure(row, "months") or 0, _measure(row, "age") or 0
+            when = planned or 0, number_in(row, "months") or 0, number_in(row, "age") or 0
             return planned != 0, _code(row["visit"]) == "sc", day or date.max, when
 
         ordered = sorted(rows, key=earliness)
@@ -74,27 +78,30 @@ class Timeline:
             return 0
         for months in (
             self.since_baseline(day),
-            _measure(row, "months"),
+            number_in(row, "months"),
             planned_months(row["visit"]),
         ):
             if months is not None:
                 return months
-        then, now = _measure(self.first, "age"), _measure(row, "age")
+        then, now = number_in(self.first, "age"), number_in(row, "age")
         return 12 * (now - then) if then and now and now != then else None
 
-    def person(self, subject: str, scans: list[Imaging], details: Row | None = None) -> Person:
-        """`details` is the person's row in a table of participants."""
+    def history(self) -> History:
         try:
-            assessments = [a for row, day in self.rows if (a := self._assessment(row, day))]
+            assessments = [found for row, day in self.rows if (found := self._assessment(row, day))]
         except LeftOut as problem:
-            return Person(subject, problem=str(problem))
-        sources = [self.first, *([details] if details else [])]
-        age, mmse = (
-            next(filter(None, (_measure(row, role) for row in sources)), None)
-            for role in ("age", "mmse")
-        )
-        sex = next(filter(None, (SEXES.get(row["sex"].casefold()) for row in sources)), "")
-        return Person(subject, assessments, scans, age, sex, mmse)
+            return History(problem=str(problem))
+        return History(assessments)
+
+    def covariates(self) -> Covariates:
+        """At baseline."""
+        found = {
+            "age": number_in(self.first, "age"),
+            "sex": SEXES.get(self.first["sex"].casefold()),
+            "mmse": number_in(self.first, "mmse"),
+            "site": self.first["site"],
+        }
+        return {name: value for name, value in found.items() if value}
 
     def _assessment(self, row: Row, day: date | None) -> Assessment | None:
         roles = DIAGNOSIS_ROLES + (("baseline_diagnosis",) if row is self.first else ())
@@ -119,31 +126,34 @@ class Timeline:
 
 
 def read_visits(
-    table: Path, headings: Mapping[str, str], required: Sequence[Sequence[str]]
-) -> list[tuple[Row, date | None]]:
+    table: TableSource, headings: Mapping[str, str], required: Sequence[Sequence[str]]
+) -> list[DatedRow]:
     """Rows with their dates. `headings` are the user's own for some roles, and must be there."""
+    rows = read_table(table, columns_with(headings), [*required, *([role] for role in headings)])
+    return list(zip(rows, read_dates(rows, "date"), strict=True))
+
+
+def columns_with(headings: Mapping[str, str]) -> Columns:
     if unknown := headings.keys() - COLUMNS.keys():
         raise InputError(
             f"'{min(unknown)}' is not a column's role; these are: {', '.join(COLUMNS)}."
         )
-    columns = {**COLUMNS, **{role: [heading] for role, heading in headings.items()}}
-    rows = read_table(table, columns, [*required, *([role] for role in headings)])
-    return list(zip(rows, read_dates(rows, "date"), strict=True))
+    return {**COLUMNS, **{role: [heading] for role, heading in headings.items()}}
 
 
 def planned_months(visit: str) -> float | None:
     """0 for bl or sc, 12 for m12 or ses-M012, and `None` for a code that gives no time."""
-    code = _code(visit)
-    if code in ("bl", "sc", "baseline"):
-        return 0
-    return int(match[1]) if (match := re.fullmatch(r"m(\d+)", code)) else None
+    # Other codes, such as y1 and 4_m12, count from when someone joined a later phase of ADNI.
+    if re.fullmatch(r"bl|sc|baseline|m\d+", code := _code(visit)):
+        return NameReader().when_in(code).months
+    return None
 
 
 def _code(visit: str) -> str:
     return visit.casefold().removeprefix("ses-")
 
 
-def _measure(row: Row, role: str) -> float | None:
+def number_in(row: Row, role: str) -> float | None:
     """BIDS writes the oldest ages as 89+. ADNI's -1 and -4, and any remark, are missing values."""
     try:
         value = 89 if row[role] == "89+" else row.number(role)

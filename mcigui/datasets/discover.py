@@ -1,159 +1,180 @@
-"""Find the T1 scans in a study's folder, with whose and of when each is."""
+"""Say of each scan in a study's folder whose it is, of when, and of what kind."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mcigui.core.errors import InputError
 from mcigui.core.progress import Progress
+from mcigui.core.subjects import SeriesTraits
 from mcigui.datasets import adni
-from mcigui.datasets.found import NO_SCAN, Found
+from mcigui.datasets.candidates import NO_SCAN, Candidate
 from mcigui.datasets.pseudonyms import pseudonymised
-from mcigui.datasets.visit_names import BIDS_SUBJECT, When, read_bids_name, read_path, when_in
-from mcigui.io.scans import sidecars
-from mcigui.io.scans.dicom import Glance, glance
-from mcigui.io.scans.file_names import EXTENSION, stem
-from mcigui.io.scans.patients import details_in_files, details_in_sidecar
-from mcigui.io.scans.privacy import PatientDetails
+from mcigui.datasets.visit_names import NameReader, When, read_bids_name
+from mcigui.datasets.walk import BESIDE_BIDS_SUBJECTS, Listing, list_scans
+from mcigui.io.scans import series_names, sidecars
+from mcigui.io.scans.bids_files import BIDS_SUBJECT, inherited_metadata, subject_folder
+from mcigui.io.scans.dicom_series import best_series_among
+from mcigui.io.scans.dicom_traits import SeriesSummary
+from mcigui.io.scans.file_names import stem
+from mcigui.io.scans.patients import details_in_sidecar
 from mcigui.io.scans.regular_files import special_kind
 from mcigui.io.scans.scan import Unreadable
-from mcigui.results.batch_folder import SETTINGS
-from mcigui.results.result_folder import FILES, SUMMARY
 
-MAX_FILES = 5_000_000
-SECOND_BEST = re.compile(r"(?<![a-z])(sc|screening|brain|stripped)(?![a-z])", re.IGNORECASE)
 BIDS_KINDS = ("anat", "func", "dwi", "fmap", "perf", "pet", "swi", "mrs")
-BIDS_OTHERS = ("derivatives", "sourcedata", "code")
-NOT_T1 = re.compile(
-    r"(?<![a-z])(t2w?|t2star|pdw?|flair|dwi|dti|bold|fmri|swi|asl|pet|ct|(brain)?mask|a?seg|labels?"
-    r"|lesions?|locali[sz]er|scout|part-phase|ce-[a-z0-9]+)(?![a-z\d])",
-    re.IGNORECASE,
-)
+BIDS_T1_SUFFIXES = ("T1w", "UNIT1")
+
+SubjectKey = tuple[str, ...]
+"""The parts of a path that tell one subject from the others."""
 
 
-@dataclass
-class Survey:
-    """What a walk through the study meets besides scans."""
-
-    patients: set[PatientDetails] = field(default_factory=set)
-    errors: list[OSError] = field(default_factory=list)
-
-
-def find_scans(root: Path, progress: Progress) -> list[Found]:
-    """A folder at the top that holds no scan is listed too, as unfit.
+def find_candidates(root: Path, progress: Progress) -> list[Candidate]:
+    """Every scan, fit or not, and each folder at the top that holds none.
 
     No subject is named after a patient.
     """
-    in_adni = {
-        folder: scans
-        for folder in adni.subject_folders(root) or [root] * bool(adni.PTID.fullmatch(root.name))
-        if (scans := list(adni.t1_scans(folder)))
-    }
-    found = [
-        Found(folder.name, scan.path, When(scan.day), "", scan.preference, scan.series)
-        for folder, scans in in_adni.items()
-        for scan in scans
-    ]
-    survey = Survey()
-    walked = [_described(root, *scan) for scan in _walk(root, set(in_adni), survey, progress)]
-    names = _names({key for key, _ in walked})
-    found += [replace(scan, subject=names[key]) for key, scan in walked]
-    if survey.errors:
-        folder, cause = Path(survey.errors[0].filename), survey.errors[0].strerror
-        closed = Found(folder.name, folder, When(), NO_SCAN)
-        listed = pseudonymised(root, [closed, *found], survey.patients)
+    listing = list_scans(root, progress)
+    keyed = list(_identified(root, listing))
+    names = _subject_names({key for key, _ in keyed})
+    found = [replace(scan, subject=names[key], spelling=key[-1]) for key, scan in keyed]
+    if listing.errors:
+        folder, cause = Path(listing.errors[0].filename), listing.errors[0].strerror
+        closed = Candidate(folder.name, folder, unfit=NO_SCAN)
+        listed = pseudonymised(root, [closed, *found], listing.patients)
         shown = next(scan.shown for scan in listed if scan.path == folder)
         raise InputError(f"{shown}: it cannot be read ({cause}).")
-
-    if found and root not in in_adni:
-        used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
-        used.update(BIDS_OTHERS)
-        found += [
-            Found(folder.name, folder, When(), NO_SCAN)
-            for folder in root.glob("[!._]*/")
-            if folder.name not in used and not (folder / SETTINGS).exists()
-        ]
-    return pseudonymised(root, found, survey.patients)
+    if found:
+        found += [Candidate(f.name, f, unfit=NO_SCAN) for f in _empty_folders(root, found, listing)]
+    return pseudonymised(root, found, listing.patients)
 
 
-def _described(root: Path, path: Path, dicom: Glance | None) -> tuple[tuple[str, ...], Found]:
-    parts = (*path.relative_to(root).parts[:-1], path.name if dicom else stem(path.name))
-    key, when = read_path(parts)
-    beyond_subject = "/".join(parts)
-    for part in key if len(parts) > 1 or when else ():  # a subject may be called CT01 or SC
-        beyond_subject = beyond_subject.replace(part, "", 1)
-    other = NOT_T1.search(beyond_subject)
-    unfit = f"its name says '{other[0]}'" if other else ""
-    if dicom and dicom.is_other:
-        unfit = "its series is not a T1"
-    if (bids := read_bids_name(parts[-1])) and not dicom:
-        subject = bids.subject
-        above = parts[: parts.index(subject)] if subject in parts else ()
-        key, when = (*above, subject), when_in(bids.session) if bids.session else when
-        if subject in parts and parts[-2] in BIDS_KINDS and not parts[-1].endswith("_T1w"):
-            unfit = unfit or "it is not a _T1w image"
-    acquired = dicom and dicom.acquired
-    if not (dicom or unfit):
-        with suppress(Unreadable, OSError):  # it is reported when the scan is read
-            acquired = sidecars.describe(path)[0]
-    when = When(acquired.date() if acquired else None).over(when)
-    preference = (
-        # A pipe or a device yields to a real scan, and otherwise fails its subject when it is read.
-        int(dicom.is_t1 if dicom else not special_kind(path)),
-        int(not (SECOND_BEST.search(beyond_subject) or (dicom and dicom.derived))),
-        int(not dicom),  # where a series lies beside its conversion, that is quicker to read
+def _identified(root: Path, listing: Listing) -> Iterator[tuple[SubjectKey, Candidate]]:
+    for folder in listing.adni_folders:
+        # A download comes in several archives, so one person may have a folder in each.
+        yield from (((folder.name.upper(),), _in_adni(image)) for image in adni.images_in(folder))
+
+    parts = {path: (*path.relative_to(root).parts[:-1], stem(path.name)) for path in listing.images}
+    for folder in (*listing.dicom_folders, *listing.freesurfer_inputs):
+        parts[folder] = folder.relative_to(root).parts or (root.name,)
+    reader = NameReader.for_names(part for in_path in parts.values() for part in in_path)
+    named = {path: _named(path, in_path, reader) for path, in_path in parts.items()}
+
+    inherited: Mapping[Path, dict[str, Any]] = {}
+    with suppress(Unreadable):  # it is reported when a scan is read
+        inherited = inherited_metadata(path for path in listing.images if not named[path][1].unfit)
+    for path, (key, scan) in named.items():
+        if path in listing.dicom_folders:
+            scan = _with_header(scan, listing.dicom_folders[path])
+        elif path in listing.freesurfer_inputs:
+            scan = replace(scan, path=listing.freesurfer_inputs[path], layout="freesurfer")
+        else:
+            scan = _with_sidecars(scan, inherited.get(path, {}))
+        yield key or (root.name,), scan
+
+
+def _in_adni(image: adni.AdniImage) -> Candidate:
+    unfit = series_names.why_not_t1(image.series)
+    if not (unfit or series_names.T1_NAME.search(image.series)):
+        unfit = series_names.NOT_KNOWN_AS_T1
+    traits = SeriesTraits(
+        image.series.casefold(), drawbacks=series_names.drawbacks_in(image.series)
     )
-    scan = Found("", path, when, unfit, preference)
-    if dicom:
-        patient = str(dicom.header.get("PatientID", ""))
-        scan = replace(scan, patient=patient, details=dicom.details, series_uid=dicom.series_uid)
-    else:
-        scan = replace(scan, details=details_in_sidecar(path))
-    return key or (root.name,), scan
+    scan = Candidate("", image.path, When(image.day), unfit, "adni", traits=traits)
+    if unfit:
+        return scan
+    if not image.path.is_dir():
+        scan = _with_sidecars(scan, {})
+    elif series := best_series_among(sorted(image.path.iterdir())):
+        grid = replace(traits, voxel_mm=series.traits.voxel_mm, matrix=series.traits.matrix)
+        scan = _with_header(scan, replace(series, traits=grid))
+    return replace(scan, when=When(image.day))
 
 
-def _names(keys: set[tuple[str, ...]]) -> dict[tuple[str, ...], str]:
-    """The last part of each key, or all of it where two subjects would share a name."""
-    times = Counter(key[-1].casefold() for key in keys)
+def _named(path: Path, parts: Sequence[str], reader: NameReader) -> tuple[SubjectKey, Candidate]:
+    """As far as the names in its path tell."""
+    key, when = reader.read_path(parts)
+    kind = "/".join(parts)
+    if len(parts) > 1 or when:  # a subject may be called CT01 or SC
+        for part in key:
+            kind = kind.replace(part, "", 1)
+    scan = Candidate("", path, when)
+    if not path.is_dir() and (bids := read_bids_name(parts[-1])):
+        folder = subject_folder(path)
+        if folder or bids.session:
+            above = parts[: parts.index(bids.subject)] if bids.subject in parts else ()
+            key = (*above, bids.subject)
+        if bids.session:
+            scan = replace(scan, when=reader.read_session(bids.session), session=bids.session)
+        if folder and path.parent.name in BIDS_KINDS:
+            kind, scan = bids.kind, replace(scan, layout="bids")
+
+    unfit = series_names.why_not_t1(kind)
+    if scan.layout == "bids" and kind.rpartition("_")[2] not in BIDS_T1_SUFFIXES:
+        unfit = unfit or "it is not a _T1w or _UNIT1 image"
+    sequence = re.sub(r"run-\d+|[\W\d_]+", "", reader.without_visits(kind).casefold())
+    traits = SeriesTraits(sequence, drawbacks=series_names.drawbacks_in(kind))
+    return key, replace(scan, unfit=unfit, traits=traits)
+
+
+def _with_header(scan: Candidate, series: SeriesSummary) -> Candidate:
+    drawbacks = series.traits.drawbacks | (scan.traits.drawbacks & {series_names.SCREENING})
+    return replace(
+        scan,
+        when=When(series.acquired.date() if series.acquired else None).over(scan.when),
+        unfit=series.unfit or ("" if series.is_t1 else scan.unfit),
+        protocol=series.protocol,
+        traits=replace(series.traits, drawbacks=drawbacks),
+        patient_id=series.patient_id,
+        details=series.details,
+        series_uid=series.uid,
+    )
+
+
+def _with_sidecars(scan: Candidate, inherited: dict[str, Any]) -> Candidate:
+    scan = replace(scan, details=details_in_sidecar(scan.path))
+    if special_kind(scan.path):  # it yields to a real scan, or else fails its subject when read
+        drawbacks = scan.traits.drawbacks | {series_names.NOT_KNOWN_AS_T1}
+        scan = replace(scan, traits=replace(scan.traits, drawbacks=drawbacks))
+    if scan.unfit:
+        return scan
+    try:
+        metadata = inherited | sidecars.read_sidecar(scan.path)
+        acquired, protocol = sidecars.describe(scan.path, metadata)
+    except (Unreadable, OSError):  # it is reported when the scan is read
+        return scan
+    return replace(
+        scan,
+        when=When(acquired.date() if acquired else None).over(scan.when),
+        unfit=series_names.POST_CONTRAST if sidecars.has_contrast_agent(metadata) else "",
+        protocol=protocol,
+    )
+
+
+def _subject_names(keys: set[SubjectKey]) -> dict[SubjectKey, str]:
+    """The last part of each key, or all of it where two subjects would share a name.
+
+    Names that differ only in letter case become one, since some file systems cannot part them.
+    """
+    counts = Counter(key[-1].casefold() for key in keys)
     spellings: dict[str, str] = {}
-    names = {key: key[-1] if times[key[-1].casefold()] == 1 else _joined(key) for key in keys}
-    return {key: spellings.setdefault(n.casefold(), n) for key, n in sorted(names.items())}
+    names = {}
+    for key in sorted(keys):
+        name = key[-1] if counts[key[-1].casefold()] == 1 else "_".join(dict.fromkeys(key))
+        names[key] = spellings.setdefault(name.casefold(), name)
+    return names
 
 
-def _joined(key: tuple[str, ...]) -> str:
-    return "_".join(dict.fromkeys(key))
-
-
-def _walk(
-    root: Path, done: set[Path], survey: Survey, progress: Progress
-) -> Iterator[tuple[Path, Glance | None]]:
-    """Each image file, and each folder of DICOM files. Our own outputs are passed over."""
-    count, visited = 0, set[str]()
-    for place, folders, files in os.walk(root, onerror=survey.errors.append, followlinks=True):
-        if (count := count + len(files)) > MAX_FILES:
-            raise InputError(f"{root}: it holds more than {MAX_FILES:,} files.")
-        progress(f"Looking for scans: {count:,} files", 0)
-        real = os.path.realpath(place)
-        looped = real in visited and real in map(os.path.realpath, Path(place).parents)
-        visited.add(real)
-        if looped or SETTINGS in files or Path(place) in done:
-            folders.clear()
-            continue
-        is_bids = any(BIDS_SUBJECT.fullmatch(name) for name in folders)
-        skipped = ("__MACOSX", *BIDS_OTHERS * is_bids)
-        folders[:] = sorted(f for f in folders if not f.startswith(".") and f not in skipped)
-        names = {name for name in files if not name.startswith(".")}
-        names -= set(FILES) if SUMMARY in files else set()
-        images = {name for name in names if EXTENSION.search(name)}
-        for name in sorted(images):
-            other_half = re.sub(r"\.hdr(?=(\.gz)?$)", ".img", name)
-            if other_half == name or other_half not in images:
-                yield Path(place, name), None
-        others = [Path(place, name) for name in sorted(names - images)]
-        survey.patients.add(details_in_files(others))
-        if header := glance(others):
-            yield Path(place), header
+def _empty_folders(root: Path, found: Sequence[Candidate], listing: Listing) -> list[Path]:
+    """The folders at the top that may be a subject's, and hold no scan."""
+    if root in (*listing.adni_folders, *listing.freesurfer_inputs):
+        return []
+    used = {part for scan in found for part in scan.path.relative_to(root).parts[:1]}
+    used.update(BESIDE_BIDS_SUBJECTS)
+    folders = sorted(set(root.glob("[!._]*/")) - listing.passed_over)
+    if any(scan.layout == "bids" for scan in found) and any(root.glob("sub-*/")):
+        folders = [folder for folder in folders if BIDS_SUBJECT.fullmatch(folder.name)]
+    return [folder for folder in folders if folder.name not in used]

@@ -7,6 +7,8 @@ from mcigui.io.tables import plain
 
 PAIR_HEADINGS = ("subject", "baseline", "followup", "months")
 """As they are written. Each is also the name of a role, and so is "label"."""
+EVENT_HEADINGS = ("event", "event_months")
+OPTIONAL_HEADINGS = ("study", *EVENT_HEADINGS)
 
 # These match a heading without its letter case, spaces and punctuation.
 _SCAN = r"(?:scan|path|file|filename|image|img|mri|t1w?|nifti|nii|dicom|folder|dir)"
@@ -26,6 +28,9 @@ SPELLINGS = {
         rf"|(?P<unit_first>{_UNIT}){_FILLER}*{_GAP}{_FILLER}*"
     ),
     "label": re.compile(r"(?:class)?label"),
+    "study": re.compile(r"study|dataset"),
+    "event": re.compile(r"event"),
+    "event_months": re.compile(r"eventmonths"),
 }
 SUBSTITUTES = {
     "subject": ("participant_id", "participant", "PTID", "patient_id", "patient", "id"),

@@ -9,6 +9,7 @@ from pathlib import Path
 from mcigui.core.errors import InputError, refuse_if_any
 from mcigui.core.options import TIMEPOINTS
 from mcigui.datasets.manifest_headings import (
+    OPTIONAL_HEADINGS,
     PAIR_HEADINGS,
     SUBSTITUTES,
     months_per_unit,
@@ -17,9 +18,9 @@ from mcigui.datasets.manifest_headings import (
     role_of,
 )
 from mcigui.io.scans.file_names import EXTENSION
-from mcigui.io.tables import Row, Table, plain
+from mcigui.io.tables import Row, Table, TableSource, plain
 from mcigui.io.tables.numbers import read_number
-from mcigui.io.tables.table import MISSING, best_table
+from mcigui.io.tables.table import MISSING, best_table, table_name
 
 # Two columns agree if rounding explains the gap, as between 12 months and 380 days.
 MAX_ROUNDING_MONTHS = 0.6
@@ -38,8 +39,8 @@ class Column:
         return [cell for cell in self.cells if cell]
 
 
-def read_pair_table(path: Path, *, labelled: bool = False) -> list[Row]:
-    """Rows with the roles `subject`, `baseline`, `followup`, `months` and, if `labelled`, `label`.
+def read_pair_table(source: TableSource, folder: Path, *, labelled: bool = False) -> list[Row]:
+    """Rows with the roles of a manifest and, if `labelled`, `label`. Paths count from `folder`.
 
     Raises `InputError` if two columns of one role disagree, or if a column that is not understood
     may hold the follow-ups or the intervals.
@@ -51,14 +52,18 @@ def read_pair_table(path: Path, *, labelled: bool = False) -> list[Row]:
         headings = [Column(cell, []) for cell in cells]
         return 0 if all(_columns_for(role, headings) for role in required) else None
 
-    if (table := best_table(path, merit)) is None:
+    if (table := best_table(source, merit)) is None:
         wanted = "; ".join(required)
-        raise InputError(f"{path.name}: no line in it has the headings that are needed: {wanted}.")
+        raise InputError(
+            f"{table_name(source)}: no line in it has the headings that are needed: {wanted}."
+        )
     columns = [
         Column(heading, ["" if row[n].casefold() in MISSING else row[n] for row in table.rows])
         for n, heading in enumerate(table.headings)
     ]
-    by_role = {role: _columns_for(role, columns) for role in (*PAIR_HEADINGS, *extra)}
+    by_role = {
+        role: _columns_for(role, columns) for role in (*PAIR_HEADINGS, *OPTIONAL_HEADINGS, *extra)
+    }
     cells = {role: _merged(table, role, found) for role, found in by_role.items()}
 
     used = [column for found in by_role.values() for column in found]
@@ -67,7 +72,7 @@ def read_pair_table(path: Path, *, labelled: bool = False) -> list[Row]:
         if column in used or not column.values:
             continue
         name = f"the column '{column.heading}'" if column.heading else "a column with no heading"
-        if _may_hold_followups(column, path.parent, cells["baseline"], bool(by_role["followup"])):
+        if _may_hold_followups(column, folder, cells["baseline"], bool(by_role["followup"])):
             problems.append(
                 f"{table.name}: {name} looks like follow-up scans, and would not be read; "
                 "head the follow-ups 'followup', and take out any other column of scans."
@@ -80,7 +85,12 @@ def read_pair_table(path: Path, *, labelled: bool = False) -> list[Row]:
             )
     refuse_if_any(problems)
     return [
-        Row(table.name, line, {role: merged[n] for role, merged in cells.items()})
+        Row(
+            table.name,
+            line,
+            {role: merged[n] for role, merged in cells.items()},
+            {column.heading: column.cells[n] for column in columns if column not in used},
+        )
         for n, line in enumerate(table.lines)
     ]
 

@@ -1,34 +1,30 @@
-"""Who is paired with what, and what is left over and why."""
+"""Which two scans of each subject a batch will score, and what is left over and why."""
 
-import os
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from mcigui.core.bundled import SINGLE_SCAN, STARTER
-from mcigui.core.errors import InputError, refuse_if_any
-from mcigui.core.options import TIMEPOINTS
-from mcigui.core.progress import Progress, silent
-from mcigui.datasets.cohort_file import person_key
-from mcigui.datasets.intervals import Ambiguous
+from mcigui.core.subjects import Subject, Visit
+from mcigui.datasets.choice import pair_of, scans_of, why_not_chosen
+from mcigui.datasets.dataset import Dataset
+from mcigui.datasets.manifest import manifest_table
 from mcigui.datasets.manifest_headings import PAIR_HEADINGS
-from mcigui.datasets.manifest_table import read_pair_table
 from mcigui.io.scans.privacy import WITHHELD
-from mcigui.io.scans.read import PathLike, shown_name
-from mcigui.io.scans.stand_ins import PREFIX
-from mcigui.io.tables import aligned_text
-from mcigui.models.card import read_card
+from mcigui.io.scans.stand_ins import PREFIX, shown_name
+from mcigui.io.tables import aligned_text, as_frame
 
-USUAL_MONTHS = 12
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 LINES_SHOWN = 40
+ONE_VISIT = "it has only one visit"
+OTHER_VISIT = "its visit is not one of the two that are compared"
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One subject. Without a baseline they are left out, and `problem` says why."""
+class PlannedPair:
+    """One subject. Without a `baseline` it is left out, and `problem` says why."""
 
     subject: str
     baseline: Path | None = None
@@ -39,6 +35,8 @@ class Entry:
     """The subject's scans that are not used, each with the reason."""
     shown: dict[Path, str] = field(default_factory=dict, compare=False, repr=False)
     """What outputs call the scans that were found in a study's folder."""
+    person: Subject = field(default=Subject(""), compare=False, repr=False)
+    """With all their visits and covariates."""
 
     def shown_path(self, path: Path | None) -> str:
         """Without any patient's name or birth date."""
@@ -47,11 +45,24 @@ class Entry:
 
 @dataclass(frozen=True)
 class Plan:
+    """The pairs that `batch` will score.
+
+    Attributes
+    ----------
+    source : Path
+        The folder or the manifest.
+    entries : list of PlannedPair
+        One for each subject, also for those who are left out.
+    notes : tuple of str
+        What was assumed in reading the folder.
+    """
+
     source: Path
-    entries: list[Entry]
+    entries: list[PlannedPair]
+    notes: tuple[str, ...] = ()
 
     @property
-    def chosen(self) -> list[Entry]:
+    def chosen(self) -> list[PlannedPair]:
         return [entry for entry in self.entries if entry.baseline]
 
     def left_over(self) -> Iterator[tuple[str, str, str]]:
@@ -62,20 +73,29 @@ class Plan:
             for path, reason in entry.others.items():
                 yield entry.subject, entry.shown_path(path), reason
 
+    def manifest(self) -> tuple[list[str], list[list[object]]]:
+        """The headings and rows of a manifest that gives this plan again."""
+        return manifest_table(map(_as_planned, self.entries))
+
+    def to_frame(self) -> "DataFrame":
+        """The manifest, which `batch` takes back once it is edited."""
+        return as_frame(*self.manifest())
+
     def __str__(self) -> str:
-        chosen, out = self.chosen, [entry for entry in self.entries if not entry.baseline]
+        chosen, left_out = self.chosen, [entry for entry in self.entries if not entry.baseline]
         rows = [
             (
-                e.subject,
-                e.shown_path(e.baseline),
-                e.shown_path(e.followup),
-                "" if e.months is None else f"{e.months:.1f}",
+                entry.subject,
+                entry.shown_path(entry.baseline),
+                entry.shown_path(entry.followup),
+                "" if entry.months is None else f"{entry.months:.1f}",
             )
-            for e in chosen[:LINES_SHOWN]
+            for entry in chosen[:LINES_SHOWN]
         ]
-        lines = [aligned_text(PAIR_HEADINGS, rows)] * bool(rows)
-        lines += [f"Left out: {entry.subject}: {entry.problem}." for entry in out[:LINES_SHOWN]]
-        if alone := sum(not entry.followup for entry in chosen):
+        lines = [aligned_text(PAIR_HEADINGS, rows)] if rows else []
+        lines += [f"Left out: {e.subject}: {e.problem}." for e in left_out[:LINES_SHOWN]]
+        lines += self.notes[:LINES_SHOWN]
+        if alone := sum(entry.followup is None for entry in chosen):
             lines.append(
                 f"{alone} have one scan only, so they get no change and a single-scan score."
             )
@@ -86,83 +106,58 @@ class Plan:
             )
         unused = sum(len(entry.others) for entry in self.entries)
         lines.append(
-            f"{len(chosen)} subjects to score, {len(out)} left out, {unused} scans unused."
+            f"{len(chosen)} subjects to score, {len(left_out)} left out, {unused} scans unused."
         )
+        if unused:
+            lines.append("left_over.csv says why each scan is unused.")
         return "\n".join(lines)
 
 
-def find_pairs(
-    source: PathLike, *, model: PathLike | None = None, progress: Progress = silent
-) -> Plan:
-    """Pair the scans in a folder for this model, or read a manifest. Nothing is written."""
-    source = Path(os.path.abspath(source))
-    if not source.is_dir():
-        return Plan(source, _read_manifest(source))
-    from mcigui.datasets.discover import find_scans  # a manifest needs no DICOM library
-    from mcigui.datasets.pairing import choose
-
-    folder = Path(model or STARTER)
-    card, by_subject = read_card(folder), defaultdict(list)
-    for scan in find_scans(source, progress):
-        by_subject[scan.subject].append(scan)
-    if not by_subject:
-        raise InputError(f"{source}: no NIfTI, Analyze, MGZ or DICOM scan was found in it.")
-
+def plan_for(dataset: Dataset, wanted_months: float) -> Plan:
     entries = []
-    for subject in sorted(by_subject, key=natural_order):
-        unfit = {scan.path: scan.unfit for scan in by_subject[subject] if scan.unfit}
-        scans = [scan for scan in by_subject[subject] if not scan.unfit]
-        shown = {scan.path: scan.shown for scan in by_subject[subject]}
-        try:
-            if not scans:
-                raise Ambiguous("it has no T1 scan")
-            first, second, months = choose(scans, card.interval_months or USUAL_MONTHS)
-            spare = {s.path: "another scan suits better" for s in scans if s not in (first, second)}
-            followup = second.path if second else None
-            entries.append(Entry(subject, first.path, followup, months, "", spare | unfit, shown))
-        except Ambiguous as reason:
-            others = {scan.path: str(reason) for scan in scans} | unfit
-            entries.append(Entry(subject, problem=str(reason), others=others, shown=shown))
-
-    # A lone scan among pairs is more likely a gap than a wish for a score of another kind.
-    takes_one = (folder / SINGLE_SCAN).is_dir() and not any(entry.followup for entry in entries)
-    if len(card.architecture.inputs) > 1 and not takes_one:
-        entries = [_without_lone_scan(entry) for entry in entries]
-    return Plan(source, entries)
+    for subject in dataset.subjects:
+        others = dict(dataset.set_aside.get(subject.name, {}))
+        paths = [*others, *(scan.scan for visit in subject.visits for scan in scans_of(visit))]
+        entry = PlannedPair(
+            subject.name,
+            problem=dataset.left_out.get(subject.name, ""),
+            others=others,
+            shown={path: dataset.shown[path] for path in paths if path in dataset.shown},
+            person=subject,
+        )
+        entries.append(_paired(entry, wanted_months) if subject.visits else entry)
+    return Plan(dataset.source, entries, tuple(dataset.notes))
 
 
-@lru_cache(maxsize=100_000)
-def natural_order(name: str) -> list[tuple[int, str]]:
-    """So that s2 comes before s10."""
-    parts = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
-    return [(int(digits or -1), text) for digits, text in parts]
+def without_lone_scans(plan: Plan) -> Plan:
+    def left_out(entry: PlannedPair) -> PlannedPair:
+        if entry.followup or not entry.baseline:
+            return entry
+        others = entry.others | {entry.baseline: ONE_VISIT}
+        return replace(entry, baseline=None, problem=ONE_VISIT, others=others)
+
+    return replace(plan, entries=[left_out(entry) for entry in plan.entries])
 
 
-def _without_lone_scan(entry: Entry) -> Entry:
-    if entry.followup or not entry.baseline:
+def _paired(entry: PlannedPair, wanted_months: float) -> PlannedPair:
+    pair = pair_of(entry.person, wanted_months)
+    unused = {scan.scan: OTHER_VISIT for visit in entry.person.visits for scan in scans_of(visit)}
+    for visit in pair:
+        unused.pop(visit.scan, None)
+        unused |= {other.scan: why_not_chosen(other, visit) for other in visit.alternatives}
+    entry = replace(entry, baseline=pair[0].scan, others=unused | entry.others)
+    if len(pair) == 1:
         return entry
-    problem = "it has only one visit"
-    return replace(
-        entry, baseline=None, problem=problem, others=entry.others | {entry.baseline: problem}
-    )
+    return replace(entry, followup=pair[1].scan, months=pair[0].months_until(pair[1]))
 
 
-def _read_manifest(path: Path) -> list[Entry]:
-    """A file that is missing fails its subject later, and does not hold up the others."""
-    entries, problems, lines = [], [], dict[str, int]()
-    for row in read_pair_table(path):
-        try:
-            if not row["subject"]:
-                raise row.refusal("it has no subject")
-            if (first := lines.setdefault(person_key(row["subject"]), row.line)) != row.line:
-                raise row.refusal(f"subject {row['subject']} is also on line {first}")
-            baseline, followup = (
-                path.parent / os.path.expanduser(row[visit]) if row[visit] else None
-                for visit in TIMEPOINTS
-            )
-            problem = "" if baseline else f"line {row.line} has no baseline"
-            entries.append(Entry(row["subject"], baseline, followup, row.number("months"), problem))
-        except InputError as error:
-            problems.append(str(error))
-    refuse_if_any(problems)
-    return entries
+def _as_planned(entry: PlannedPair) -> Subject:
+    """The subject with every visit, unless that would be read back as another pair."""
+    subject = replace(entry.person, name=entry.subject)
+    planned = [path for path in (entry.baseline, entry.followup) if path]
+    if len(planned) == 2 and len(subject.visits) > 2:
+        listed = replace(subject, visits=tuple(Visit(v.scan, v.months) for v in subject.visits))
+        first, second = pair_of(listed)
+        if [first.scan, second.scan] == planned and first.months_until(second) == entry.months:
+            return listed
+    return replace(subject, visits=tuple(map(Visit, planned, (0, entry.months))))

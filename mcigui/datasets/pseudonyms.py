@@ -7,15 +7,15 @@ from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from mcigui.datasets.found import NO_SCAN, Found
+from mcigui.datasets.candidates import NO_SCAN, Candidate
 from mcigui.io.scans.patients import details_near
 from mcigui.io.scans.privacy import WITHHELD, PatientDetails, is_code
 from mcigui.io.scans.stand_ins import numbered_apart, stand_in, stand_in_for_series
 
 
 def pseudonymised(
-    root: Path, found: Sequence[Found], in_folders: Iterable[PatientDetails]
-) -> list[Found]:
+    root: Path, found: Sequence[Candidate], in_folders: Iterable[PatientDetails]
+) -> list[Candidate]:
     """The scans with their `shown` paths, and a stand-in for each subject named after a patient.
 
     `in_folders` are the details in all the study's DICOM files, whether scans or not.
@@ -51,7 +51,7 @@ def pseudonymised(
     return renamed
 
 
-def _details_outside(root: Path, by_subject: Mapping[str, Sequence[Found]]) -> PatientDetails:
+def _details_outside(root: Path, by_subject: Mapping[str, Sequence[Candidate]]) -> PatientDetails:
     """The DICOM files that a study was converted from may lie beside it, or in its sourcedata."""
     unchecked = [
         subject
@@ -61,7 +61,7 @@ def _details_outside(root: Path, by_subject: Mapping[str, Sequence[Found]]) -> P
     return details_near(root / unchecked[0], " ".join(unchecked)) if unchecked else PatientDetails()
 
 
-def _stand_in(scans: Sequence[Found]) -> str:
+def _stand_in(scans: Sequence[Candidate]) -> str:
     """From the first visit, so that it holds when later visits or conversions are added."""
     first = min(scans, key=_seniority)
     if first.series_uid:
@@ -69,7 +69,7 @@ def _stand_in(scans: Sequence[Found]) -> str:
     return WITHHELD if first.unfit == NO_SCAN else stand_in(first.path)
 
 
-def _seniority(scan: Found) -> tuple[object, ...]:
+def _seniority(scan: Candidate) -> tuple[object, ...]:
     when = scan.when
     return (
         bool(scan.unfit),

@@ -7,15 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, Generic
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from mcigui.core.errors import Cancelled, InputError, WouldOverwrite
 from mcigui.core.progress import Control
+from mcigui.gui.operations import operations
 from mcigui.gui.widgets import confirm_overwriting
-from mcigui.runtime.worker import Worker, WorkerError
+from mcigui.runtime.calls import Output, WorkerError
+from mcigui.runtime.worker import Worker
 
 _imports: list[threading.Thread] = []
 
@@ -37,15 +39,14 @@ def finish_imports() -> None:
 
 
 @dataclass(eq=False)
-class Job:
-    """A call of `mcigui.<operation>`. Every handler runs on the window's thread but `prepare`."""
+class Job(Generic[Output]):
+    """A call of one of `operations`. Every handler runs on the window's thread but `prepare`."""
 
-    operation: str
-    arguments: Mapping[str, Any]
-    on_done: Callable[[Any], None]
+    call: partial[Output]
+    on_done: Callable[[Output], object]
     on_error: Callable[[str], None] = lambda message: None
-    prepare: Callable[[Any], Any] = lambda value: value
-    """Turns the result into what the window shows, in the background."""
+    prepare: Callable[[Output], object] = lambda value: None
+    """Slow work on the result that is needed to show it, done in the background."""
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
     control: Control = field(default_factory=Control)
@@ -67,19 +68,19 @@ class Jobs(QObject):
         self._widget = parent
         self.worker = Worker()
         self._thread = ThreadPoolExecutor(1, "jobs")
-        self.current: Job | None = None
+        self.current: Job[Any] | None = None
         self._posted.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def warm_up(self) -> None:
         """Load TensorFlow and the starter while the user chooses files."""
 
         def warm() -> None:
-            device = self.worker.run("warm_up", {}, {}, Control())
+            device = self.worker.run(partial(operations.warm_up), {}, Control())
             self._posted.emit(partial(self.device_found.emit, device))
 
         self._thread.submit(warm)  # a failure here shows itself in the first real job
 
-    def start(self, job: Job) -> None:
+    def start(self, job: Job[Any]) -> None:
         self.cancel()
         self.current = job
         self.busy_changed.emit(True)
@@ -99,7 +100,7 @@ class Jobs(QObject):
         self.worker.close()
         self._thread.shutdown(cancel_futures=True)
 
-    def _run(self, job: Job) -> None:
+    def _run(self, job: Job[Any]) -> None:
         def post(handler: Callable[..., None], *values: Any) -> None:
             self._posted.emit(lambda: handler(*values) if job is self.current else None)
 
@@ -109,9 +110,8 @@ class Jobs(QObject):
         handlers = {"progress": self.progressed.emit, **job.streams}
         callbacks = {name: partial(post, handler) for name, handler in handlers.items()}
         try:
-            value = job.prepare(
-                self.worker.run(job.operation, job.arguments, callbacks, job.control)
-            )
+            value = self.worker.run(job.call, callbacks, job.control)
+            job.prepare(value)
         except Cancelled:
             pass
         except WouldOverwrite as error:
@@ -123,17 +123,19 @@ class Jobs(QObject):
         else:
             post(self._end, job.on_done, value)
 
-    def _offer_to_overwrite(self, job: Job, refusal: str) -> None:
-        agreed = not job.arguments.get("overwrite") and confirm_overwriting(self._widget, refusal)
+    def _offer_to_overwrite(self, job: Job[Any], refusal: str) -> None:
+        agreed = not job.call.keywords.get("overwrite") and confirm_overwriting(
+            self._widget, refusal
+        )
         if job is not self.current:  # it was cancelled while the question stood
             return
         if agreed:
-            job.arguments = {**job.arguments, "overwrite": True}
+            job.call = partial(job.call, overwrite=True)
             self._thread.submit(self._run, job)
         else:
             self._end(job.on_error, refusal)
 
-    def _end(self, handler: Callable[[Any], None], value: Any) -> None:
+    def _end(self, handler: Callable[[Any], object], value: Any) -> None:
         self.current = None
         self.busy_changed.emit(False)
         handler(value)

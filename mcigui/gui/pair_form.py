@@ -1,9 +1,9 @@
 """Which scans, interval and model to score."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Signal
 from PySide6.QtWidgets import (
@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
+from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Heatmap, Timepoint
 from mcigui.core.units import MAX_INTERVAL_MONTHS
 from mcigui.gui.widgets import PathField, button, in_a_row, with_tip
 
@@ -30,6 +30,15 @@ INTERVAL_QUESTION = (
 )
 STARTER_LAYERS, MAX_LAYERS = 3, 7
 HEATMAPS = {"voxelwise": "Grad-CAM", "pooled": "Pooled", "occlusion": "Occlusion"}
+
+
+@dataclass(frozen=True)
+class ScoringOptions:
+    """What holds for a pair, the example and a study alike."""
+
+    model: Path | None
+    heatmap: Heatmap
+    layer: int | None
 
 
 class PairForm(QWidget):
@@ -86,19 +95,9 @@ class PairForm(QWidget):
         grid.addWidget(self.score, 5, 0, 1, 3)
         self.score.setEnabled(False)
 
-    def arguments(self) -> dict[str, Any]:
-        """For `mcigui.score`."""
-        scans = {str(visit): field.path for visit, field in self.fields.items()}
-        return scans | {"months": self.months.value() or None} | self.options()
-
-    def options(self) -> dict[str, Any]:
-        """The arguments that also hold for the example."""
+    def options(self) -> ScoringOptions:
         layer = self.layer.value() if self.layer.isEnabledTo(self) else None
-        return {
-            "model": self.model.path,
-            "heatmap": self.heatmap.currentData(),
-            "layer": layer or None,
-        }
+        return ScoringOptions(self.model.path, self.heatmap.currentData(), layer or None)
 
     def set_scans(self, paths: dict[Timepoint, Path | None], *, start: bool = True) -> bool:
         """Scoring starts as soon as both visits are there. False if the user keeps the result."""

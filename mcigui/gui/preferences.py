@@ -8,6 +8,7 @@ from typing import Literal
 from PySide6.QtCore import QObject, QSettings, Signal
 
 from mcigui.core.options import DEFAULT_BACKEND, Backend
+from mcigui.core.output_names import BATCH_FILE, RESULT_FILE
 
 FORMAT_VERSION = 1
 MAX_RECENT = 8
@@ -28,7 +29,7 @@ class Recent:
 def saved_work(path: Path) -> Recent | None:
     """The result or study that this folder, or this JSON file in it, belongs to."""
     folder = path.parent if path.suffix == ".json" else path
-    marks: dict[Kind, str] = {"study": "batch.json", "result": "result.json"}
+    marks: dict[Kind, str] = {"study": BATCH_FILE, "result": RESULT_FILE}
     return next(
         (Recent(k, (folder,)) for k, name in marks.items() if (folder / name).exists()), None
     )
@@ -57,12 +58,12 @@ class Preferences(QObject):
 
     def remember(self, kind: Kind, *paths: Path, months: float | None = None) -> None:
         latest = Recent(kind, tuple(path.absolute() for path in paths), months)
-        self._keep([latest, *(own for own in self.recent if own != latest)][:MAX_RECENT])
+        self._keep([latest, *(entry for entry in self.recent if entry != latest)][:MAX_RECENT])
 
     def forget_recent(self) -> None:
         self._keep([])
 
     def _keep(self, recent: list[Recent]) -> None:
-        plain = [(own.kind, list(map(str, own.paths)), own.months) for own in recent]
+        plain = [(entry.kind, list(map(str, entry.paths)), entry.months) for entry in recent]
         self.settings.setValue("recent", json.dumps(plain))
         self.recent_changed.emit()

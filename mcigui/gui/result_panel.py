@@ -80,11 +80,11 @@ class ResultPanel(QScrollArea):
         if result.score is not None:
             texts |= {
                 self.score: f"{result.score:.2f}",
-                self.kind: result.score_kind,
-                self.meaning: " ".join([result.card.meaning, *result.details]),
+                self.kind: result.score_kind or "",
+                self.meaning: result.score_text,
                 self.notes: "\n\n".join([*result.notes, result.provenance]),
             }
-        elif result.status != "failed":
+        elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
         if result.change and result.change.figures:
             texts |= {self.change: _table(result), self.caution: CAUTION}

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog
@@ -11,10 +10,12 @@ from PySide6.QtWidgets import QFileDialog
 from mcigui.core.errors import InputError
 from mcigui.core.findings import CheckedScan
 from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.operations import operations
 from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.score_tab import ScoreTab
 from mcigui.gui.widgets import ask_to_save, tell
+from mcigui.runtime.calls import Output
 
 
 class Saving(QObject):
@@ -26,27 +27,26 @@ class Saving(QObject):
         self._jobs, self._tab, self._preferences = jobs, scoring, preferences
 
     def result(self) -> None:
-        if not (
-            folder := QFileDialog.getExistingDirectory(self._tab, "Save the result in a folder")
-        ):
-            return
-
-        def saved(_: object) -> None:
+        def saved(_: None) -> None:
             self._tab.unsaved = False
             self._preferences.remember("result", Path(folder))
             self.said.emit(f"Saved in {folder}")
 
-        self._run("save_result", {"result": self._tab.result, "out": folder}, saved)
+        folder = QFileDialog.getExistingDirectory(self._tab, "Save the result in a folder")
+        if folder and self._tab.result:
+            self._run(partial(operations.save_result, self._tab.result, folder), saved)
 
     def report(self) -> None:
-        if path := ask_to_save(self._tab, "report", "PDF (*.pdf);;Web page (*.html)"):
-            arguments = {"result": self._tab.result, "path": path, "overwrite": True}
-            self._run("save_report", arguments, lambda _: self.said.emit(f"Saved as {path}"))
+        path = ask_to_save(self._tab, "report", "PDF (*.pdf);;Web page (*.html)")
+        if path and self._tab.result:
+            call = partial(operations.save_report, self._tab.result, path, overwrite=True)
+            self._run(call, lambda _: self.said.emit(f"Saved as {path}"))
 
     def native_maps(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._tab, "Save the maps in a folder"):
-            arguments = {"result": self._tab.result, "out": folder}
-            self._run("save_native_maps", arguments, lambda _: self.said.emit(f"Saved in {folder}"))
+        folder = QFileDialog.getExistingDirectory(self._tab, "Save the maps in a folder")
+        if folder and self._tab.result:
+            call = partial(operations.save_native_maps, self._tab.result, folder)
+            self._run(call, lambda _: self.said.emit(f"Saved in {folder}"))
 
     def figure(self) -> None:
         from mcigui.gui.view.figure import render_figure, save_figure
@@ -61,17 +61,20 @@ class Saving(QObject):
     def preprocess(self) -> None:
         scans, _ = QFileDialog.getOpenFileNames(self._tab, "Scans to preprocess", "", SCAN_FILTER)
         if scans and (out := QFileDialog.getExistingDirectory(self._tab, "The folder to write to")):
-            arguments = {"scans": scans, "out": out, "backend": self._preferences.backend}
-            self._run("preprocess_files", arguments, self._show_outcomes)
+            call = partial(operations.preprocess_files, scans, out, self._preferences.backend)
+            self._run(call, self._show_outcomes)
 
     def clear_cache(self) -> None:
-        self._run("clear_cache", {}, lambda size: self.said.emit(f"Freed {size / 1e6:.0f} MB."))
+        self._run(
+            partial(operations.clear_cache),
+            lambda size: self.said.emit(f"Freed {size / 1e6:.0f} MB."),
+        )
 
     def _show_outcomes(self, outcomes: list[CheckedScan]) -> None:
         passed = sum(outcome.status != "failed" for outcome in outcomes)
         reasons = [reason for outcome in outcomes for reason in outcome.reasons]
         tell(self._tab, f"{passed} of {len(outcomes)} scans passed.", "\n".join(reasons))
 
-    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
-        self._jobs.start(Job(operation, arguments, done, partial(tell, self._tab)))
+    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
+        self._jobs.start(Job(call, done, partial(tell, self._tab)))
         self.began.emit()

@@ -1,16 +1,17 @@
 """Scoring one pair: the form and the result on the left, the pictures on the right."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from mcigui.core.options import TIMEPOINTS, Timepoint
-from mcigui.datasets.order import in_visit_order
+from mcigui.datasets.visit_times import in_visit_order
 from mcigui.gui.jobs import Job, Jobs, finish_imports
+from mcigui.gui.operations import operations
 from mcigui.gui.pair_form import PairForm
 from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
@@ -32,7 +33,8 @@ class ScoreTab(QWidget):
     def __init__(self, jobs: Jobs, preferences: Preferences) -> None:
         super().__init__()
         self._jobs, self._preferences = jobs, preferences
-        self._job: Job | None = None
+        self._job: Job[Result] | None = None
+        self._scoring: partial[Result] | None = None
         self.result: Result | None = None
         self.unsaved = False
         """Whether the result on show is of the user's scans, and is in no folder."""
@@ -92,11 +94,11 @@ class ScoreTab(QWidget):
 
     def open_example(self) -> None:
         if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
-            self._start("score_example", self.form.options())
+            self._start_scoring(partial(operations.score_example))
 
     def open_result(self, folder: Path) -> None:
         if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
-            self._start("load_result", {"folder": folder})
+            self._start(partial(operations.load_result, folder))
 
     def pick_model(self) -> None:
         finish_imports()
@@ -155,18 +157,34 @@ class ScoreTab(QWidget):
         return confirm(self, f"The result of {self.result.subject} is not saved. Discard it?")
 
     def _score(self) -> None:
-        paths = [field.path for field in self.form.fields.values() if field.path]
-        self._preferences.remember("scans", *paths, months=self.form.months.value() or None)
-        self._start("score", self.form.arguments())
+        baseline, followup = (field.path for field in self.form.fields.values())
+        months = self.form.months.value() or None
+        if baseline:
+            self._preferences.remember("scans", *filter(None, (baseline, followup)), months=months)
+            self._start_scoring(partial(operations.score, baseline, followup, months=months))
 
     def _repeat(self) -> None:
         """With another model or heatmap. A saved result, or one being saved, stays as it is."""
-        if self.isEnabled() and self._job and self._job.operation != "load_result":
-            self._start(self._job.operation, {**self._job.arguments, **self.form.options()})
+        if self.isEnabled() and self._scoring:
+            self._start_scoring(self._scoring)
 
-    def _start(self, operation: str, arguments: dict[str, Any]) -> None:
+    def _start_scoring(self, call: "partial[Result]") -> None:
+        chosen = self.form.options()
+        self._start(partial(call, model=chosen.model, heatmap=chosen.heatmap, layer=chosen.layer))
+        self._scoring = call
+
+    def _start(self, call: "partial[Result]") -> None:
+        scenes: list[Scene] = []
+
+        def prepare(result: "Result") -> None:
+            from mcigui.gui.view.scene import build_scene
+
+            scenes.append(build_scene(result))
+
         self._forget()
-        self._job = Job(operation, arguments, self.show_scene, self.panel.show_message, _scene)
+        self._job = Job(
+            call, lambda _: self.show_scene(scenes[0]), self.panel.show_message, prepare
+        )
         self._jobs.start(self._job)
         self.began.emit()
 
@@ -174,7 +192,7 @@ class ScoreTab(QWidget):
         """A score must never stand beside the names of other scans."""
         if self._job and self._jobs.current is self._job:
             self._jobs.cancel()
-        self.result = self._job = None
+        self.result = self._job = self._scoring = None
         self.unsaved = False
         self.panel.show_message("")
         self._pages.setCurrentIndex(0)
@@ -183,9 +201,3 @@ class ScoreTab(QWidget):
     def _go_to(self, region: "RegionShare") -> None:
         self.views.setCurrentWidget(self.viewer)
         self.viewer.change(cursor_mm=region.peak_mni_mm, overlay="heatmap", pan_mm=(0, 0, 0))
-
-
-def _scene(result: "Result") -> "Scene":
-    from mcigui.gui.view.scene import build_scene
-
-    return build_scene(result)

@@ -9,7 +9,7 @@ from mcigui.gui.jobs import Jobs
 from mcigui.gui.widgets import as_tooltip, button, paragraph, tell, with_tip
 
 if TYPE_CHECKING:
-    from mcigui.workflows.system import Device
+    from mcigui.runtime.devices import Device
 
 
 class StatusBar(QStatusBar):

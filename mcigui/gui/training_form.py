@@ -1,6 +1,7 @@
 """What to train, on whom, and where to put it."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -8,9 +9,11 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QSpinBox, QWidget
 
 from mcigui.core.errors import InputError
-from mcigui.core.options import Blocks, Head, Preset, Trains, Visits
+from mcigui.core.options import Backend, Blocks, Head, Preset, Trains, Visits
 from mcigui.datasets.cohort_file import label_counts
+from mcigui.gui.operations import operations
 from mcigui.gui.widgets import PathField, button
+from mcigui.results.training import PaperStudy, Report
 
 LIKELY_POSITIVE = ("ad", "pmci", "dementia", "1")
 LABELS_SHOWN = 50
@@ -72,25 +75,41 @@ class TrainingForm(QWidget):
         form.addRow("Save in", self._with_button(self.out, self._browse_out))
         self.job.currentIndexChanged.connect(self._show_rows)
 
-    def request(self) -> tuple[str, dict[str, Any]] | None:
-        """The operation and its arguments, once enough is chosen."""
-        if not (self.cohort.path and self.out.path):
+    def request(self, backend: Backend) -> partial[Report] | partial[PaperStudy] | None:
+        """The call to make, once enough is chosen."""
+        cohort, out = self.cohort.path, self.out.path
+        if not (cohort and out):
             return None
-        chosen = {name: box.currentData() for name, box in self.choices.items()}
-        shared = {name: chosen.pop(name) for name in ("preset", "head")}
-        shared |= {
-            "out": self.out.path,
-            "epochs": self.epochs.value() or None,
-            "folds": self.folds.value(),
-        }
+        preset, head = self.choices["preset"].currentData(), self.choices["head"].currentData()
+        epochs, folds = self.epochs.value() or None, self.folds.value()
         if self.job.currentData() == "study":
-            return "study", shared | {"cohorts": self.cohort.path.parent}
-        return "train", shared | chosen | {
-            "cohort": self.cohort.path,
-            "positive": self.positive.currentData(),
-            "negative": self.negative.currentData(),
-            "start_from": self.start_from.currentData(),
-        }
+            return partial(
+                operations.study,
+                cohort.parent,
+                out,
+                preset=preset,
+                head=head,
+                epochs=epochs,
+                folds=folds,
+                backend=backend,
+            )
+        start_from = self.start_from.currentData()
+        return partial(
+            operations.train,
+            cohort,
+            self.positive.currentData(),
+            self.negative.currentData(),
+            out,
+            blocks=self.choices["blocks"].currentData(),
+            visits=self.choices["visits"].currentData(),
+            start_from=start_from,
+            fine_tune=self.choices["fine_tune"].currentData(),
+            preset=preset,
+            head=head,
+            epochs=epochs,
+            folds=folds,
+            backend=None if start_from else backend,  # a model that is fine-tuned keeps its own
+        )
 
     def set_cohort(self, path: Path) -> None:
         try:

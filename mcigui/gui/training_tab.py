@@ -1,8 +1,8 @@
 """Build cohorts, train with live curves, stop, resume, and hand the model over for scoring."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFontDatabase
@@ -18,13 +18,14 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.core.options import Backend
-from mcigui.datasets import bids
 from mcigui.gui.curves import Curves
 from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.operations import operations
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
-from mcigui.results.training import Report, Study, can_resume
-from mcigui.workflows.cohorts import AD_CN_FILE, HORIZONS, Cohorts
+from mcigui.results.cohorts import AD_CN_FILE, HORIZONS, Cohorts
+from mcigui.results.training import PaperStudy, Report, can_resume
+from mcigui.runtime.calls import Output
 
 
 class TrainingTab(QWidget):
@@ -76,17 +77,13 @@ class TrainingTab(QWidget):
         self._update()
 
     def _start(self) -> None:
-        if not (request := self.form.request()):
-            return
-        operation, arguments = request
-        if not arguments.get("start_from"):  # a model that is fine-tuned keeps its own
-            arguments["backend"] = self._backend()
-        self._model = None
-        self.curves.reset()
-        self._run(operation, arguments, self._show_report)
+        if call := self.form.request(self._backend()):
+            self._model = None
+            self.curves.reset()
+            self._run(call, self._show_report)
 
-    def _show_report(self, report: Report | Study) -> None:
-        self._model = report.conversion_model if isinstance(report, Study) else report.folder
+    def _show_report(self, report: Report | PaperStudy) -> None:
+        self._model = report.conversion_model if isinstance(report, PaperStudy) else report.folder
         self.log.setPlainText(f"{report}\nWritten to {report.folder}")
         self._update()
 
@@ -94,29 +91,24 @@ class TrainingTab(QWidget):
         if not (folder := QFileDialog.getExistingDirectory(self, "The ADNI or BIDS folder")):
             return
         table = None
-        if not bids.subject_folders(Path(folder)):
+        if not any(Path(folder).glob("sub-*/")):
             table = QFileDialog.getOpenFileName(self, "ADNIMERGE or DXSUM", folder, TABLE_FILTER)[0]
             if not table:
                 return
         question, years = "Years from baseline to the final diagnosis", [str(n) for n in HORIZONS]
         horizon, chosen = QInputDialog.getItem(self, "Horizon", question, years, 1, False)
         if chosen and (out := QFileDialog.getExistingDirectory(self, "Where to write the cohorts")):
-            arguments = {
-                "folder": folder,
-                "table": table,
-                "out": out,
-                "horizon_years": int(horizon),
-            }
-            self._run("build_cohorts", arguments, self._show_cohorts)
+            call = partial(operations.build_cohorts, folder, out, table, horizon_years=int(horizon))
+            self._run(call, self._show_cohorts)
 
     def _show_cohorts(self, cohorts: Cohorts) -> None:
         self.form.set_cohort(cohorts.folder / AD_CN_FILE)
         self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
 
-    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
+    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
         self.log.clear()
         streams = {"on_epoch": self.curves.show_fold}
-        self.jobs.start(Job(operation, arguments, done, self.log.setPlainText, streams=streams))
+        self.jobs.start(Job(call, done, self.log.setPlainText, streams=streams))
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)
@@ -125,7 +117,7 @@ class TrainingTab(QWidget):
     def _update(self) -> None:
         busy, out = self.jobs.current is not None, self.form.out.path
         self.start.setText("Resume" if out and can_resume(out) else "Start")
-        self.start.setEnabled(not busy and self.form.request() is not None)
+        self.start.setEnabled(not busy and self.form.request(self._backend()) is not None)
         self.use.setEnabled(self._model is not None)
         self.stop.setEnabled(busy)
         for idle_only in (self.form, self.build):

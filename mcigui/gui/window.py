@@ -12,6 +12,7 @@ from mcigui.core.bundled import ICON_FILE
 from mcigui.gui.help import TextDialog
 from mcigui.gui.jobs import Job, Jobs, finish_imports, import_in_background
 from mcigui.gui.menus import Menus
+from mcigui.gui.operations import operations
 from mcigui.gui.preferences import Preferences, Recent, saved_work
 from mcigui.gui.saving import Saving
 from mcigui.gui.score_tab import ScoreTab
@@ -127,7 +128,7 @@ class MainWindow(QMainWindow):
             ]
             TextDialog(self, "System information, for a bug report", "\n".join(lines))
 
-        self.jobs.start(Job("info", {}, show, partial(tell, self)))
+        self.jobs.start(Job(partial(operations.info), show, partial(tell, self)))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         built = {name: vars(self)[name] for name in TABS if name in vars(self)}
@@ -138,7 +139,8 @@ class MainWindow(QMainWindow):
             if name in owners and owners[name].jobs.current
         ]
         risks = [f"The {title} tab is at work." for title in busy]
-        risks += ["Studies and training can be resumed."] * bool({"Study", "Training"} & set(busy))
+        if {"Study", "Training"} & set(busy):
+            risks.append("Studies and training can be resumed.")
         if self.scoring.unsaved:
             risks.append("The result in the Score tab is not saved.")
         if "clinical" in built and self.clinical.models.unsaved:

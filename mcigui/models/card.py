@@ -3,16 +3,16 @@
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mcigui.core.bundled import SINGLE_SCAN, STARTER
 from mcigui.core.errors import InputError
 from mcigui.core.options import TIMEPOINTS, Backend, Blocks, Head, Timepoint, Visits
 from mcigui.core.outputs import digest_of
+from mcigui.core.records import StoredRecord
 
-FORMAT_VERSION = 1
 CARD_FILE = "card.json"
 
 ScoreKind = Literal["atrophy_pattern", "class_probability", "conversion_probability"]
@@ -75,8 +75,11 @@ class Calibration(Record):
     people: int
 
 
-class Card(Record):
-    format_version: int = FORMAT_VERSION
+class Card(Record, StoredRecord):
+    """card.json."""
+
+    DESCRIPTION: ClassVar[str] = "a model card"
+
     name: str
     score_kind: ScoreKind
     architecture: Architecture
@@ -167,23 +170,7 @@ def read_card(folder: Path) -> Card:
     path = folder / CARD_FILE
     if not path.is_file():
         raise InputError(f"{folder}: it is not a model folder, since it has no {CARD_FILE}.")
-
-    class Versioned(BaseModel):
-        format_version: int
-
-    try:
-        text = path.read_bytes()
-        if (found := Versioned.model_validate_json(text).format_version) > FORMAT_VERSION:
-            raise InputError(f"{folder}: its format, version {found}, needs a newer mcigui.")
-        return Card.model_validate_json(text)
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be read ({error.strerror}).") from error
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "its text"
-        raise InputError(
-            f"{path}: it is not a valid model card ({where}: {first['msg']})."
-        ) from error
+    return Card.read(path)
 
 
 def weight_names(members: int) -> list[str]:

@@ -3,20 +3,46 @@
 import hmac
 import secrets
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from mcigui.core.errors import LeakageError
-from mcigui.datasets.cohort_file import person_key
+from mcigui.datasets.identifiers import ADNI_IDENTIFIER, person_key, study_key
 from mcigui.models.card import People
-
-if TYPE_CHECKING:
-    from mcigui.models.networks.training.samples import Sample
 
 NAMES_SHOWN = 20
 
 
-def record(samples: Sequence["Sample"]) -> People:
-    return record_keys(key for sample in samples for key in _keys(sample))
+@dataclass(frozen=True)
+class Identity:
+    """What a person is recognised by: a name within a study, or a scan under any name."""
+
+    name: str
+    study: str = ""
+    fingerprints: Sequence[str] = ()
+    is_of_other_study: bool = False
+    """The user's word that a namesake whom a model knows is someone else."""
+
+    @property
+    def key(self) -> str:
+        return person_key(self.name)
+
+    @property
+    def key_in_study(self) -> str:
+        return f"{self.key} of the study '{study_key(self.name, self.study)}'"
+
+    @property
+    def key_in_any_study(self) -> str:
+        """Recorded only where the study is known."""
+        return f"{self.key} of a known study"
+
+
+def record(people: Iterable[Identity]) -> People:
+    keys = []
+    for person in people:
+        keys += [person.key, person.key_in_study, *person.fingerprints]
+        if study_key(person.name, person.study):
+            keys.append(person.key_in_any_study)
+    return record_keys(keys)
 
 
 def record_keys(keys: Iterable[str]) -> People:
@@ -27,25 +53,48 @@ def record_keys(keys: Iterable[str]) -> People:
 def are_known(known: Sequence[People], keys: Iterable[Sequence[str]]) -> list[bool]:
     """For each person's `keys`, whether any of them was recorded."""
     sets = [(people.salt, set(people.hashes)) for people in known]
-    return [any(_hash(key, salt) in seen for salt, seen in sets for key in own) for own in keys]
+    return [
+        any(_hash(key, salt) in hashes for salt, hashes in sets for key in persons_keys)
+        for persons_keys in keys
+    ]
 
 
-def refuse_known(known: Sequence[People], samples: Sequence["Sample"]) -> None:
-    """Raise `LeakageError` if anyone is known, by identifier or by a scan under any name."""
-    found = are_known(known, map(_keys, samples))
-    if names := [sample.subject for sample, seen in zip(samples, found, strict=True) if seen]:
-        raise LeakageError(
-            f"{len(names)} of these people would be tested on a model that is trained, tuned or "
-            f"calibrated on them, going by their identifier or their scan: {listed(names)}."
+def find_known(known: Sequence[People], people: Sequence[Identity]) -> list[bool]:
+    """A namesake is another person if both studies are known and differ, or if the user says so."""
+    found = [False] * len(people)
+    for recorded in known:
+        hashes = set(recorded.hashes)
+        for number, person in enumerate(people):
+            keys = person.key, person.key_in_any_study, person.key_in_study, *person.fingerprints
+            name, any_study, same_study, *scans = (_hash(k, recorded.salt) in hashes for k in keys)
+            is_elsewhere = any_study and study_key(person.name, person.study) and not same_study
+            if person.is_of_other_study and not ADNI_IDENTIFIER.fullmatch(person.name):
+                is_elsewhere = True
+            found[number] |= any(scans) or (name and not is_elsewhere)
+    return found
+
+
+def refuse_known(known: Sequence[People], people: Sequence[Identity]) -> None:
+    """Raise `LeakageError` if the model has learnt from any of these people."""
+    by_scan = are_known(known, (person.fingerprints for person in people))
+    found = zip(people, find_known(known, people), strict=True)
+    if not (names := [person.name for person, is_known in found if is_known]):
+        return
+    message = (
+        f"{len(names)} of these people would be tested on a model that is trained, tuned or "
+        f"calibrated on them, going by their identifier or their scan: {listed(names)}."
+    )
+    if not any(by_scan):
+        message += (
+            " If they are another study's people with the same identifiers, say so with "
+            "--other-study, and only their scans are compared."
         )
+    raise LeakageError(message)
 
 
 def listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:NAMES_SHOWN]) + (" and others" * (len(names) > NAMES_SHOWN))
-
-
-def _keys(sample: "Sample") -> list[str]:
-    return [person_key(sample.subject), *(scan.fingerprint for scan in sample.scans.values())]
+    shown = ", ".join(names[:NAMES_SHOWN])
+    return f"{shown} and others" if len(names) > NAMES_SHOWN else shown
 
 
 def _hash(key: str, salt: str) -> str:

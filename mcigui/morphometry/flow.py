@@ -4,6 +4,7 @@ import numpy as np
 from scipy import fft
 
 from mcigui.image.volume import Array
+from mcigui.runtime.cores import core_share
 
 ENTRIES = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
 ROWS = ((0, 1, 2), (1, 3, 4), (2, 4, 5))
@@ -32,9 +33,9 @@ def solve(
     field, residual = np.zeros_like(force), force.copy()
     direction, penalty, before = np.zeros_like(force), np.zeros_like(force), np.inf
     for _ in range(iterations):
-        spectrum = fft.rfftn(residual, axes=(1, 2, 3), workers=-1)
+        spectrum = fft.rfftn(residual, axes=(1, 2, 3), workers=core_share())
         spectrum *= inverse
-        step = fft.irfftn(spectrum, shape, axes=(1, 2, 3), workers=-1, overwrite_x=True)
+        step = fft.irfftn(spectrum, shape, axes=(1, 2, 3), workers=core_share(), overwrite_x=True)
         if not (now := _dot(residual, step)) > 0:
             break
         direction *= now / before

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
 from mcigui.image.volume import Volume
 from mcigui.models.card import Card
 from mcigui.models.networks.training.schedule import Epoch
 from mcigui.report.png import as_png
+from mcigui.stats.calibration import calibration_curve
 from mcigui.stats.metrics import auc
 from mcigui.stats.performance import Scores
 
@@ -46,12 +46,9 @@ def roc_and_calibration(test: Scores, card: Card) -> bytes:
     title = f"Ensemble AUC {auc(test.positive, test.ensemble):.3f}; folds in grey"
     roc.set(xlabel="1 - specificity", ylabel="sensitivity", title=title)
     for axes in others:
-        bins = int(np.clip(len(test.positive) // 10, 2, 10))
-        seen, said = calibration_curve(
-            test.positive, test.ensemble, n_bins=bins, strategy="quantile"
-        )
-        axes.plot(said, seen, "o-")
-        title = f"Calibration, {len(test.positive)} people in {bins} bins"
+        mean_scores, shares, counts = calibration_curve(test.positive, test.ensemble)
+        axes.plot(mean_scores, shares, "o-")
+        title = f"Calibration, {len(test.positive)} people in {len(counts)} bins"
         axes.set(xlabel=f"mean {card.score_kind}", ylabel="share that is positive", title=title)
     for axes in (roc, *others):
         axes.plot([0, 1], [0, 1], "k:", linewidth=1)

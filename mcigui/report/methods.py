@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 from mcigui.core.options import Heatmap
 from mcigui.models.card import Card
@@ -14,28 +13,12 @@ HEATMAPS: dict[Heatmap, str] = {
 }
 
 
-def steps_in(summary: Mapping[str, Any]) -> Counter[str]:
-    """How many scans or pairs of a result.json went through each step."""
-    codes = Counter(finding["code"] for finding in summary["findings"])
-    preprocessed = sum("mask_ml" in visit for visit in summary["visits"].values())
-    change = summary["change"] or {}
-    is_measured = bool(change.get("figures"))
-    has_single_scan_score = summary.get("single_scan_score") not in (None, summary["score"])
-    return Counter(
-        preprocessed=preprocessed,
-        stripped=preprocessed - codes["already_stripped"],
-        registered=preprocessed - codes["already_aligned"],
-        measured=int(is_measured),
-        scaled=int(is_measured and change["scanner_scale_percent"] is not None),
-        scored=int(summary["score"] is not None),
-        scored_alone=int(has_single_scan_score),
-    )
-
-
-def methods(card: Card, heatmap: Heatmap, software: Mapping[str, str], steps: Counter[str]) -> str:
-    """`steps` is from `steps_in`, summed over a study's subjects."""
-    sentences = _preprocessing(card, steps) + _change(steps)
-    if steps["scored"]:
+def methods(
+    card: Card | None, heatmap: Heatmap, software: Mapping[str, str], steps: Counter[str]
+) -> str:
+    """`steps` is from `ResultFile.steps`, summed over a study's subjects."""
+    sentences = _preprocessing(steps) + _change(steps)
+    if card and steps["scored"]:
         network = (
             "a 3D network that compares the aligned visits from its first layer"
             if card.architecture.sees_change
@@ -56,7 +39,7 @@ def methods(card: Card, heatmap: Heatmap, software: Mapping[str, str], steps: Co
     return " ".join([*sentences, f"Software: {versions}."])
 
 
-def _preprocessing(card: Card, steps: Counter[str]) -> list[str]:
+def _preprocessing(steps: Counter[str]) -> list[str]:
     if not (total := steps["preprocessed"]):
         return ["No scan was preprocessed to the end."]
     sentences = ["T1 scans were corrected for bias with N4 (Tustison et al. 2010)."]
@@ -68,7 +51,7 @@ def _preprocessing(card: Card, steps: Counter[str]) -> list[str]:
     if not steps["registered"]:
         sentences.append("They came in MNI space, and were only resampled to 2 mm.")
     else:
-        means = "FSL FLIRT" if card.preprocessing.backend == "fsl" else "correlation"
+        means = "FSL FLIRT" if steps["flirt"] else "correlation"
         exceptions = _except(total - steps["registered"], total, "scans, which came in MNI space")
         sentences.append(
             f"They were registered by {means} with 9 degrees of freedom to the ICBM152 2009c "

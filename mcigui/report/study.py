@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mcigui.core.errors import InputError
 from mcigui.core.options import DISCLAIMER, TIMEPOINTS, Heatmap
+from mcigui.core.output_names import VOLUMES
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
@@ -20,7 +21,6 @@ from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
 from mcigui.report.png import as_png
 from mcigui.results.batch_rows import ResultRow
-from mcigui.results.result_folder import VOLUMES
 from mcigui.runtime.parallel import each
 
 Panel = tuple[str, list[float], dict[str, float]]

@@ -5,7 +5,7 @@ from typing import Any
 from mcigui.core.options import DISCLAIMER, TIMEPOINT_WORDS
 from mcigui.morphometry.measured import CAUTION, PUBLISHED_SOURCES, TABLE_HEADINGS
 from mcigui.report.maps import CHANGE, HEAT, map_picture
-from mcigui.report.methods import methods, steps_in
+from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
 from mcigui.results.result import Result
 
@@ -20,7 +20,7 @@ def subject_page(result: Result, file_name: str) -> bytes:
 def _values(result: Result) -> dict[str, Any]:
     brain = next((part.aligned for part in result.visits.values() if part.aligned), None)
     shown = list(result.visits.items())
-    one_map = result.card.architecture.sees_change and result.score is not None
+    one_map = result.card and result.card.architecture.sees_change and result.score is not None
     heatmaps = [
         (TIMEPOINT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
         for visit, part in (shown[-1:] if one_map else shown)
@@ -34,8 +34,6 @@ def _values(result: Result) -> dict[str, Any]:
         "change_map": brain and result.change_map and map_picture(brain, result.change_map, CHANGE),
         "heatmaps": heatmaps,
         "checks": [(TIMEPOINT_WORDS[visit], part) for visit, part in shown],
-        "methods": methods(
-            result.card, result.heatmap, result.software, steps_in(result.summary())
-        ),
+        "methods": methods(result.card, result.heatmap, result.software, result.stored().steps()),
         "disclaimer": DISCLAIMER,
     }

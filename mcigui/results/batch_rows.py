@@ -3,13 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from mcigui.core.findings import Status
-from mcigui.io.tables import encode_table
-from mcigui.morphometry.measured import COLUMNS
-from mcigui.report.methods import steps_in
-from mcigui.results.result import single_scan_score_in
+from mcigui.io.tables import as_frame, encode_table
+from mcigui.morphometry.measured import COLUMNS, MeasuredChange
+from mcigui.results.result_file import ResultFile
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Verdict = Literal["accepted", "rejected", ""]
 HEADINGS = (
@@ -21,6 +24,9 @@ HEADINGS = (
 
 @dataclass(frozen=True)
 class ResultRow:
+    """One subject of a batch. Its attributes are the columns of results.csv, with the changes of
+    volume together under `change`."""
+
     subject: str
     folder: str
     status: Status = "failed"
@@ -45,30 +51,28 @@ class ResultRow:
     """What was run, for the methods paragraph."""
 
     @staticmethod
-    def of(summary: Mapping[str, Any], folder: str) -> "ResultRow":
-        """From the content of a batch's result.json."""
-        fits = [visit.get("template_correlation", 0) for visit in summary["visits"].values()]
-        same = (
-            "subject",
-            "status",
-            "score",
-            "score_kind",
-            "label",
-            "interval_months",
-            "in_training",
-        )
+    def of(saved: ResultFile, folder: str) -> "ResultRow":
+        """From a result that a batch wrote."""
+        assert saved.batch and saved.model
+        fits = [visit.measures.get("template_correlation", 0) for visit in saved.visits.values()]
         return ResultRow(
-            **{name: summary[name] for name in same},
-            folder=folder,
-            reasons=" ".join(summary["reasons"]),
-            change={name: summary[name] for name in COLUMNS},
-            model=summary["model"]["name"],
+            saved.subject,
+            folder,
+            saved.status,
+            " ".join(saved.reasons),
+            saved.score,
+            saved.model.score_kind,
+            saved.label,
+            saved.interval_months,
+            change=(saved.change or MeasuredChange()).columns(),
+            model=saved.model.name,
+            in_training=saved.in_training,
             alignment=min(fits, default=None),
-            scans=summary["batch"]["scans"],
-            stated_months=summary["batch"]["stated_months"],
-            single_scan_score=single_scan_score_in(summary),
-            settings=summary["batch"]["settings"],
-            steps=steps_in(summary),
+            scans=saved.batch.scans,
+            stated_months=saved.batch.stated_months,
+            single_scan_score=saved.single_scan_score,
+            settings=saved.batch.settings,
+            steps=saved.steps(),
         )
 
     def cells(self) -> list[object]:
@@ -78,6 +82,55 @@ class ResultRow:
     def suspicion(self) -> tuple[int, float]:
         """Sorts the worst first."""
         return ("failed", "warning", "ok").index(self.status), self.alignment or 0
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What `batch` returns.
+
+    Attributes
+    ----------
+    folder : Path
+        Where its files are.
+    rows : list of ResultRow
+        Of the plan's subjects, in its order.
+    computed : int
+        How many were not kept from an earlier run.
+    """
+
+    folder: Path
+    rows: list[ResultRow]
+    computed: int
+
+    def to_frame(self) -> "DataFrame":
+        """With the columns of results.csv."""
+        return results_frame(self.rows)
+
+    def __str__(self) -> str:
+        count = Counter(row.status for row in self.rows)
+        return (
+            f"{count['ok']} ok, {count['warning']} with warnings, {count['failed']} failed; "
+            f"{len(self.rows) - self.computed} were kept from an earlier run."
+        )
+
+
+def results_frame(rows: Iterable[ResultRow]) -> "DataFrame":
+    """Put a batch's rows in a DataFrame.
+
+    Parameters
+    ----------
+    rows : iterable of ResultRow
+
+    Returns
+    -------
+    DataFrame
+        With the columns of results.csv.
+
+    Examples
+    --------
+    >>> frame = mcigui.results_frame(mcigui.read_batch("results/")[1])
+    """
+    return as_frame(HEADINGS, (row.cells() for row in rows))
 
 
 def encode_rows(rows: Iterable[ResultRow], suffix: str = ".csv") -> bytes:

@@ -1,31 +1,45 @@
-"""What scoring a pair gives. It holds plain data, so the window can show it without TensorFlow."""
+"""One person's result. It holds plain data, so the window can show it without TensorFlow."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mcigui.core.findings import Checked, Finding
-from mcigui.core.options import DEFAULT_HEATMAP, DISCLAIMER, Heatmap, Timepoint
+from mcigui.core.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, Backend, Heatmap, Timepoint
 from mcigui.core.outputs import digest_of
 from mcigui.image.volume import Grid, Volume
 from mcigui.models.card import Card, ScoreKind, software_versions
 from mcigui.models.networks.heatmaps import RegionShare
-from mcigui.morphometry.measured import (
-    CAUTION,
-    COLUMNS,
-    PUBLISHED_PER_YEAR,
-    PUBLISHED_SOURCES,
-    MeasuredChange,
-)
+from mcigui.morphometry.measured import MeasuredChange
+from mcigui.results.result_file import BatchStamp, ResultFile, StoredChange, StoredGrid, StoredVisit
 
-FORMAT_VERSION = 1
 SIMULATED = "Simulated example: the template with made-up atrophy, not a person."
 
 
 @dataclass(frozen=True, eq=False)
 class VisitResult:
-    """One scan's part. A pair that failed has only the picture and the measures."""
+    """One scan's part of a result. After a failure it has only the picture and the measures.
+
+    Attributes
+    ----------
+    name : str
+        The scan's.
+    picture_png : bytes
+        The mask and the template's outline on the scan, for quality control.
+    measures : dict
+        What the checks measured.
+    mni, heatmap, aligned : Volume or None
+        On the template's grid: the brain, what raised the score, and the brain as it was compared
+        with the other visit's.
+    regions : tuple of RegionShare
+        Those with the largest shares of the heatmap.
+    scan_grid, to_scan
+        The scan's grid, and the matrix from the maps' millimetres to the scan's.
+    head, mask : Volume or None
+        The scan at about 2 mm, and its mask. They show a face, so they are never saved.
+    fingerprint : str
+        A hash of the image, which tells two scans of one name apart.
+    """
 
     name: str
     picture_png: bytes = field(repr=False)
@@ -34,52 +48,70 @@ class VisitResult:
     heatmap: Volume | None = None
     regions: tuple[RegionShare, ...] = ()
     aligned: Volume | None = None
-    """The brain as it was compared with the other visit's, matched in position and intensity."""
     scan_grid: Grid | None = None
     to_scan: list[list[float]] | None = None
-    """From the maps' millimetres to the scan's."""
     head: Volume | None = None
     mask: Volume | None = None
-    """With `head`, the scan at about 2 mm for checking by eye. It shows a face, so is not saved."""
     fingerprint: str = ""
-    """A hash of the image, which tells two scans of one name apart."""
 
-    def summary(self) -> dict[str, object]:
+    def stored(self) -> StoredVisit:
         grid = self.scan_grid
-        return {
-            "scan": self.name,
-            "fingerprint": self.fingerprint,
+        return StoredVisit(
+            scan=self.name,
+            fingerprint=self.fingerprint,
+            regions=self.regions,
+            scan_grid=StoredGrid(shape=grid.shape, affine=grid.affine.tolist()) if grid else None,
+            mni_to_scan=self.to_scan,
             **self.measures,
-            "regions": [asdict(region) for region in self.regions],
-            "scan_grid": grid and {"shape": grid.shape, "affine": grid.affine.tolist()},
-            "mni_to_scan": self.to_scan,
-        }
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Result(Checked):
+    """What `measure` and `score` return.
+
+    Attributes
+    ----------
+    subject : str
+    status : {"ok", "warning", "failed"}
+    reasons : list of str
+        What explains the status. `findings` has every check's outcome, with a code.
+    change : MeasuredChange or None
+        Each region's change of volume. `change_map` has each voxel's.
+    interval_months : float or None
+    visits : dict of VisitResult
+        Under "baseline" and "followup".
+    card : Card or None
+        The model's, or `None` if the scans were only measured.
+    score : float or None
+        By that model. `None` after a failure, and where the model's input is unreliable.
+    spread : float or None
+        The standard deviation of the score between the networks of an ensemble.
+    single_scan_score : float or None
+        By the single-scan starter, for the latest scan. It is on a scale of its own.
+    in_training : bool
+        Whether the model learnt from this person, going by the subject's name or a scan.
+    """
+
     subject: str
-    card: Card = field(repr=False)
-    findings: tuple[Finding, ...]
+    card: Card | None = None
+    findings: tuple[Finding, ...] = ()
     visits: dict[Timepoint, VisitResult] = field(default_factory=dict, repr=False)
     sources: tuple[Path, ...] = field(default=(), repr=False)
     """The input files, so that saving can avoid them. They are never written out."""
     score: float | None = None
-    """By the model on `card`. `None` after a failure, and where its input is unreliable."""
     single_scan_score: float | None = None
-    """By the single-scan starter, for the latest scan. It is on a scale of its own."""
     spread: float | None = None
-    """The standard deviation of the score between the networks of an ensemble."""
     interval_months: float | None = None
     likeness: float | None = None
-    device: str | None = None
-    simulated: bool = False
+    backend: Backend = DEFAULT_BACKEND
     heatmap: Heatmap = DEFAULT_HEATMAP
     layer: int | None = None
+    device: str | None = None
+    simulated: bool = False
     change: MeasuredChange | None = None
     change_map: Volume | None = field(default=None, repr=False)
     in_training: bool = False
-    """Whether the model learnt from this person, going by the subject's name or a scan."""
     model_key: str = ""
     """Tells the model that was asked for from any other."""
     software: dict[str, str] = field(default_factory=software_versions, repr=False)
@@ -87,8 +119,8 @@ class Result(Checked):
     @property
     def key(self) -> str:
         """The same for every result of this subject and these scans by this model."""
-        scans = [part.fingerprint or part.measures for part in self.visits.values()]
-        return digest_of(self.subject, scans, self.model_key or self.card.name)
+        scans = [visit.fingerprint or visit.measures for visit in self.visits.values()]
+        return digest_of(self.subject, scans, self.model_key or (self.card and self.card.name))
 
     @property
     def notes(self) -> list[str]:
@@ -97,30 +129,34 @@ class Result(Checked):
 
     @property
     def provenance(self) -> str:
-        layer = f", layer {self.layer}" if self.layer else ""
-        scale = self.change and self.change.scanner_scale_percent
-        removed = f" A change of {scale:+.2f}% in the scanner's scale was removed." if scale else ""
-        return f"Model: {self.card.name}. Heatmap: {self.heatmap}{layer}.{removed}"
+        sentences = []
+        if self.card:
+            layer = f", layer {self.layer}" if self.layer else ""
+            sentences.append(f"Model: {self.card.name}. Heatmap: {self.heatmap}{layer}.")
+        if self.change and (scale := self.change.scanner_scale_percent):
+            sentences.append(f"A change of {scale:+.2f}% in the scanner's scale was removed.")
+        return " ".join(sentences)
 
     @property
-    def score_kind(self) -> ScoreKind:
-        return self.card.score_kind
+    def score_kind(self) -> ScoreKind | None:
+        return self.card.score_kind if self.card else None
 
     @property
     def label(self) -> str | None:
-        return None if self.score is None else self.card.label(self.score)
+        return self.card.label(self.score) if self.card and self.score is not None else None
 
     @property
-    def details(self) -> list[str]:
-        """What a trained model adds to its score, in words."""
-        lines = []
+    def score_text(self) -> str:
+        """What the score means, with the label and the spread that a trained model adds."""
+        if self.card is None or self.score is None:
+            return ""
+        sentences = [self.card.meaning]
         if self.label:
-            lines.append(
-                f"Label at the model's threshold of {self.card.threshold:.2f}: {self.label}."
-            )
+            threshold = f"{self.card.threshold:.2f}"
+            sentences.append(f"Label at the model's threshold of {threshold}: {self.label}.")
         if self.spread is not None:
-            lines.append(f"SD between its {self.card.members} networks: {self.spread:.2f}.")
-        return lines
+            sentences.append(f"SD between its {self.card.members} networks: {self.spread:.2f}.")
+        return " ".join(sentences)
 
     @property
     def single_scan_text(self) -> str:
@@ -133,48 +169,37 @@ class Result(Checked):
             f"{scan} looks alone, on a scale of its own; not validated on patients."
         )
 
-    def summary(self) -> dict[str, object]:
+    def summary(self) -> dict[str, Any]:
         """The content of result.json."""
-        return {
-            "format_version": FORMAT_VERSION,
-            "subject": self.subject,
-            "status": self.status,
-            "reasons": self.reasons,
-            "score": self.score,
-            "score_kind": self.score_kind,
-            "score_meaning": self.card.meaning,
-            "score_spread": self.spread,
-            "label": self.label,
-            "single_scan_score": self.single_scan_score,
-            "interval_months": self.interval_months,
-            **(self.change.columns() if self.change else dict.fromkeys(COLUMNS)),
-            "change": self.change
-            and self.change.model_dump()
-            | {
-                "published_percent_per_year": PUBLISHED_PER_YEAR,
-                "sources": PUBLISHED_SOURCES,
-                "caution": CAUTION,
-            },
-            "in_training": self.in_training,
-            "simulated": self.simulated,
-            "findings": [asdict(finding) for finding in self.findings],
-            "heatmap_method": self.heatmap,
-            "heatmap_layer": self.layer,
-            "likeness": self.likeness,
-            "visits": {visit: part.summary() for visit, part in self.visits.items()},
-            "model": self.card.model_dump(exclude={"people"}),
-            "model_key": self.model_key,
-            "device": self.device,
-            "mcigui_version": self.software["mcigui"],
-            "software": self.software,
-            "disclaimer": DISCLAIMER,
-        }
+        return self.stored().model_dump(mode="json")
 
-
-def single_scan_score_in(summary: Mapping[str, Any]) -> float | None:
-    """From a result.json. Release 0.1.0 had no such field, and put that network's in `score`."""
-    if "single_scan_score" in summary:
-        return summary["single_scan_score"]
-    return (
-        summary["score"] if Card.model_validate(summary["model"]).is_single_scan_starter else None
-    )
+    def stored(self, batch: BatchStamp | None = None) -> ResultFile:
+        change = self.change or MeasuredChange()
+        return ResultFile(
+            subject=self.subject,
+            status=self.status,
+            reasons=self.reasons,
+            score=self.score,
+            score_kind=self.score_kind,
+            score_meaning=self.card.meaning if self.card else None,
+            score_spread=self.spread,
+            label=self.label,
+            single_scan_score=self.single_scan_score,
+            interval_months=self.interval_months,
+            **change.columns(),  # type: ignore[arg-type]
+            change=StoredChange(**dict(change)) if self.change else None,
+            in_training=self.in_training,
+            simulated=self.simulated,
+            findings=self.findings,
+            heatmap_method=self.heatmap,
+            heatmap_layer=self.layer,
+            likeness=self.likeness,
+            visits={timepoint: visit.stored() for timepoint, visit in self.visits.items()},
+            backend=self.backend,
+            model=self.card.model_copy(update={"people": []}) if self.card else None,
+            model_key=self.model_key,
+            device=self.device,
+            mcigui_version=self.software["mcigui"],
+            software=self.software,
+            batch=batch,
+        )

@@ -1,6 +1,7 @@
 """Keras, imported quietly and set up once. Every TensorFlow-only call is in this module."""
 
 import gc
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -71,6 +72,7 @@ def on_gpu_or_cpu(job: Callable[[], Output]) -> Output:
             # A GPU that another program has filled gives the second, as its libraries start.
             if device_name() == "CPU":
                 raise
+            logging.getLogger(__name__).info("The GPU ran out of memory, so the CPU takes over.")
             _fallen_back.set()
     with tf.device("/CPU:0"):
         return job()

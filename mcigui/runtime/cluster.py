@@ -4,13 +4,14 @@ import logging
 import math
 import pickle
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from mcigui.core.errors import InputError
-from mcigui.runtime.worker import TimedOut, call
+from mcigui.runtime.calls import TimedOut, make_call
 
 SCHEDULER_GONE = "The scheduler went away. Run the same command to resume."
 
@@ -31,11 +32,9 @@ class Cluster:
         self._address, self._limit_seconds, self._on_wait = address, limit_seconds, on_wait
         self._is_waiting, self._task = False, _task_for(version("mcigui"))
 
-    def submit(self, job: str, arguments: Mapping[str, Any]) -> Future[Any]:
-        # Pickled apart, since another version of mcigui may be unable to unpickle them.
-        return self._executor.submit(
-            self._task, pickle.dumps((job, arguments, self._limit_seconds))
-        )
+    def submit(self, call: partial[Any]) -> Future[Any]:
+        # Pickled apart, since another version of mcigui may be unable to unpickle it.
+        return self._executor.submit(self._task, pickle.dumps((call, self._limit_seconds)))
 
     def room(self) -> int:
         """How many jobs to keep under way: some to spare, so that an adaptive cluster grows."""
@@ -83,13 +82,13 @@ def _task_for(expected: str) -> Callable[[bytes], Any]:
     return task
 
 
-def call_within_limit(job: str, arguments: Mapping[str, Any], limit_seconds: float) -> Any:
+def call_within_limit(call: partial[Any], limit_seconds: float) -> Any:
     """A thread cannot be stopped, so one that overruns is left behind and its result is dropped."""
     outcome: Future[Any] = Future()
 
     def run() -> None:
         try:
-            outcome.set_result(call(job, arguments))
+            outcome.set_result(make_call(call))
         except BaseException as error:
             outcome.set_exception(error)
 

@@ -1,10 +1,11 @@
-"""Do one job for many items, on all cores."""
+"""Do one job for many items, on this process's share of the cores."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from mcigui.runtime.cores import core_share
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -17,7 +18,7 @@ def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Outpu
 
     Threads suffice: ITK, SciPy and TensorFlow all release the interpreter while they work.
     """
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
+    threads = min(core_share(), MAX_THREADS)
     pending: deque[Future[Output]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
@@ -33,6 +34,8 @@ def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Outpu
 
 def both(here: Callable[[], Item], beside: Callable[[], Output]) -> tuple[Item, Output]:
     """Do two jobs at once. Only `here` runs in this thread, and so may report progress."""
+    if core_share() == 1:
+        return here(), beside()
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(beside)
         return here(), other.result()

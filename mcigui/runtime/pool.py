@@ -2,39 +2,33 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 import psutil
-from joblib import cpu_count
 
 from mcigui.core.errors import Cancelled, InputError
 from mcigui.core.progress import Control
+from mcigui.runtime.calls import Output, WorkerError, make_call
 from mcigui.runtime.cluster import SCHEDULER_GONE, Cluster
+from mcigui.runtime.cores import allotted_cores, core_share, environment_for
 from mcigui.runtime.parallel import MAX_THREADS
-from mcigui.runtime.worker import Worker, WorkerError, call
+from mcigui.runtime.worker import Worker
 
 BYTES_A_WORKER = 2.5e9
 MAX_WORKERS = 16
 POLL_SECONDS = 0.1
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
-    "TF_NUM_INTRAOP_THREADS",
-)
 
-Arguments = Mapping[str, Any]
-Pool = tuple[Callable[[str, Arguments], Future[Any]], Callable[[], int]]
+Pool = tuple[Callable[[partial[Any]], Future[Any]], Callable[[], int]]
 """How to submit a job, and how many to keep under way."""
 
 
 def run_each(
-    job: str,
-    arguments: Sequence[Arguments],
+    calls: Sequence[partial[Output]],
     *,
     scheduler: str | None = None,
     workers: int | None = None,
@@ -42,14 +36,14 @@ def run_each(
     limit_seconds: float = math.inf,
     on_wait: Callable[[str], None] = lambda text: None,
     control: Control | None = None,
-) -> Generator[tuple[int, Any], None, None]:
+) -> Generator[tuple[int, Output | WorkerError], None, None]:
     """Each item's number and its outcome, as they finish. A crash gives that item a `WorkerError`.
 
-    `job` is "module:function". Only a few results wait at a time, so memory stays flat. An item
+    Only a few results wait at a time, so memory stays flat. An item
     that runs past `limit_seconds` gives `TimedOut`, except in threads, which cannot be stopped.
     `on_wait` is told when a cluster has no workers.
     """
-    if not arguments:
+    if not calls:
         return
     control, submitted = control or Control(), 0
     if workers is not None and workers < 1:
@@ -59,15 +53,15 @@ def run_each(
     elif in_threads:
         pool = _threads()
     else:
-        pool = _processes(min(workers or _affordable(), len(arguments)), limit_seconds)
+        pool = _processes(min(workers or _affordable(), len(calls)), limit_seconds)
     with pool as (submit, room):
         running: dict[Future[Any], int] = {}
-        while running or submitted < len(arguments):
+        while running or submitted < len(calls):
             if control.cancelled.is_set():
                 raise Cancelled
             places = 0 if control.paused.is_set() else room()
-            while submitted < len(arguments) and len(running) < places:
-                running[submit(job, arguments[submitted])] = submitted
+            while submitted < len(calls) and len(running) < places:
+                running[submit(calls[submitted])] = submitted
                 submitted += 1
             if not running:
                 time.sleep(POLL_SECONDS)
@@ -93,34 +87,34 @@ def _outcome(future: Future[Any]) -> Any:
 
 def _affordable() -> int:
     by_memory = psutil.virtual_memory().available // BYTES_A_WORKER
-    return int(max(min(cpu_count(), by_memory, MAX_WORKERS), 1))
+    return int(max(min(allotted_cores(), by_memory, MAX_WORKERS), 1))
 
 
 @contextmanager
 def _threads() -> Iterator[Pool]:
-    count = min(cpu_count(), MAX_THREADS)
+    count = min(core_share(), MAX_THREADS)
     with ThreadPoolExecutor(count) as threads:
-        yield (lambda job, arguments: threads.submit(call, job, arguments)), lambda: count
+        yield (lambda call: threads.submit(make_call, call)), lambda: count
 
 
 @contextmanager
 def _processes(count: int, limit_seconds: float) -> Iterator[Pool]:
     """Each has its own model and a share of the cores. They talk through pipes, not ports."""
-    environment = dict.fromkeys(THREAD_VARIABLES, str(max(cpu_count() // count, 1)))
+    environment = environment_for(count)
     workers, idle = [Worker(environment) for _ in range(count)], SimpleQueue[Worker]()
     for worker in workers:
         idle.put(worker)
 
-    def run(job: str, arguments: Arguments) -> Any:
+    def run(call: partial[Any]) -> Any:
         worker = idle.get()
         try:
-            return worker.run(job, arguments, {}, Control(), limit_seconds)
+            return worker.run(call, {}, Control(), limit_seconds)
         finally:
             idle.put(worker)
 
     with ThreadPoolExecutor(count) as threads:
         try:
-            yield (lambda job, arguments: threads.submit(run, job, arguments)), lambda: count
+            yield (lambda call: threads.submit(run, call)), lambda: count
         finally:
             for worker in workers:
                 worker.close()

@@ -3,54 +3,27 @@
 import math
 import multiprocessing
 import os
-import pkgutil
 import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
-from inspect import signature
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
 from types import ModuleType
 from typing import Any
 
-import mcigui
 from mcigui.core.errors import Cancelled, InputError
 from mcigui.core.progress import Control
+from mcigui.runtime.calls import Output, TimedOut, WorkerError, make_call
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0  # for a cancelled job to reach its next stage, before its process is ended
 CANCEL, PAUSE, GO_ON = "cancel", "pause", "go on"
 _STARTING = threading.Lock()
-
-
-class WorkerError(Exception):
-    """The process died, or met a fault of ours. The next job gets a new one if need be."""
-
-    def __init__(self, message: str, details: str = "") -> None:
-        super().__init__(message)
-        self.details = details
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self), self.details)
-
-    @property
-    def cause(self) -> str:
-        """The kind of error alone, since its text may quote a patient's file."""
-        return self.details.strip().rpartition("\n")[2].partition(":")[0]
-
-
-class TimedOut(WorkerError):
-    """The job ran past its time limit."""
-
-    @staticmethod
-    def after(seconds: float) -> "TimedOut":
-        return TimedOut(f"It was stopped at the time limit of {seconds / 60:g} minutes.")
 
 
 class Worker:
@@ -68,17 +41,16 @@ class Worker:
 
     def run(
         self,
-        operation: str,
-        arguments: Mapping[str, Any],
+        call: partial[Output],
         callbacks: Mapping[str, Callable[..., None]],
         control: Control,
         limit_seconds: float = math.inf,
-    ) -> Any:
-        """Do `call` over there, and wait for it. Past the time limit, the process is ended."""
+    ) -> Output:
+        """Make the call over there, and wait for it. Past the time limit, the process is ended."""
         process, pipe = self._connect()
         began, deadline, paused = time.monotonic(), None, False
         try:
-            pipe.send((operation, dict(arguments), list(callbacks)))
+            pipe.send((call, list(callbacks)))
             while True:
                 if control.paused.is_set() != paused:
                     paused = not paused
@@ -144,21 +116,6 @@ class Worker:
                 self._link = None
 
 
-def call(operation: str, arguments: Mapping[str, Any], callbacks: Mapping[str, Any] = {}) -> Any:
-    """Call `mcigui.<operation>`, or a "module:function", with those callbacks that it takes."""
-    try:
-        function = (
-            pkgutil.resolve_name(operation) if ":" in operation else getattr(mcigui, operation)
-        )
-        taken = signature(function).parameters
-        return function(**arguments, **{n: c for n, c in callbacks.items() if n in taken})
-    except (InputError, Cancelled):
-        raise
-    except Exception:
-        details = traceback.format_exc()
-    raise WorkerError("The work failed through a fault in mcigui.", details)
-
-
 @contextmanager
 def _main_hidden() -> Iterator[None]:
     """A spawned process runs its parent's script again, and would start that script's batch."""
@@ -198,11 +155,9 @@ def _serve(pipe: Connection, environment: dict[str, str]) -> None:
 
     with suppress(OSError):
         while True:
-            control, operation, arguments, names = jobs.get()
+            control, call, names = jobs.get()
             callbacks = {name: partial(relay, control, name) for name in names}
             try:
-                pipe.send(
-                    ("returned", call(operation, arguments, callbacks | {"control": control}))
-                )
+                pipe.send(("returned", make_call(call, callbacks | {"control": control})))
             except (InputError, Cancelled, WorkerError) as error:
                 pipe.send(("raised", error))

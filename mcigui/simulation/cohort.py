@@ -8,10 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from mcigui.core.errors import InputError
+from mcigui.core.options import TIMEPOINTS
 from mcigui.core.progress import Progress, silent
+from mcigui.core.subjects import Subject, Visit
 from mcigui.datasets.cohort_file import Member
-from mcigui.io.scans.nifti import EXTENSION, write_volume
-from mcigui.io.scans.read import read_scan, stem
+from mcigui.io.scans.file_names import EXTENSION, stem
+from mcigui.io.scans.nifti import write_volume
+from mcigui.io.scans.read import read_scan
 from mcigui.preprocess.pipeline import preprocess_scan, working_volume
 from mcigui.runtime.parallel import each
 from mcigui.simulation import simulate
@@ -59,9 +62,9 @@ def _person(path: Path, out: Path, repeats: int, seed: int) -> list[SimulatedPai
     head = working_volume(scan.volume)
     anatomy = cache(lambda: Anatomy(head, aligned))
 
-    def visit(file: Path, state: Change, scanner: Scanner, own_seed: int) -> Path:
+    def visit(file: Path, state: Change, scanner: Scanner, visit_seed: int) -> Path:
         if not file.exists():
-            rng = np.random.default_rng(own_seed)
+            rng = np.random.default_rng(visit_seed)
             made = rescan(
                 head, rng, simulate.drifted(scanner, rng), anatomy().displacement_mm(state)
             )
@@ -81,7 +84,7 @@ def _person(path: Path, out: Path, repeats: int, seed: int) -> list[SimulatedPai
                 later = state.then(simulate.draw_rates(COURSES[course], rng).over(months / 12))
                 file = folder / f"followup_{number}_{course}.nii.gz"
                 followup = visit(file, later, scanner, int(rng.integers(2**31)))
-                paths = {"baseline": baseline, "followup": followup}
-                member = Member(person, course != "normal", paths, months)  # type: ignore[arg-type]
+                subject = Subject(person, (Visit(baseline, 0), Visit(followup, months)))
+                member = Member(subject, course != "normal", TIMEPOINTS)
                 pairs.append(SimulatedPair(member, history == "ad", course))
     return pairs

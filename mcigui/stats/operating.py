@@ -1,4 +1,4 @@
-"""What happens at each threshold: the ROC curve, its operating points, and calibration."""
+"""What happens at each threshold: the ROC curve and its operating points."""
 
 from dataclasses import dataclass
 
@@ -53,16 +53,3 @@ class Roc:
         """The most specific point that reaches it."""
         reaching = [point for point in self.points if point.sensitivity >= wanted]
         return max(reaching, key=lambda point: point.specificity)
-
-
-def calibration_curve(positive: Array, scores: Array) -> tuple[Array, Array, Array]:
-    """The mean score, the share of positives and the count in each bin that holds anyone."""
-    bins = 10 if len(scores) >= 200 else 5  # a bin of two or three people is only noise
-    place = np.minimum((scores * bins).astype(int), bins - 1)
-    counts = np.bincount(place)
-    held = counts > 0
-    return (
-        np.bincount(place, scores)[held] / counts[held],
-        np.bincount(place, positive)[held] / counts[held],
-        counts[held],
-    )

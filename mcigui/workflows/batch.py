@@ -1,58 +1,51 @@
 """Run a plan, or go on with one that was stopped."""
 
-import json
+import logging
 import os
 import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mcigui.core.bundled import STARTER
 from mcigui.core.errors import InputError, refuse_if_any
+from mcigui.core.files import PathLike
 from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
+from mcigui.core.output_names import RESULT_FILE
 from mcigui.core.outputs import claimed, digest_of
 from mcigui.core.progress import Control, Progress, silent
-from mcigui.datasets.cohort_file import person_key
-from mcigui.datasets.plan import Entry, Plan, find_pairs
-from mcigui.io.scans.read import PathLike
+from mcigui.datasets.dataset import Dataset
+from mcigui.datasets.identifiers import person_key
+from mcigui.datasets.plan import Plan, PlannedPair
+from mcigui.io.tables import TableSource
 from mcigui.models.card import folder_for_scans, model_key, software_versions
 from mcigui.models.networks.choices import check_options
 from mcigui.morphometry import measured
 from mcigui.preprocess import preprocessed
-from mcigui.results import batch_folder as store
-from mcigui.results.batch_rows import ResultRow
-from mcigui.results.result_folder import SUMMARY, ResultFolder
+from mcigui.results import batch_folder
+from mcigui.results.batch_folder import BatchFile
+from mcigui.results.batch_rows import Batch, ResultRow
+from mcigui.results.result_file import ResultFile
+from mcigui.results.result_folder import ResultFolder
+from mcigui.runtime.calls import TimedOut, WorkerError
 from mcigui.runtime.pool import run_each
-from mcigui.runtime.worker import TimedOut, WorkerError
-from mcigui.workflows import batch_resume as resume
-from mcigui.workflows.batch_subject import failure
+from mcigui.workflows import batch_resume
+from mcigui.workflows.batch_plan import find_pairs
+from mcigui.workflows.batch_review import save_study_report
+from mcigui.workflows.batch_subject import failure, score_subject
 
-JOB = "mcigui.workflows.batch_subject:score_subject"
 TABLE_SHARE = 0.05  # of the time, at most, goes to rewriting results.csv
 # A subject takes seconds. Occlusion runs each of a model's networks several hundred times.
 TIME_LIMIT_MINUTES, OCCLUSION_TIME_LIMIT_MINUTES = 15, 240
 
-
-@dataclass(frozen=True)
-class Batch:
-    folder: Path
-    rows: list[ResultRow]
-    """Of the plan's subjects, in its order."""
-    computed: int
-
-    def __str__(self) -> str:
-        count = Counter(row.status for row in self.rows)
-        return (
-            f"{count['ok']} ok, {count['warning']} with warnings, {count['failed']} failed; "
-            f"{len(self.rows) - self.computed} were kept from an earlier run."
-        )
+logger = logging.getLogger(__name__)
 
 
 def batch(
-    source: PathLike | Plan,
+    source: "TableSource | Dataset | Plan",
     out: PathLike,
     *,
     model: PathLike | None = None,
@@ -66,11 +59,44 @@ def batch(
     on_rows: Callable[[Sequence[ResultRow]], None] = lambda rows: None,
     control: Control | None = None,
 ) -> Batch:
-    """Score a folder, a manifest or a `Plan`. Call it again to resume.
+    """Score every subject of a study. Call it again to resume.
 
-    `scheduler` is a Dask scheduler's address. Without one, `workers` processes start here. A
-    subject who takes longer than `time_limit_minutes` fails. With `overwrite`, another model's
-    results in `out`, or anyone's file that is in the way, may be replaced.
+    Parameters
+    ----------
+    source : path, DataFrame, Dataset or Plan
+        A study's folder, a manifest, or what `read_dataset` or `find_pairs` returned.
+    out : path
+        A folder for results.csv, the report and each subject's files.
+    model, heatmap, layer : optional
+        As for `score`.
+    scheduler : str, optional
+        A Dask scheduler's address. Without one, the workers start on this computer.
+    workers : int, optional
+        How many. By default there is one for each core, as far as the memory allows.
+    time_limit_minutes : float, optional
+        A subject who takes longer fails. By default it is 15, or 240 with occlusion.
+    overwrite : bool
+        Replace another model's results in `out`, or a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+    on_rows : callable, optional
+        Called with the rows that were kept from an earlier run, and then with each new one.
+    control : Control, optional
+        For pausing or cancelling from another thread.
+
+    Returns
+    -------
+    Batch
+        A subject who fails does not stop the others.
+
+    Raises
+    ------
+    InputError
+        For a source, a model, an option or an output folder that cannot be used.
+
+    Examples
+    --------
+    >>> table = mcigui.batch("study/", "results/").to_frame()
     """
     out, folder = Path(os.path.abspath(out)), Path(os.path.abspath(model or STARTER))
     check_options(folder, heatmap, layer)
@@ -80,21 +106,19 @@ def batch(
     )
     entries = _checked(plan, out)
     with claimed(out):
-        earlier = store.earlier_settings(out)
+        earlier = batch_folder.earlier_settings(out)
         settings = _settings(plan, folder, heatmap, layer, earlier)
-        store.check_folder(out, settings, overwrite)
-        rows, waiting = resume.sort_out(out, entries, settings, earlier, overwrite, progress)
-        store.begin_run(out, settings, plan, overwrite)
-        store.save_results(out, rows.values(), overwrite)
-        on_rows(store.with_verdicts(out, rows.values()))
+        batch_folder.check_folder(out, settings, overwrite)
+        rows, waiting = batch_resume.sort_out(out, entries, settings, earlier, overwrite, progress)
+        batch_folder.begin_run(out, settings, plan, overwrite)
+        batch_folder.save_results(out, rows.values(), overwrite)
+        on_rows(batch_folder.with_verdicts(out, rows.values()))
+        logger.info("%d results are kept, and %d are to be computed.", len(rows), len(waiting))
 
-        jobs = [
-            {"entry": e, "model": folder, "settings": settings, "layer": layer} for e in waiting
-        ]
+        calls = [partial(score_subject, entry, folder, settings, layer) for entry in waiting]
         clock, due = _Clock(len(waiting), len(entries), progress), 0.0
         outcomes = run_each(
-            JOB,
-            jobs,
+            calls,
             scheduler=scheduler,
             workers=workers,
             limit_seconds=limit_seconds,
@@ -106,32 +130,37 @@ def batch(
                 for number, outcome in outcomes:
                     row = _save_subject(out, waiting[number], settings, outcome, overwrite)
                     rows[row.subject] = row
+                    logger.info("Subject %d of %d: %s.", len(rows), len(entries), row.status)
                     if (began := time.monotonic()) > due:
-                        store.save_results(out, rows.values())
+                        batch_folder.save_results(out, rows.values())
                         due = began + (time.monotonic() - began) / TABLE_SHARE
-                    on_rows(store.with_verdicts(out, [row]))
+                    on_rows(batch_folder.with_verdicts(out, [row]))
                     clock.tick(control.paused_seconds if control else 0)
         except BaseException:
             with suppress(InputError):  # on a full disk, the first error is the one to show
-                store.save_results(out, rows.values())
+                batch_folder.save_results(out, rows.values())
             raise
-        store.save_results(out, rows.values())
+        batch_folder.save_results(out, rows.values())
         progress("Writing the report", 1)
-        store.save_study_report(out, overwrite=overwrite)
-    return Batch(out, store.with_verdicts(out, (rows[e.subject] for e in entries)), len(waiting))
+        save_study_report(out, overwrite=overwrite)
+    return Batch(
+        out, batch_folder.with_verdicts(out, (rows[e.subject] for e in entries)), len(waiting)
+    )
 
 
 def _save_subject(
     out: Path,
-    entry: Entry,
-    settings: store.Settings,
+    entry: PlannedPair,
+    settings: BatchFile,
     outcome: Mapping[str, bytes] | WorkerError,
     overwrite: bool,
 ) -> ResultRow:
     if isinstance(outcome, WorkerError):
         code = "time_limit" if isinstance(outcome, TimedOut) else "crashed"
         outcome = failure(entry, settings, code, f"{outcome} {outcome.cause}".strip())
-    row = ResultRow.of(json.loads(outcome[SUMMARY]), store.folder_for(entry.subject))
+    row = ResultRow.of(
+        ResultFile.model_validate_json(outcome[RESULT_FILE]), batch_folder.folder_for(entry.subject)
+    )
     with claimed(out / row.folder):
         ResultFolder(out / row.folder, overwrite).replace(outcome, row.status == "failed")
     return row
@@ -171,36 +200,38 @@ class _Clock:
 
 
 def _settings(
-    plan: Plan, model: Path, heatmap: Heatmap, layer: int | None, earlier: store.Settings | None
-) -> store.Settings:
+    plan: Plan, model: Path, heatmap: Heatmap, layer: int | None, earlier: BatchFile | None
+) -> BatchFile:
     """The card is that of the one network whose scores fill the column `score`."""
     has_pairs = any(entry.followup for entry in plan.chosen)
     card = check_options(folder_for_scans(model, has_pairs), heatmap, layer)
     software, key = software_versions(), model_key(model)
     versions = software["mcigui"], preprocessed.VERSION, measured.VERSION
     salt = (earlier and earlier.salt) or secrets.token_hex(16)
-    return store.Settings(
+    return BatchFile(
         key=digest_of(versions, key, card.name, heatmap, layer),
         card=card.model_copy(update={"people": []}),
         heatmap=heatmap,
         software=software,
         subjects=[entry.subject for entry in plan.chosen],
         model_key=key,
-        paths={entry.subject: resume.paths_key(entry, plan.source, salt) for entry in plan.chosen},
+        paths={
+            entry.subject: batch_resume.paths_key(entry, plan.source, salt) for entry in plan.chosen
+        },
         salt=salt,
     )
 
 
-def _checked(plan: Plan, out: Path) -> list[Entry]:
+def _checked(plan: Plan, out: Path) -> list[PlannedPair]:
     """Refuse a plan that would write among its inputs, or give two subjects one folder."""
     if not (entries := plan.chosen):
         raise InputError(f"Nobody is left to score.\n{plan}")
     names = Counter(person_key(entry.subject) for entry in entries)
     refuse_if_any([f"Subject {name} is there {n} times." for name, n in names.items() if n > 1])
     real, source = out.resolve(), plan.source.resolve()
-    ours = {real / store.folder_for(entry.subject) for entry in entries}
+    ours = {real / batch_folder.folder_for(entry.subject) for entry in entries}
     scans = [path.resolve() for e in entries for path in (e.baseline, e.followup) if path]
-    if source in (real, real / store.RESULTS, real / store.LEFT_OVER) or any(
+    if source in (real, real / batch_folder.RESULTS, real / batch_folder.LEFT_OVER) or any(
         ours.intersection((scan, *scan.parents)) or real.is_relative_to(scan) for scan in scans
     ):
         raise InputError(

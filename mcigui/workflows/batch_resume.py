@@ -4,17 +4,19 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from mcigui.core.output_names import USUAL_FILES
 from mcigui.core.outputs import digest_of
 from mcigui.core.progress import Progress
-from mcigui.datasets.plan import Entry
-from mcigui.results import batch_folder as store
+from mcigui.datasets.plan import PlannedPair
+from mcigui.results import batch_folder
+from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import ResultRow
-from mcigui.results.result_folder import USUAL_FILES, ResultFolder
+from mcigui.results.result_folder import ResultFolder
 from mcigui.runtime.parallel import each
 from mcigui.workflows.batch_subject import OUT_OF_REACH, RETRY, digest
 
 
-def paths_key(entry: Entry, source: Path, salt: str) -> str:
+def paths_key(entry: PlannedPair, source: Path, salt: str) -> str:
     """Stands for where a subject's scans are, since a path may hold a patient's name.
 
     Paths beside or inside `source` count from there, so that a study may move.
@@ -27,23 +29,23 @@ def paths_key(entry: Entry, source: Path, salt: str) -> str:
 
 def sort_out(
     out: Path,
-    entries: Sequence[Entry],
-    settings: store.Settings,
-    earlier: store.Settings | None,
+    entries: Sequence[PlannedPair],
+    settings: BatchFile,
+    earlier: BatchFile | None,
     overwrite: bool,
     progress: Progress,
-) -> tuple[dict[str, ResultRow], list[Entry]]:
+) -> tuple[dict[str, ResultRow], list[PlannedPair]]:
     """The rows that still hold, and who is to be computed.
 
     Nothing is changed until every folder is known to be free. Then each result that no longer holds
     moves to its `previous/`, unless it will only be computed again with other settings.
     """
 
-    def examine(entry: Entry) -> tuple[ResultFolder, ResultRow | None, bool]:
+    def examine(entry: PlannedPair) -> tuple[ResultFolder, ResultRow | None, bool]:
         """The folder, its row if that holds, and whether its result is of this entry."""
-        name = store.folder_for(entry.subject)
+        name = batch_folder.folder_for(entry.subject)
         folder = ResultFolder(out / name, overwrite)
-        row = store.row_of(folder.summary, entry.subject, name)
+        row = batch_folder.row_of(folder.saved, entry.subject)
         if row is None or row.scans == RETRY:
             return folder, None, False
         scans = digest(entry)
@@ -53,9 +55,7 @@ def sort_out(
         if not (scans == row.scans or is_away) or entry.months != row.stated_months:
             return folder, None, False
         if row.settings != settings.key:
-            same_model = bool(
-                folder.summary and folder.summary.get("model_key") == settings.model_key
-            )
+            same_model = bool(folder.saved and folder.saved.model_key == settings.model_key)
             return folder, None, same_model or overwrite
         return folder, row if is_away or _is_whole(folder) else None, False
 

@@ -5,17 +5,17 @@ import re
 import stat
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from mcigui.core.errors import InputError
 from mcigui.core.findings import Finding
-from mcigui.datasets.plan import Entry
+from mcigui.datasets.plan import PlannedPair
 from mcigui.io.scans import sidecars
-from mcigui.io.scans.nifti import EXTENSION
+from mcigui.io.scans.file_names import EXTENSION
 from mcigui.io.scans.scan import Unreadable
-from mcigui.results.batch_folder import Settings
+from mcigui.results.batch_folder import BatchFile
 from mcigui.results.result import Result
-from mcigui.workflows.result_files import result_files
+from mcigui.results.result_file import BatchStamp
+from mcigui.workflows.saving import result_files
 
 RETRY = "retry"
 """Stands for the digest where a failure may not come again."""
@@ -27,10 +27,10 @@ ONE_SCAN_AMONG_PAIRS = Finding(
 
 
 def score_subject(
-    entry: Entry, model: Path, settings: Settings, layer: int | None
+    entry: PlannedPair, model: Path, settings: BatchFile, layer: int | None
 ) -> dict[str, bytes]:
     """The files of the subject's folder."""
-    from mcigui.workflows.score import score  # the window's process imports this module too
+    from mcigui.workflows.score import score  # only the workers need its libraries
 
     assert entry.baseline is not None
     before = digest(entry)
@@ -40,13 +40,15 @@ def score_subject(
             entry.followup,
             months=entry.months,
             model=model,
-            subject=entry.subject,
+            subject=entry.person.name or entry.subject,
+            study=entry.person.study,
             heatmap=settings.heatmap,
             layer=layer,
         )
     except InputError as error:
         return failure(entry, settings, "refused", str(error))
-    if result.card.architecture != settings.card.architecture:
+    result = replace(result, subject=entry.subject)
+    if result.card and result.card.architecture != settings.card.architecture:
         # The single-scan starter stood in, and one column holds one model's scores.
         findings = (*result.findings, ONE_SCAN_AMONG_PAIRS)
         result = replace(result, card=settings.card, score=None, findings=findings)
@@ -55,13 +57,13 @@ def score_subject(
     return result_files(result, _stamp(settings, entry, scans))
 
 
-def failure(entry: Entry, settings: Settings, code: str, message: str) -> dict[str, bytes]:
+def failure(entry: PlannedPair, settings: BatchFile, code: str, message: str) -> dict[str, bytes]:
     findings = (Finding("failed", code, message),)
     result = Result(entry.subject, settings.card, findings, heatmap=settings.heatmap)
     return result_files(result, _stamp(settings, entry, RETRY))
 
 
-def digest(entry: Entry) -> str:
+def digest(entry: PlannedPair) -> str:
     """Of the scans' content, so that a study may move, and an edit under an old date shows."""
     total = hashlib.sha256()
     for path in filter(None, (entry.baseline, entry.followup)):
@@ -71,7 +73,12 @@ def digest(entry: Entry) -> str:
                     return RETRY
                 with file.open("rb") as content:
                     total.update(hashlib.file_digest(content, "sha256").digest())
-            total.update(repr(EXTENSION.search(path.name) and sidecars.describe(path)).encode())
+            total.update(
+                repr(
+                    EXTENSION.search(path.name)
+                    and sidecars.describe(path, sidecars.read_sidecar(path))
+                ).encode()
+            )
         except OSError:
             return OUT_OF_REACH
         except Unreadable:
@@ -87,5 +94,5 @@ def _files_of(scan: Path) -> list[Path]:
     return sorted(filter(Path.is_file, scan.rglob("*") if scan.is_dir() else scan.parent.iterdir()))
 
 
-def _stamp(settings: Settings, entry: Entry, scans: str) -> dict[str, Any]:
-    return {"batch": {"settings": settings.key, "scans": scans, "stated_months": entry.months}}
+def _stamp(settings: BatchFile, entry: PlannedPair, scans: str) -> BatchStamp:
+    return BatchStamp(settings=settings.key, scans=scans, stated_months=entry.months)

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from sklearn.linear_model import LogisticRegression
-
 from mcigui.core.errors import InputError
+from mcigui.core.files import PathLike
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.image.volume import Array
-from mcigui.io.scans.read import PathLike
+from mcigui.datasets.cohort_file import Refused, read_cohort
+from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Calibration, Card, Classes, read_card
 from mcigui.models.leakage import record, refuse_known
 from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import Model, load_model, model_files
-from mcigui.models.networks.training.samples import Sample, labels_of
-from mcigui.results.training import Refused
-from mcigui.workflows.evaluate import logits_of, new_people
+from mcigui.models.networks.training.samples import Sample, identities, labels_of
+from mcigui.models.networks.training.scoring import logits_of, prepare_unseen
+from mcigui.stats.calibration import platt
 
 MIN_PER_CLASS = 2
 
@@ -27,26 +25,72 @@ class NotCalibrated(InputError):
 
 
 def calibrate(
-    cohort: PathLike,
+    cohort: TableSource,
     model: PathLike,
-    positive: str,
-    negative: str,
+    positive: object,
+    negative: object,
     out: PathLike,
     *,
     horizon_years: float,
+    other_study: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> tuple[Card, list[Refused]]:
-    """Write a copy of `model` whose score is a `conversion_probability`."""
-    card = read_card(Path(model))
+    """Write a copy of a model whose score is a `conversion_probability`.
+
+    Parameters
+    ----------
+    cohort : path or DataFrame
+        A table with `subject`, `baseline`, `label`, and optionally `followup` and `months`.
+        They are people with MCI whom the model has not learnt from.
+    model : path
+        A model's folder.
+    positive, negative : any
+        The labels of those who converted, and of those who did not.
+    out : path
+        A folder for the new model.
+    horizon_years : float
+        The time from baseline at which the labels hold.
+    other_study : bool
+        These people are of another study than the model's, though they may have the same
+        identifiers. Only their scans are then compared with those that the model learnt from.
+    overwrite : bool
+        Replace a model in `out`, or a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+
+    Returns
+    -------
+    card : Card
+        The new model's.
+    refused : list of Refused
+        Those who were left out, with the reasons.
+
+    Raises
+    ------
+    LeakageError
+        If the model has learnt from anyone in the cohort.
+    InputError
+        For a cohort or a folder that cannot be used, or a model that ranks the classes backwards.
+
+    Examples
+    --------
+    >>> card, _ = mcigui.calibrate("mci.csv", "ad_cn", "pMCI", "sMCI", "risk", horizon_years=3)
+    """
+    card, out = read_card(Path(model)), Path(out)
     if card.score_kind == "atrophy_pattern":
         raise InputError("The starter has seen no patient, so train or fine-tune a model first.")
     if not 0 < horizon_years <= 20:
         raise InputError(f"The horizon must be from 0 to 20 years, not {horizon_years:g}.")
-    with claimed(Path(out)):
-        folder, part = model_folder(Path(out), card.members, overwrite), span(progress, 0, 0.7)
-        samples, refused = new_people(Path(cohort), card, positive, negative, MIN_PER_CLASS, part)
-        loaded, classes = load_model(Path(model)), Classes(positive=positive, negative=negative)
+    classes = Classes(positive=cell_text(positive), negative=cell_text(negative))
+    inputs = card.architecture.inputs
+    members = read_cohort(cohort, positive, negative, inputs, MIN_PER_CLASS, other_study)
+    with claimed(out):
+        folder = model_folder(out, card.members, overwrite)
+        samples, refused = prepare_unseen(
+            members, card, classes, MIN_PER_CLASS, span(progress, 0, 0.7)
+        )
+        loaded = load_model(Path(model))
         card = calibrated_card(loaded, samples, classes, horizon_years, span(progress, 0.7, 1))
         folder.write(model_files(card, map(loaded.weights, range(card.members))), replace_all=True)
     return card, refused
@@ -59,7 +103,7 @@ def calibrated_card(
     horizon_years: float,
     progress: Progress = silent,
 ) -> Card:
-    refuse_known(model.card.people, samples)
+    refuse_known(model.card.people, identities(samples))
     positive = labels_of(samples)
     slope, intercept = platt(logits_of(model, samples, progress).mean(axis=0), positive)
     if slope <= 0:
@@ -79,21 +123,8 @@ def calibrated_card(
             people=len(samples),
         ),
         "threshold": rate,  # for a calibrated score, this maximises balanced accuracy
-        "people": [*model.card.people, record(samples)],
+        "people": [*model.card.people, record(identities(samples))],
         "metrics": {},
         "tested_on": [],
     }
     return model.card.model_copy(update=changes)
-
-
-def platt(logits: Array, positive: Array) -> tuple[float, float]:
-    """Slope and intercept, with Platt's softened targets so that a clean split stays finite."""
-    counts = positive.sum(), (~positive).sum()
-    target = np.where(positive, (counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2))
-    centre, scale = logits.mean(), logits.std() or 1
-    x = np.tile((logits - centre) / scale, 2)[:, None]
-    line = LogisticRegression(C=1e6).fit(
-        x, np.repeat([1, 0], len(logits)), np.r_[target, 1 - target]
-    )
-    slope = line.coef_.item() / scale
-    return float(slope), float(line.intercept_.item() - slope * centre)

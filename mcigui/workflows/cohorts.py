@@ -1,117 +1,90 @@
 """Write the paper's two cohorts from a folder of images and its diagnoses."""
 
-import statistics
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
 
 from mcigui.core.errors import InputError, WouldOverwrite
-from mcigui.core.files import encode_json
-from mcigui.core.outputs import OutputFolder, claimed
-from mcigui.datasets import adni, bids
-from mcigui.datasets.cohort_file import HEADINGS
-from mcigui.datasets.cohort_rules import Label, LeftOut, Person, Placed, place
-from mcigui.io.scans.read import PathLike
-from mcigui.io.tables import aligned_text, encode_table
-
-FORMAT_VERSION = 1
-AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
-HORIZONS = (2, 3, 5)
-NAMES_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Cohorts:
-    folder: Path
-    placed: list[Placed]
-    left_out: dict[str, str]
-
-    def __str__(self) -> str:
-        """The demographics table, and who was left out and why."""
-        rows = []
-        for label in get_args(Label):
-            group = [p for p in self.placed if p.label == label]
-            sexes = [p.person.sex for p in group if p.person.sex]
-            rows.append(
-                [
-                    label,
-                    str(len(group)),
-                    _mean_and_sd(p.person.age for p in group),
-                    f"{sexes.count('F') / len(sexes):.0%}" if sexes else "",
-                    _mean_and_sd(p.person.mmse for p in group),
-                    _mean_and_sd(p.followup.months - p.baseline.months for p in group),
-                ]
-            )
-        headings = ("group", "people", "age (SD)", "female", "MMSE (SD)", "months apart (SD)")
-        by_reason = defaultdict(list)
-        for subject, reason in self.left_out.items():
-            by_reason[reason].append(subject)
-        lines = [aligned_text(headings, rows), "", f"Left out: {len(self.left_out)}"]
-        for reason, names in by_reason.items():
-            more = " and others in left_out.csv" if len(names) > NAMES_SHOWN else ""
-            lines.append(f"  {reason} ({len(names)}): {', '.join(names[:NAMES_SHOWN])}{more}")
-        return "\n".join(lines)
+from mcigui.core.files import PathLike
+from mcigui.core.outputs import KEPT, OutputFolder, claimed
+from mcigui.core.progress import Progress, silent
+from mcigui.datasets.cohort_rules import LeftOut, place
+from mcigui.datasets.dataset import read_dataset
+from mcigui.datasets.diagnoses import columns_with
+from mcigui.datasets.histories import with_histories
+from mcigui.io.tables import TableSource, encode_table
+from mcigui.results.cohorts import (
+    AD_CN_FILE,
+    HORIZONS,
+    MCI_FILE,
+    SETTINGS_FILE,
+    Cohorts,
+    CohortsFile,
+)
 
 
 def build_cohorts(
     folder: PathLike,
     out: PathLike,
-    table: PathLike | None = None,
+    table: "TableSource | None" = None,
     *,
     horizon_years: int = 3,
     columns: Mapping[str, str] | None = None,
     overwrite: bool = False,
+    progress: Progress = silent,
 ) -> Cohorts:
-    """Write ad_cn.csv, mci.csv and left_out.csv. Only an ADNI `folder` needs a `table`."""
+    """Write the cohorts of Ocasio and Duong: ad_cn.csv, mci.csv and left_out.csv.
+
+    Parameters
+    ----------
+    folder : path
+        An ADNI download, or a BIDS folder whose sessions tables have a diagnosis.
+    out : path
+        The folder to write to.
+    table : path or DataFrame, optional
+        For ADNI: ADNIMERGE or DXSUM.
+    horizon_years : {2, 3, 5}
+        The time from baseline at which MCI counts as stable or progressive.
+    columns : mapping, optional
+        Your own heading for a role, such as ``{"diagnosis": "DX_NEW"}``.
+    overwrite : bool
+        Replace cohorts in `out`, or a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+
+    Returns
+    -------
+    Cohorts
+
+    Raises
+    ------
+    InputError
+        For a folder or a table that cannot be used.
+
+    Examples
+    --------
+    >>> print(mcigui.build_cohorts("ADNI/", "cohorts", "ADNIMERGE.csv"))
+    """
     if horizon_years not in HORIZONS:
         raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
-    placed, left_out = [], {}
-    for person in _people(Path(folder).absolute(), table, columns or {}):
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: there is no such folder.")
+    columns_with(columns or {})  # refuses an unknown role before the search
+    dataset = read_dataset(folder, columns=columns, progress=progress)
+    cohorts = Cohorts(Path(out), [], {})
+    for subject, history in with_histories(dataset, table, columns or {}):
         try:
-            placed.append(place(person, horizon_years))
+            cohorts.placed.append(place(subject, history, horizon_years))
         except LeftOut as reason:
-            left_out[person.subject] = str(reason)
+            cohorts.left_out[subject.name] = str(reason)
 
-    settings = {"format_version": FORMAT_VERSION, "horizon_years": horizon_years}
-    files = {SETTINGS_FILE: encode_json(settings)}
-    for name, labels in ((AD_CN_FILE, ("AD", "CN")), (MCI_FILE, ("pMCI", "sMCI"))):
-        rows = [_row(p) for p in placed if p.label in labels]
-        files[name] = encode_table((*HEADINGS, "age", "sex", "mmse"), rows)
-    files["left_out.csv"] = encode_table(("subject", "reason"), left_out.items())
-    with claimed(out := Path(out)):
-        if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
-            raise WouldOverwrite(
-                f"{out}: it already holds cohorts, kept unless you overwrite them."
-            )
-        OutputFolder(out, "cohort", overwrite).write(files)
-    return Cohorts(out, placed, left_out)
-
-
-def _people(folder: Path, table: PathLike | None, columns: Mapping[str, str]) -> list[Person]:
-    if found := bids.subject_folders(folder):
-        if table:
-            raise InputError("A BIDS folder's diagnoses are read from its sessions tables alone.")
-        return bids.read_bids(found, columns)
-    if not (found := adni.subject_folders(folder)):
-        raise InputError(
-            f"{folder}: it has no folders named as in ADNI (002_S_0001) or BIDS (sub-01)."
-        )
-    if not table:
-        raise InputError("An ADNI folder needs its ADNIMERGE or DXSUM table.")
-    return adni.read_adni(found, Path(table), columns)
-
-
-def _row(placed: Placed) -> list[object]:
-    person, first, second = placed.person, placed.baseline, placed.followup
-    months = round(float(second.months - first.months), 1)
-    scans = str(first.path), str(second.path)
-    return [person.subject, *scans, months, placed.label, person.age, person.sex, person.mmse]
-
-
-def _mean_and_sd(values: Iterable[float | None]) -> str:
-    known = [value for value in values if value is not None]
-    if len(known) < 2:
-        return "".join(f"{value:.1f}" for value in known)
-    return f"{statistics.mean(known):.1f} ({statistics.stdev(known):.1f})"
+    files = {
+        SETTINGS_FILE: CohortsFile(horizon_years=horizon_years).encode(),
+        AD_CN_FILE: encode_table(*cohorts.table(("AD", "CN"))),
+        MCI_FILE: encode_table(*cohorts.table(("pMCI", "sMCI"))),
+        "left_out.csv": encode_table(("subject", "reason"), cohorts.left_out.items()),
+    }
+    with claimed(cohorts.folder):
+        if not overwrite and any(Path(out, name).exists() for name in (AD_CN_FILE, MCI_FILE)):
+            raise WouldOverwrite(f"{out}: it already holds cohorts, and each {KEPT}.")
+        OutputFolder(cohorts.folder, "cohort", overwrite).write(files)
+    return cohorts

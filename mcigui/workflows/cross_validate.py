@@ -11,9 +11,10 @@ from functools import partial
 from pathlib import Path
 
 from mcigui.core.errors import WouldOverwrite
-from mcigui.core.files import PARTIAL_FILES, write_json
+from mcigui.core.files import PARTIAL_FILES, write_atomically
 from mcigui.core.options import Backend
 from mcigui.core.progress import Progress, silent, span
+from mcigui.datasets.cohort_file import Refused
 from mcigui.io.tables import encode_table
 from mcigui.models.card import (
     CARD_FILE,
@@ -28,13 +29,15 @@ from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import Model, assemble, model_files
 from mcigui.models.networks.network import Weights
 from mcigui.models.networks.training.fit import Trainer
+from mcigui.models.networks.training.samples import identities
 from mcigui.models.networks.training.schedule import Epoch, OnEpoch, Schedule, no_curves
+from mcigui.models.networks.training.scoring import score_split
 from mcigui.models.networks.training.splits import Split
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.report.figures import training_curves
-from mcigui.results.training import CHECKPOINTS, Refused, Report
+from mcigui.results.training import CHECKPOINTS, Report, RunFile
 from mcigui.stats.performance import Performance, Scores
-from mcigui.workflows.evaluate import figure_files, score_split
+from mcigui.workflows.evaluation_files import figure_files
 
 SETTINGS_FILE = "settings.json"
 
@@ -69,7 +72,7 @@ def cross_validate(
 ) -> Report:
     """Train or resume. Hold the lock of `out`. A model in it stays until its successor is whole."""
     split, checkpoints = run.split, out / CHECKPOINTS / run.identity()
-    refuse_known(run.parent.card.people if run.parent else [], split.test)
+    refuse_known(run.parent.card.people if run.parent else [], identities(split.test))
     # A run that was killed after saving its model still has its checkpoints, and may finish.
     is_finishing = checkpoints.exists() and holds_run(out, run)
     folder = model_folder(out, len(split.folds), overwrite, may_replace_model=is_finishing)
@@ -79,10 +82,14 @@ def cross_validate(
             f"{out}: it holds an unfinished run with other settings or scans, which is kept unless "
             f"you overwrite. Its settings are in {begun[0].with_name(SETTINGS_FILE)}."
         )
-    settings = run.architecture.model_dump() | asdict(run.schedule) | split.classes.model_dump()
-    write_json(
-        checkpoints / SETTINGS_FILE, settings | {"folds": len(split.folds), "seed": run.seed}
+    settings = RunFile(
+        architecture=run.architecture,
+        schedule=run.schedule,
+        classes=split.classes,
+        folds=len(split.folds),
+        seed=run.seed,
     )
+    write_atomically(checkpoints / SETTINGS_FILE, settings.encode())
 
     trainer, count, fitted = Trainer(run.architecture, run.schedule), len(split.folds), []
     for n, fold in enumerate(split.folds):
@@ -115,7 +122,12 @@ def cross_validate(
     files["left_out_lines.csv"] = encode_table(("cohort_line", "failed_check"), left_out)
     folder.write(files, replace_all=True)
     _remove_checkpoints(checkpoints.parent)
-    return Report(out, card, performance, refused)
+    labels = {True: split.classes.positive, False: split.classes.negative}
+    predictions = [
+        (sample.name, labels[sample.positive], score, spread, card.score_kind)
+        for sample, score, spread in zip(split.test, test.ensemble, test.spread, strict=True)
+    ]
+    return Report(out, card, performance, refused, predictions)
 
 
 def holds_run(folder: Path, run: Run) -> bool:
@@ -178,7 +190,7 @@ def _card(run: Run) -> Card:
         tested_on=[f"{len(split.test)} other people of the same cohort."],
         settings=asdict(run.schedule) | {"seed": run.seed, "run": run.identity()},
         software=software_versions(),
-        people=[*(parent.people if parent else []), record(people)],
+        people=[*(parent.people if parent else []), record(identities(people))],
     )
 
 
@@ -191,11 +203,11 @@ def _predictions_table(split: Split, validation: list[Scores], test: Scores) -> 
     """People are named by their line in the cohort file, so that a model can be shared whole."""
     parts = [(f"validation {n}", fold.validation) for n, fold in enumerate(split.folds, 1)]
     rows = [
-        (sample.line, name, int(sample.positive), score, spread if name == "test" else None)
-        for (name, samples), own in zip(
+        (sample.member.line, name, int(sample.positive), score, spread if name == "test" else None)
+        for (name, samples), scores in zip(
             [*parts, ("test", split.test)], [*validation, test], strict=True
         )
-        for sample, score, spread in zip(samples, own.ensemble, own.spread, strict=True)
+        for sample, score, spread in zip(samples, scores.ensemble, scores.spread, strict=True)
     ]
     headings = ("cohort_line", "set", "positive", "score", "score_spread")
     return encode_table(headings, sorted(rows))

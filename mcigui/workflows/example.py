@@ -1,51 +1,19 @@
-"""The example: a whole-head pair made from the template, with simulated atrophy."""
+"""Score the simulated example."""
 
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
+from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
-from mcigui.core.options import DEFAULT_HEATMAP, TIMEPOINTS, Heatmap
+from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.image import template
-from mcigui.image.volume import Grid, Volume
-from mcigui.io.scans.nifti import write_volume
-from mcigui.io.scans.read import PathLike
-from mcigui.io.scans.scan import Scan
-from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.results.result import SIMULATED, Result
 from mcigui.results.result_folder import ResultFolder
-from mcigui.simulation.atrophy import Anatomy
-from mcigui.simulation.rescan import Scanner
-from mcigui.simulation.simulate import ALZHEIMERS, mean_rates, simulate_pair
-from mcigui.workflows.result_files import write_result
+from mcigui.simulation.example import write_example
+from mcigui.workflows.saving import write_result
 from mcigui.workflows.score import score
-
-YEARS_BEFORE_BASELINE = 5
-HEAD_SCALE = 0.9
-
-
-def example_head() -> Volume:
-    """The template at a usual head's size, in a scanner's field of view."""
-    source = template.load("t1_1mm").smoothed(0.6)
-    shrunk = Volume(source.data, np.diag([HEAD_SCALE] * 3 + [1]) @ source.affine)
-    return shrunk.resampled(Grid.around(np.array([0.3, -15.4, 9.2]), (92, 112, 96), 2.0))
-
-
-def write_example(folder: Path, seed: int = 0) -> list[Path]:
-    """Write the two raw scans, a year apart at the mean rates of Alzheimer's disease."""
-    head = example_head()
-    anatomy = Anatomy(head, preprocess_scan(Scan("template", head)))
-    rates, rng = mean_rates(ALZHEIMERS), np.random.default_rng(seed)
-    state = rates.over(YEARS_BEFORE_BASELINE)
-    visits = simulate_pair(head, anatomy, state, rates, Scanner(), rng)
-    paths = [folder / f"simulated_{visit}.nii.gz" for visit in TIMEPOINTS]
-    for path, volume in zip(paths, visits, strict=True):
-        write_volume(path, volume, standard_space=False)
-    return paths
 
 
 def score_example(
@@ -57,7 +25,29 @@ def score_example(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Result:
-    """Make the example and score it as any pair. With `out`, its raw scans are kept there too."""
+    """Make a simulated pair from the template, and score it as any other.
+
+    Parameters
+    ----------
+    out : path, optional
+        A folder to save the result in, with the two raw scans.
+    model, heatmap, layer, overwrite, progress : optional
+        As for `score`.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        For a model, an option or an output folder that cannot be used.
+
+    Examples
+    --------
+    >>> mcigui.score_example().simulated
+    True
+    """
     progress("Simulating the example", 0)
     with TemporaryDirectory() as scratch:
         baseline, followup = write_example(Path(scratch))

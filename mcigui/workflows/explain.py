@@ -1,22 +1,21 @@
 """Give a checked pair its scores and heatmaps."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from mcigui.core.findings import Finding
 from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
 from mcigui.core.progress import Progress
-from mcigui.datasets.cohort_file import person_key
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.scan import Scan
 from mcigui.models.card import Card, read_card, single_scan_folder
-from mcigui.models.leakage import are_known
 from mcigui.models.networks.heatmaps import rank_regions
 from mcigui.morphometry.measured import MIN_MONTHS, PUBLISHED_PER_YEAR
 from mcigui.morphometry.visits import as_one_year
 from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.preprocess.prepare import PreparedScans
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.results.result import Result
 
@@ -46,9 +45,9 @@ View = Mapping[Timepoint, Volume]
 
 def explain(
     result: Result,
+    card: Card,
     folder: Path,
-    scans: Sequence[Scan],
-    preprocessed: Sequence[Preprocessed],
+    prepared: PreparedScans,
     no_score: Finding | None,
     progress: Progress,
 ) -> Result:
@@ -60,16 +59,19 @@ def explain(
     from mcigui.models.networks.model import load_model
     from mcigui.runtime.backend import AFTER_FALLBACK, device_name, on_gpu_or_cpu
 
-    brains = {v: scan.volume() for v, scan in zip(result.visits, preprocessed, strict=True)}
+    brains = {timepoint: done.volume() for timepoint, done in prepared.preprocessed.items()}
+    *_, last = brains
     single_scan = single_scan_folder(folder)
-    latest = _latest_brain(scans[-1], preprocessed[-1], result.card, read_card(single_scan))
+    latest = _latest_brain(
+        prepared.scans[last], prepared.preprocessed[last], card, read_card(single_scan)
+    )
     views: list[View]
     if no_score:
         folder, views = single_scan, [{visit: brain} for visit, brain in brains.items()]
         findings = [no_score, SINGLE_SCAN_HEATMAPS]
         result = replace(result, layer=None)  # it was chosen among another network's
     else:
-        view, findings = _input_for(result, brains)
+        view, findings = _input_for(card, result, brains)
         views = [view]
     if result.in_training:
         findings.append(IN_TRAINING)
@@ -80,14 +82,14 @@ def explain(
         if latest is None:
             return explained, None
         starter = load_model(single_scan)
-        is_done = folder == single_scan and views[-1].get(list(brains)[-1]) is latest
+        is_done = folder == single_scan and views[-1].get(last) is latest
         logits = explained[-1][0] if is_done else starter.logits([latest])
         return explained, float(starter.scores(logits.mean()))
 
     with _ONE_AT_A_TIME:
         explained, single_scan_score = on_gpu_or_cpu(run)
         model = load_model(folder)
-    visits = {visit: replace(part, mni=brains[visit]) for visit, part in result.visits.items()}
+    visits = dict(result.visits)
     for view, (_, maps) in zip(views, explained, strict=True):
         for visit, heat in zip(view, maps, strict=True):
             visits[visit] = replace(visits[visit], heatmap=heat, regions=rank_regions(heat))
@@ -100,7 +102,7 @@ def explain(
         ((logits, _),) = explained
         spread = float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None
         result = replace(result, score=float(model.scores(logits.mean())), spread=spread)
-        if result.card.architecture.sees_change and logits.mean() > 0 and _looks_normal(result):
+        if card.architecture.sees_change and logits.mean() > 0 and _looks_normal(result):
             findings.append(UNSUPPORTED)
     if device_name() == AFTER_FALLBACK:
         findings.append(FELL_BACK)
@@ -113,14 +115,9 @@ def explain(
     )
 
 
-def is_known(card: Card, subject: str, fingerprints: Sequence[str]) -> bool:
-    """Whether the model learnt from this person."""
-    return are_known(card.people, [[person_key(subject), *fingerprints]])[0]
-
-
-def _input_for(result: Result, brains: View) -> tuple[View, list[Finding]]:
+def _input_for(card: Card, result: Result, brains: View) -> tuple[View, list[Finding]]:
     """What the result's model looks at, with any remark on that."""
-    architecture, months = result.card.architecture, result.interval_months
+    architecture, months = card.architecture, result.interval_months
     if architecture.sees_change:
         assert months is not None
         compared = [part.aligned for part in result.visits.values() if part.aligned]

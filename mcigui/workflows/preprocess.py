@@ -1,30 +1,30 @@
 """Preprocess files into an output folder."""
 
 import hashlib
-import json
 import os
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from mcigui.core.errors import InputError
-from mcigui.core.files import encode_json
-from mcigui.core.findings import CheckedScan, Finding, reasons_of, status_of
+from mcigui.core.files import PathLike
+from mcigui.core.findings import CheckedScan, Finding
 from mcigui.core.options import DEFAULT_BACKEND, Backend
 from mcigui.core.outputs import OutputFolder, claimed
 from mcigui.core.progress import Progress, silent
 from mcigui.image.fingerprint import fingerprint
+from mcigui.io.scans.file_names import stem
 from mcigui.io.scans.nifti import encode_volume
-from mcigui.io.scans.read import PathLike, read_scan, shown_name, stem
+from mcigui.io.scans.read import read_scan
+from mcigui.io.scans.stand_ins import shown_name
+from mcigui.models.card import Preprocessing
 from mcigui.preprocess.pipeline import preprocess_scan, require_backend, working_volume
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.report.alignment import alignment_picture
+from mcigui.results.preprocessed_scan import QcFile
 
-FORMAT_VERSION = 1
 QC, MNI = "qc.json", "mni.nii.gz"
 OUTPUTS = (QC, MNI, "mask.nii.gz", "qc.png")
 
@@ -37,7 +37,36 @@ def preprocess_files(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> list[CheckedScan]:
-    """Write a folder for each scan under `out`. A scan that fails does not stop the others."""
+    """Correct, strip, register and check scans, without scoring them.
+
+    Parameters
+    ----------
+    scans : path or iterable of path
+        Image files or DICOM folders.
+    out : path
+        It gets a folder for each scan.
+    backend : {"simpleitk", "fsl"}
+        What registers each scan to the template.
+    overwrite : bool
+        Replace a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+
+    Returns
+    -------
+    list of CheckedScan
+        Each with its `folder`, `status` and `reasons`. A scan that fails does not stop the others.
+
+    Raises
+    ------
+    InputError
+        For a backend or an output folder that cannot be used.
+
+    Examples
+    --------
+    >>> [scan.status for scan in mcigui.preprocess_files(["a.nii", "b.nii"], "preprocessed")]
+    ['ok', 'warning']
+    """
     require_backend(backend)
     paths = [Path(p) for p in ([scans] if isinstance(scans, str | os.PathLike) else scans)]
     folders = _Folders(Path(out), overwrite)
@@ -57,48 +86,30 @@ def _export(path: Path, folders: "_Folders", backend: Backend) -> CheckedScan:
         findings = [Finding("failed", "unreadable", str(error))]
         folder = folders.choose(stem(shown_name(path)), source)
         if MNI not in folder.own_files():  # a file gone missing does not undo its result
-            folder.write({QC: encode_json(_summary(source, findings))}, replace_all=True)
+            folder.write({QC: QcFile.of(source, findings).encode()}, replace_all=True)
         return CheckedScan(folder.path, tuple(findings))
 
     result = preprocess_scan(scan, backend)
     findings = [finding.about(scan.name) for finding in result.findings]
     folder = folders.choose(stem(scan.name), source)
-    details = {
-        "fingerprint": fingerprint(scan.volume),
-        "measures": result.measures,
-        "preprocessing": {"backend": backend, "version": VERSION},
-        "scan_to_mni": np.linalg.inv(result.transform).tolist() if result.mni else None,
-    }
+    qc = QcFile.of(source, findings)
+    qc.fingerprint, qc.measures = fingerprint(scan.volume), result.measures
+    qc.preprocessing = Preprocessing(backend=backend, version=VERSION)
+    qc.scan_to_mni = np.linalg.inv(result.transform).tolist() if result.mni else None
     files = {
-        QC: encode_json(_summary(source, findings) | details),
+        QC: qc.encode(),
         "qc.png": alignment_picture(working_volume(scan.volume), result),
     }
     if result.status != "failed":
         files[MNI] = encode_volume(result.volume(), standard_space=True)
         files["mask.nii.gz"] = encode_volume(result.mask_for(scan.volume), standard_space=False)
     folder.check(files)
-    is_another_scan = _saved(folder.path, "fingerprint") != details["fingerprint"]
+    earlier = QcFile.read_if_valid(folder.path / QC)
+    is_another_scan = not earlier or earlier.fingerprint != qc.fingerprint
     if is_another_scan and MNI in folder.own_files():
         folder.set_aside()
     folder.write(files, replace_all=True)
     return CheckedScan(folder.path, tuple(findings))
-
-
-def _summary(source: str, findings: list[Finding]) -> dict[str, object]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "source": source,
-        "status": status_of(findings),
-        "reasons": reasons_of(findings),
-        "findings": [asdict(finding) for finding in findings],
-    }
-
-
-def _saved(folder: Path, key: str) -> object:
-    """A value from the folder's qc.json, if it has one."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return json.loads((folder / QC).read_bytes())[key]
-    return None
 
 
 class _Folders:
@@ -116,12 +127,12 @@ class _Folders:
         # The source is recorded first, so that a killed run finds its own folder again.
         if not (path / QC).exists():
             unfinished = Finding("failed", "unfinished", "Preprocessing did not finish.")
-            folder.write({QC: encode_json(_summary(source, [unfinished]))})
+            folder.write({QC: QcFile.of(source, [unfinished]).encode()})
         return folder
 
     def _is_free(self, folder: Path, source: str) -> bool:
         if folder.name.casefold() in self._taken or folder.is_file():
             return False
-        if _saved(folder, "source") == source:
+        if (earlier := QcFile.read_if_valid(folder / QC)) and earlier.source == source:
             return True
         return not any((folder / name).exists() for name in OUTPUTS)

@@ -10,10 +10,10 @@ from scipy.stats import norm
 
 from mcigui.core.bundled import SINGLE_SCAN
 from mcigui.core.errors import InputError
-from mcigui.core.options import DEFAULT_BACKEND
+from mcigui.core.files import PathLike
+from mcigui.core.options import DEFAULT_BACKEND, IXI_CREDIT, IXI_LICENCE, STARTER_EPOCHS
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.io.scans.read import PathLike
 from mcigui.models.card import Architecture, Card, Preprocessing, software_versions
 from mcigui.models.networks.change_network import CONSTANT_GAIN
 from mcigui.models.networks.folder import model_folder
@@ -23,18 +23,15 @@ from mcigui.models.networks.training.fit import Trainer, best_epoch
 from mcigui.models.networks.training.prepare import prepare
 from mcigui.models.networks.training.samples import Sample
 from mcigui.models.networks.training.schedule import OnEpoch, Schedule, no_curves
+from mcigui.models.networks.training.scoring import logits_of, score_unseen
 from mcigui.models.networks.training.variations import Worsened
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.simulation.cohort import simulate_cohort
 from mcigui.stats.metrics import auc, balanced_accuracy
-from mcigui.workflows.evaluate import logits_of, score_unseen
 
-EPOCHS = 16
 VALIDATION_SHARE, TEST_SHARE = 0.12, 0.25
 MIN_PEOPLE = 5
 NORMAL_ABOVE_HALF = 0.05  # the share of normal validation cases that may score 0.5 or more
-
-IXI_CREDIT = "the IXI data set (https://brain-development.org/ixi-dataset/), CC BY-SA 3.0"
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class Recipe:
     cases: str
 
 
-_SCHEDULE = Schedule(EPOCHS, EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
+_SCHEDULE = Schedule(STARTER_EPOCHS, STARTER_EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
 PAIR = Recipe(
     "Starter (simulated atrophy)",
     Architecture(visits="change", head="average"),
@@ -66,15 +63,46 @@ def build_starter(
     work: PathLike,
     *,
     credit: str = IXI_CREDIT,
-    licence: str = "CC BY-SA 3.0",
+    licence: str = IXI_LICENCE,
     repeats: int = 1,
-    epochs: int = EPOCHS,
+    epochs: int = STARTER_EPOCHS,
     seed: int = 0,
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
 ) -> Card:
-    """Simulate, preprocess, train and test. Run again with the same `work` folder to resume."""
+    """Train the starter models on simulated atrophy. Call it again to resume.
+
+    Parameters
+    ----------
+    healthy : path
+        A folder with one T1 file for each healthy person.
+    out, work : path
+        Folders for the models, and for the simulated scans and checkpoints.
+    credit, licence : str
+        The scans' source and the models' licence, for their cards.
+    repeats : int
+        Sets of six simulated pairs a person.
+    epochs, seed : int
+    overwrite : bool
+        Replace a model in `out`, or a file of yours that is in the way.
+    progress, on_epoch : callable, optional
+        As for `train`.
+
+    Returns
+    -------
+    Card
+        The pair starter's.
+
+    Raises
+    ------
+    InputError
+        For a folder that cannot be used, or too few usable scans.
+
+    Examples
+    --------
+    >>> card = mcigui.build_starter("healthy/", "starter", "scratch/")
+    """
     healthy, out, work = Path(healthy), Path(out), Path(work)
     with claimed(out), nullcontext() if work.resolve() == out.resolve() else claimed(work):
         folders = [model_folder(path, 1, overwrite) for path in (out / SINGLE_SCAN, out)]
@@ -102,18 +130,22 @@ def simulated_samples(
     pairs, _ = prepare(members, DEFAULT_BACKEND, span(progress, 0.5, 1))
     scans = {}
     for sample in pairs:
-        pair = simulated[sample.line]
+        pair = simulated[sample.member.line]
         # A follow-up serves too, if it went on as it began.
         went_on = pair.course == ("ad" if pair.ad_history else "normal")
         for scan in list(sample.scans.values())[: 1 + went_on]:
-            scans[scan.path] = Sample(sample.subject, pair.ad_history, {"baseline": scan})
+            member = replace(sample.member, positive=pair.ad_history)
+            scans[scan.path] = Sample(member, {"baseline": scan})
     return pairs, list(scans.values())
 
 
 def varied(pairs: Sequence[Sample], seed: int) -> list[Sample]:
     """Each normal pair twice, once as it is and once worsened, and a quarter of the others."""
     normal = [pair for pair in pairs if not pair.positive]
-    worse = [Worsened(p.subject, True, p.scans, p.months, seed=seed + p.line) for p in normal]
+    worse = [
+        Worsened(replace(p.member, positive=True), p.scans, p.months, seed=seed + p.member.line)
+        for p in normal
+    ]
     others = [pair for pair in pairs if pair.positive][::4]
     return [*normal, *worse, *others]
 
@@ -139,7 +171,7 @@ def fit_recipe(
     )
 
     def count(part: Sequence[Sample]) -> str:
-        return f"{len(part)} {recipe.cases} from {len({s.subject for s in part})} people"
+        return f"{len(part)} {recipe.cases} from {len({s.name for s in part})} people"
 
     card = Card(
         name=recipe.name,
@@ -174,11 +206,11 @@ def fit_recipe(
 
 def split_by_person(samples: Sequence[Sample], seed: int) -> list[list[Sample]]:
     """Test, validation and training samples."""
-    people = np.random.default_rng(seed).permutation(sorted({s.subject for s in samples}))
+    people = np.random.default_rng(seed).permutation(sorted({s.name for s in samples}))
     if len(people) < MIN_PEOPLE:
         raise InputError(f"{len(people)} scans are usable, and a starter needs {MIN_PEOPLE}.")
     ends = np.cumsum([round(len(people) * share) for share in (TEST_SHARE, VALIDATION_SHARE)])
-    return [[s for s in samples if s.subject in part] for part in map(set, np.split(people, ends))]
+    return [[s for s in samples if s.name in part] for part in map(set, np.split(people, ends))]
 
 
 def _cautious(card: Card, weights: Weights, normal: Sequence[Sample]) -> Weights:

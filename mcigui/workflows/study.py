@@ -1,17 +1,21 @@
 """The paper's whole study: train on AD against CN, transfer to MCI, and write Tables 2 and 3."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from mcigui.core.errors import InputError, WouldOverwrite, refuse_if_any
+from mcigui.core.files import PathLike
 from mcigui.core.options import (
     DEFAULT_BACKEND,
     TIMEPOINTS,
+    Backend,
     Blocks,
+    Head,
+    Optimiser,
+    Preset,
     Timepoint,
     TrainingOptions,
     Trains,
@@ -19,8 +23,7 @@ from mcigui.core.options import (
 )
 from mcigui.core.outputs import OutputFolder, claimed, digest_of
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import read_cohort
-from mcigui.io.scans.read import PathLike
+from mcigui.datasets.cohort_file import Refused, read_cohort
 from mcigui.models.baselines.change_svm import ChangeSvm
 from mcigui.models.baselines.fold_svm import FoldSvm
 from mcigui.models.baselines.voxel_svm import VoxelSvm
@@ -30,21 +33,17 @@ from mcigui.models.networks.folder import METRICS, ROC_PLOT, model_folder
 from mcigui.models.networks.model import Model, load_model, model_files
 from mcigui.models.networks.training import presets, splits
 from mcigui.models.networks.training.prepare import fit_for, prepare
+from mcigui.models.networks.training.samples import identities
 from mcigui.models.networks.training.schedule import OnEpoch, no_curves
+from mcigui.models.networks.training.scoring import score_split, score_unseen
 from mcigui.models.networks.training.splits import Split
 from mcigui.report.paper_tables import NOTE, TableLine, paper_table
-from mcigui.results.training import CHECKPOINTS, STUDY_MODELS, Refused, Study
+from mcigui.results.cohorts import AD_CN_FILE, MCI_FILE, SETTINGS_FILE, CohortsFile
+from mcigui.results.training import CHECKPOINTS, STUDY_MODELS, PaperStudy
 from mcigui.stats.performance import Performance
 from mcigui.workflows.calibrate import NotCalibrated, calibrated_card
-from mcigui.workflows.cohorts import AD_CN_FILE, MCI_FILE, SETTINGS_FILE
 from mcigui.workflows.cross_validate import Run, cross_validate, holds_run
-from mcigui.workflows.evaluate import (
-    LEFT_OUT,
-    figure_files,
-    left_out_table,
-    score_split,
-    score_unseen,
-)
+from mcigui.workflows.evaluation_files import LEFT_OUT, figure_files, left_out_table
 from mcigui.workflows.group_maps import group_map_files
 
 COHORTS = (
@@ -70,19 +69,74 @@ def study(
     out: PathLike,
     *,
     networks: Sequence[tuple[Blocks, Visits]] = (),
+    preset: Preset | None = None,
+    head: Head | None = None,
+    width: float | None = None,
+    epochs: int | None = None,
+    patience: int | None = None,
+    batch_size: int | None = None,
+    rate: float | None = None,
+    optimiser: Optimiser = "adam",
+    folds: int = 4,
+    seed: int = 0,
+    backend: Backend | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
-    **options: Any,
-) -> Study:
-    """Run the grid, or only `networks` of it, on the folder that `build_cohorts` wrote.
+) -> PaperStudy:
+    """Run the study of Ocasio and Duong, and write its Tables 2 and 3. Call it again to resume.
 
-    Call it again to resume. `options` are those of `TrainingOptions`.
+    Parameters
+    ----------
+    cohorts : path
+        The folder that `build_cohorts` wrote.
+    out : path
+        A folder for the models and the tables.
+    networks : sequence of (blocks, visits), optional
+        Only these of the paper's grid, such as ``[("sequential", "twin")]``.
+    preset, head, width, epochs, patience, batch_size, rate, optimiser, folds, seed : optional
+        As for `train`.
+    backend, scheduler, on_epoch : optional
+        As for `train`.
+    overwrite : bool
+        Replace another study in `out`, or a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+
+    Returns
+    -------
+    PaperStudy
+
+    Raises
+    ------
+    InputError
+        For an option or a folder that cannot be used, or with every problem of the cohorts.
+
+    Examples
+    --------
+    >>> print(mcigui.study("cohorts", "study", preset="paper"))
     """
-    cohorts, out, chosen = Path(cohorts), Path(out), presets.resolve(options)
+    cohorts, out = Path(cohorts), Path(out)
+    chosen = presets.resolve(
+        TrainingOptions(
+            preset,
+            head,
+            width,
+            epochs,
+            patience,
+            batch_size,
+            rate,
+            optimiser,
+            folds,
+            seed,
+            backend,
+            scheduler,
+        )
+    )
     refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in GRID])
     grid = [network for network in GRID if not networks or network in map(tuple, networks)]
-    horizon = _horizon(cohorts / SETTINGS_FILE)
+    horizon = CohortsFile.read(cohorts / SETTINGS_FILE).horizon_years
     with claimed(out):
         _check_folder(out, overwrite)
         diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
@@ -117,7 +171,7 @@ def study(
         text = "\n\n".join(sections)
         contents = text.encode(), table2, table3, left_out_table(work.refused)
         folder.write(dict(zip(FILES, contents, strict=True)))
-    return Study(out, text, conversion, work.refused)
+    return PaperStudy(out, text, conversion, work.refused)
 
 
 def _check_folder(out: Path, overwrite: bool) -> None:
@@ -262,7 +316,7 @@ def _splits(
 ) -> tuple[Split, Split, list[Refused]]:
     cohorts, problems = [], []
     for name, classes, share in COHORTS:
-        least = splits.least_per_class(options.folds, share)
+        least = splits.min_per_class(options.folds, share)
         try:
             cohorts.append(
                 read_cohort(folder / name, classes.positive, classes.negative, TIMEPOINTS, least)
@@ -281,16 +335,7 @@ def _splits(
         all_refused += refused
     diagnosis, prediction = made
     refuse_known(
-        [record([*diagnosis.development, *diagnosis.test])],
-        [*prediction.development, *prediction.test],
+        [record(identities([*diagnosis.development, *diagnosis.test]))],
+        identities([*prediction.development, *prediction.test]),
     )
     return diagnosis, prediction, all_refused
-
-
-def _horizon(path: Path) -> float:
-    try:
-        return float(json.loads(path.read_bytes())["horizon_years"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{path}: it is missing or has no horizon_years; `mcigui cohort` writes this folder."
-        ) from error

@@ -1,14 +1,11 @@
-"""What a bug report needs, and why a GPU that is there goes unused."""
+"""What a bug report needs."""
 
 import platform
-import shutil
-import subprocess
-import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 
 from mcigui.core.bundled import FROZEN
+from mcigui.runtime.devices import gpu_advice
 
 LIBRARIES = (
     *("tensorflow", "keras", "numpy", "scipy", "scikit-learn", "SimpleITK", "nibabel", "pydicom"),
@@ -16,41 +13,19 @@ LIBRARIES = (
 )
 
 
-@dataclass(frozen=True)
-class Device:
-    name: str
-    advice: str = ""
-
-
-def gpu_advice(device: str) -> str:
-    """What to install, if the driver lists an NVIDIA GPU that TensorFlow is not on."""
-    if device != "CPU" or not (program := shutil.which("nvidia-smi")):
-        return ""
-    listed = ""
-    with suppress(OSError, subprocess.SubprocessError):
-        query = [program, "--query-gpu=name", "--format=csv,noheader"]
-        listed = subprocess.check_output(query, text=True, timeout=10, stdin=subprocess.DEVNULL)
-    if not listed.strip():
-        return ""
-    if sys.platform == "win32":
-        cure = "On Windows, TensorFlow uses a GPU only under WSL2: install mcigui[gpu] there."
-    elif FROZEN:
-        cure = 'This build has no CUDA. Install mcigui from source with pip install ".[gpu]".'
-    else:
-        cure = (
-            'Install CUDA with pip install ".[gpu]" or python3 start.py --gpu, and check that '
-            "CUDA_VISIBLE_DEVICES does not hide the GPU."
-        )
-    return f"{listed.strip().splitlines()[0]} is present, but is not in use. {cure}"
-
-
 def info() -> str:
-    """Versions, hardware and settings. There is no path or name of the user's in it."""
+    """Say what a bug report needs.
+
+    Returns
+    -------
+    str
+        Versions, hardware and settings. There is no path or name of the user's in it.
+    """
     import psutil
 
     from mcigui.core.errors import InputError
-    from mcigui.preprocess import cache
     from mcigui.preprocess.fsl import require_flirt
+    from mcigui.runtime import cache
     from mcigui.runtime.backend import device_name
 
     fsl, device = "not found", device_name()
@@ -58,7 +33,7 @@ def info() -> str:
         require_flirt()
         fsl = "found"
     facts = {
-        "mcigui": version("mcigui") + " (frozen)" * FROZEN,
+        "mcigui": f"{version('mcigui')} (frozen)" if FROZEN else version("mcigui"),
         "system": platform.platform(),
         "Python": platform.python_version(),
         "hardware": f"{psutil.cpu_count()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB",

@@ -1,15 +1,25 @@
 """Train a model on a cohort file."""
 
 from pathlib import Path
-from typing import Any
 
 from mcigui.core.bundled import SINGLE_SCAN, STARTER
 from mcigui.core.errors import InputError
-from mcigui.core.options import DEFAULT_BACKEND, Blocks, TrainingOptions, Trains, Visits
+from mcigui.core.files import PathLike
+from mcigui.core.options import (
+    DEFAULT_BACKEND,
+    Backend,
+    Blocks,
+    Head,
+    Optimiser,
+    Preset,
+    TrainingOptions,
+    Trains,
+    Visits,
+)
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.cohort_file import has_followups, read_cohort
-from mcigui.io.scans.read import PathLike
+from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Architecture, Card, Classes
 from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import load_model
@@ -21,9 +31,9 @@ from mcigui.workflows.cross_validate import Run, cross_validate
 
 
 def train(
-    cohort: PathLike,
-    positive: str,
-    negative: str,
+    cohort: TableSource,
+    positive: object,
+    negative: object,
     out: PathLike,
     *,
     blocks: Blocks | None = None,
@@ -31,16 +41,103 @@ def train(
     start_from: PathLike | None = None,
     fine_tune: Trains | None = None,
     test_share: float | None = None,
+    preset: Preset | None = None,
+    head: Head | None = None,
+    width: float | None = None,
+    epochs: int | None = None,
+    patience: int | None = None,
+    batch_size: int | None = None,
+    rate: float | None = None,
+    optimiser: Optimiser = "adam",
+    folds: int = 4,
+    seed: int = 0,
+    backend: Backend | None = None,
+    scheduler: str | None = None,
+    other_study: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
-    **options: Any,
 ) -> Report:
-    """Cross-validate, test, and save the folds as one model. Call it again to resume.
+    """Cross-validate and test a network, and save its folds as one model. Call it again to resume.
 
-    `start_from` is a model's folder or "starter". `options` are those of `TrainingOptions`.
+    An option that is `None` is left to the preset.
+
+    Parameters
+    ----------
+    cohort : path or DataFrame
+        A table with `subject`, `baseline`, `label`, and optionally `followup` and `months`.
+    positive, negative : any
+        The labels of the class that scores high, and of the one that scores low.
+    out : path
+        A folder for the model.
+    blocks : {"sequential", "wide_residual", "bottleneck"}, optional
+    visits : {"twin", "siamese", "siamese_subtract", "baseline", "followup", "change"}, optional
+        What the network looks at. By default it is a twin or, without follow-ups, the baseline.
+    start_from : path or "starter", optional
+        The model whose weights to begin with.
+    fine_tune : {"head", "last_block", "all"}, optional
+        What to train of that model.
+    test_share : float, optional
+        Of the people, held out of all training: 0.3, or 0.25 when starting from a model of yours.
+    preset : {"paper", "quick"}, optional
+        By default it is the paper's on a GPU, and otherwise quick.
+    head : {"max", "average", "dense"}, optional
+        What follows the blocks.
+    width : float, optional
+        Of each block. 1 is the paper's.
+    epochs, patience : int, optional
+        The most epochs for a fold, and the most without a lower validation loss.
+    batch_size : int, optional
+        On each device.
+    rate : float, optional
+        The first learning rate.
+    optimiser : {"adam", "sgd"}
+    folds, seed : int
+    backend : {"simpleitk", "fsl"}, optional
+        What registers each scan to the template.
+    scheduler : str, optional
+        A Dask scheduler's address, for preprocessing the cohort.
+    other_study : bool
+        These people are of another study than the model's, though they may have the same
+        identifiers. Only their scans are then compared with those that the model learnt from.
+    overwrite : bool
+        Replace a model or an unfinished run in `out`, or a file of yours that is in the way.
+    progress : callable, optional
+        Called with the stage and the fraction done. It may raise `Cancelled`.
+    on_epoch : callable, optional
+        Called after each epoch with the fold's name and its curves so far.
+
+    Returns
+    -------
+    Report
+
+    Raises
+    ------
+    InputError
+        For an option or a folder that cannot be used, or with every problem of the cohort.
+
+    Examples
+    --------
+    >>> report = mcigui.train("ad_cn.csv", "AD", "CN", "ad_cn", preset="quick")
+    >>> print(report.performance.ensemble_test_auc)
     """
-    cohort, out, chosen = Path(cohort), Path(out), presets.resolve(options)
+    out = Path(out)
+    chosen = presets.resolve(
+        TrainingOptions(
+            preset,
+            head,
+            width,
+            epochs,
+            patience,
+            batch_size,
+            rate,
+            optimiser,
+            folds,
+            seed,
+            backend,
+            scheduler,
+        )
+    )
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
     starter = STARTER if visits == "change" else STARTER / SINGLE_SCAN
@@ -62,14 +159,14 @@ def train(
         architecture = _following(parent.card, chosen, blocks, visits)
         backend = parent.card.preprocessing.backend
 
-    least = splits.least_per_class(chosen.folds, test_share)
-    members = read_cohort(cohort, positive, negative, architecture.inputs, least)
+    least = splits.min_per_class(chosen.folds, test_share)
+    members = read_cohort(cohort, positive, negative, architecture.inputs, least, other_study)
     with claimed(out):
         # Before the long work. Whether a model there is this run's own shows only afterwards.
         model_folder(out, chosen.folds, overwrite, may_replace_model=(out / CHECKPOINTS).exists())
         part = span(progress, 0, 0.2)
         samples, refused = prepare_for(architecture, members, backend, part, chosen.scheduler)
-        classes = Classes(positive=positive, negative=negative)
+        classes = Classes(positive=cell_text(positive), negative=cell_text(negative))
         split = splits.split(samples, classes, chosen.folds, test_share, chosen.seed, refused)
         volumes = len(split.folds[0].training) * len(architecture.inputs)
         schedule = presets.schedule_for(chosen, volumes, trains)

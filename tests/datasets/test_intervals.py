@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import mcigui
-from mcigui.datasets.intervals import months_between
+from mcigui.datasets.visit_times import months_between
 from tests.helpers import ROOT
 
 BIDS = "sub-{0}/ses-{1}/anat/sub-{0}_ses-{1}_T1w.nii.gz"

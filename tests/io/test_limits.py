@@ -15,7 +15,7 @@ import pytest
 import mcigui
 from mcigui import InputError, read_scan
 from mcigui.image.volume import Volume
-from mcigui.io.scans.read import shown_name
+from mcigui.io.scans.stand_ins import shown_name
 from tests.dicoms import write_series
 from tests.helpers import same_scan, save
 

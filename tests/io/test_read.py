@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mcigui import InputError, read_scan
-from mcigui.datasets.order import in_visit_order
+from mcigui.datasets.visit_times import in_visit_order
 from mcigui.image.volume import Volume
 from tests.helpers import codes, positions, same_scan, save
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from mcigui import InputError, read_scan
+from mcigui.core.subjects import Protocol
 from mcigui.image.volume import Volume
-from mcigui.io.scans.scan import Protocol
 from mcigui.preprocess.pair_checks import check_pair
 from mcigui.preprocess.pipeline import preprocess_scan
 from tests.helpers import codes

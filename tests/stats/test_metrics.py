@@ -6,7 +6,7 @@ from scipy.special import expit
 from sklearn import metrics as reference
 
 from mcigui.stats import metrics
-from mcigui.workflows.calibrate import platt
+from mcigui.stats.calibration import platt
 
 
 @given(st.integers(0, 10**6))

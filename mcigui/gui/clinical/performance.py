@@ -11,7 +11,8 @@ from mcigui.gui.clinical.grid import Grid
 from mcigui.gui.curves import COLOURS
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.models.clinical.card import Scored
-from mcigui.stats.operating import Roc, calibration_curve
+from mcigui.stats.calibration import calibration_curve
+from mcigui.stats.operating import Roc
 
 STEPS = 1000
 

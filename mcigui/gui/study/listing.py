@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTableView
 
-from mcigui.datasets.plan import natural_order
+from mcigui.datasets.identifiers import natural_order
 from mcigui.gui.widgets import as_tooltip
 
 Index = QModelIndex | QPersistentModelIndex

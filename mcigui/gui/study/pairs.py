@@ -7,7 +7,7 @@ from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QVBoxLayout, QWidget
 
 from mcigui.core.units import MAX_INTERVAL_MONTHS
-from mcigui.datasets.plan import Entry, Plan
+from mcigui.datasets.plan import Plan, PlannedPair
 from mcigui.gui.study.listing import Field, Listing, table_of
 from mcigui.gui.widgets import in_a_row, paragraph
 
@@ -67,7 +67,7 @@ class Pairs(QWidget):
         self.model.replace_all(plan.entries)
         self._summarise()
 
-    def _current(self) -> Entry | None:
+    def _current(self) -> PlannedPair | None:
         index = self.table.currentIndex()
         return self.model.shown[index.row()] if index.isValid() else None
 
@@ -121,11 +121,11 @@ class Pairs(QWidget):
         root = self._source.parent if self._source.suffix else self._source
         return str(path or "").removeprefix(str(root / "_")[:-1])
 
-    def _left_over(self, entry: Entry) -> str:
+    def _left_over(self, entry: PlannedPair) -> str:
         if entry.problem:
             return f"Left out: {entry.problem}"
         return "; ".join(f"{path.name}: {reason}" for path, reason in entry.others.items())
 
 
-def _scans(entry: Entry) -> list[Path]:
+def _scans(entry: PlannedPair) -> list[Path]:
     return sorted({path for path in (entry.baseline, entry.followup, *entry.others) if path})

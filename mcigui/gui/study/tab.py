@@ -3,22 +3,32 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
 from mcigui.core.errors import InputError
+from mcigui.core.output_names import BATCH_FILE
 from mcigui.datasets.plan import Plan
 from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.operations import operations
+from mcigui.gui.pair_form import ScoringOptions
 from mcigui.gui.study.pairs import Pairs
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
 from mcigui.models.card import Card
-from mcigui.results import batch_folder as store
+from mcigui.results import batch_folder
+from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import ResultRow, Verdict
+from mcigui.runtime.calls import Output
+
+
+class Export(Protocol):
+    def __call__(self, out: Path, path: Path, *, overwrite: bool) -> None: ...
 
 
 class StudyTab(QWidget):
@@ -27,7 +37,7 @@ class StudyTab(QWidget):
     subject_opened = Signal(object)
     folder_used = Signal(object)
 
-    def __init__(self, options: Callable[[], dict[str, Any]]) -> None:
+    def __init__(self, options: Callable[[], ScoringOptions]) -> None:
         super().__init__()
         self._options = options
         self._folder: Path | None = None
@@ -105,17 +115,19 @@ class StudyTab(QWidget):
         self.save_verdicts()
         self._show_folder(None)
         self.pairs.show_plan(Plan(path, []))
-        if (path / store.SETTINGS).exists():
+        if (path / BATCH_FILE).exists():
             self.source.set_path(None)
             self.out.set_path(path)
-            self._run("read_batch", {"out": path}, lambda read: self._show_finished(path, *read))
+            self._run(
+                partial(operations.read_batch, path), lambda read: self._show_finished(path, *read)
+            )
         else:
             self.source.set_path(path)
             self.out.set_path(
                 Path(f"{os.path.abspath(path.with_suffix('') if path.is_file() else path)}_results")
             )
             self._run(
-                "find_pairs", {"source": path, "model": self._options()["model"]}, self._show_plan
+                partial(operations.find_pairs, path, model=self._options().model), self._show_plan
             )
 
     def save_verdicts(self) -> None:
@@ -123,7 +135,7 @@ class StudyTab(QWidget):
         if self._unsaved and self._folder:
             self.errands.cancel()
             try:
-                store.review(self._folder, self._unsaved, report=False)
+                batch_folder.save_verdicts(self._folder, self._unsaved, overwrite=False)
             except InputError as error:
                 tell(self, f"The last verdicts were not saved. {error}")
         self._unsaved = {}
@@ -131,9 +143,9 @@ class StudyTab(QWidget):
     def _show_plan(self, plan: Plan) -> None:
         self.pairs.show_plan(plan)
         self.pages.setCurrentWidget(self.pairs)
-        self.stage.setText("Check the pairs, then press Start.")
+        self.stage.setText(" ".join([*plan.notes[:3], "Check the pairs, then press Start."]))
 
-    def _show_finished(self, folder: Path, settings: store.Settings, rows: list[ResultRow]) -> None:
+    def _show_finished(self, folder: Path, settings: BatchFile, rows: list[ResultRow]) -> None:
         self._show_folder(folder, settings.card)
         self.results.model.replace_all(rows)
         self.stage.setText(f"{len(rows)} subjects.")
@@ -156,7 +168,7 @@ class StudyTab(QWidget):
         def show_rows(rows: Sequence[ResultRow]) -> None:
             nonlocal has_begun
             if not has_begun:
-                has_begun, settings = True, store.earlier_settings(folder)
+                has_begun, settings = True, batch_folder.earlier_settings(folder)
                 self.save_verdicts()
                 self._show_folder(folder, settings.card if settings else None)
                 self.results.expect(entry.subject for entry in plan.chosen)
@@ -165,8 +177,16 @@ class StudyTab(QWidget):
             )
 
         self.save_verdicts()
-        arguments = {"source": plan, "out": folder, **self._options()}
-        self._run("batch", arguments, lambda done: self.stage.setText(str(done)), on_rows=show_rows)
+        chosen = self._options()
+        call = partial(
+            operations.batch,
+            plan,
+            folder,
+            model=chosen.model,
+            heatmap=chosen.heatmap,
+            layer=chosen.layer,
+        )
+        self._run(call, lambda done: self.stage.setText(str(done)), on_rows=show_rows)
 
     def _fill_review(self) -> None:
         if self.pages.currentWidget() is self.review and self._folder:
@@ -179,7 +199,7 @@ class StudyTab(QWidget):
 
     def _send_verdicts(self) -> None:
         """Those given while one save is under way go together in the next."""
-        if self.errands.current or not (sent := dict(self._unsaved)):
+        if self.errands.current or not self._folder or not (sent := dict(self._unsaved)):
             return
 
         def saved(_: object) -> None:
@@ -187,24 +207,24 @@ class StudyTab(QWidget):
             self._send_verdicts()
 
         self.errands.start(
-            Job("review", {"out": self._folder, "verdicts": sent}, saved, self.stage.setText)
+            Job(partial(operations.review, self._folder, sent), saved, self.stage.setText)
         )
 
     def _export(self) -> None:
-        self._save("export_results", "results", "Workbook (*.xlsx);;CSV (*.csv)")
+        self._save(operations.export_results, "results", "Workbook (*.xlsx);;CSV (*.csv)")
 
     def _report(self) -> None:
-        self._save("save_study_report", "study_report", "Web page (*.html);;PDF (*.pdf)")
+        self._save(operations.save_study_report, "study_report", "Web page (*.html);;PDF (*.pdf)")
 
-    def _save(self, operation: str, name: str, kinds: str) -> None:
+    def _save(self, export: Export, name: str, kinds: str) -> None:
         def saved(_: object) -> None:
             self.stage.setText(f"Saved as {path}")
             self._send_verdicts()
 
-        if path := ask_to_save(self, name, kinds):
+        if self._folder and (path := ask_to_save(self, name, kinds)):
             self.save_verdicts()
-            arguments = {"out": self._folder, "path": path, "overwrite": True}
-            self.errands.start(Job(operation, arguments, saved, self.stage.setText))
+            call = partial(export, self._folder, path, overwrite=True)
+            self.errands.start(Job(call, saved, self.stage.setText))
 
     def _browse_out(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "The folder to save the results in"):
@@ -217,8 +237,13 @@ class StudyTab(QWidget):
             paused.clear() if paused.is_set() else paused.set()
             self._update()
 
-    def _run(self, operation: str, arguments: dict[str, Any], done: Any, **streams: Any) -> None:
-        self.jobs.start(Job(operation, arguments, done, self.stage.setText, streams=streams))
+    def _run(
+        self,
+        call: partial[Output],
+        done: Callable[[Output], object],
+        **streams: Callable[..., None],
+    ) -> None:
+        self.jobs.start(Job(call, done, self.stage.setText, streams=streams))
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)
@@ -227,7 +252,7 @@ class StudyTab(QWidget):
     def _update(self) -> None:
         job = self.jobs.current
         self.start.setEnabled(not job and bool(self.out.path and self.pairs.plan.chosen))
-        self.pause.setEnabled(bool(job and job.operation == "batch"))
+        self.pause.setEnabled(bool(job and job.call.func == operations.batch))
         self.pause.setText("Go on" if job and job.control.paused.is_set() else "Pause")
         self.stop.setEnabled(bool(job))
         self.bar.setVisible(bool(job))

@@ -1,10 +1,7 @@
 """Stack a DICOM series (classic or enhanced, compressed or not) into one scan."""
 
 import warnings
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
+from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,19 +11,17 @@ import pydicom
 import SimpleITK as sitk
 from pydicom.pixels.utils import pixel_array
 from pydicom.uid import MultiFrameGrayscaleWordSecondaryCaptureImageStorage, generate_uid
-from pydicom.valuerep import DT
 
+from mcigui.core.findings import Finding
 from mcigui.image.volume import Array, Grid, Volume
-from mcigui.io.scans.dicom_series import Series, Slice, find_series, first_header, is_t1
-from mcigui.io.scans.file_names import may_be_dicom
-from mcigui.io.scans.patients import details_of
-from mcigui.io.scans.privacy import PatientDetails
-from mcigui.io.scans.scan import Protocol, Scan, Unreadable, check_geometry, check_size
-from mcigui.io.scans.series_names import OTHER_NAME
+from mcigui.io.scans.dicom_files import Series, Slice
+from mcigui.io.scans.dicom_series import find_series, series_label
+from mcigui.io.scans.dicom_traits import summarise
+from mcigui.io.scans.scan import CONTRAST_AGENT, Scan, Unreadable, check_geometry, check_size
+from mcigui.io.scans.series_names import POST_CONTRAST
 
 LPS_TO_RAS = np.diag([-1.0, -1, 1, 1])
 SAME_POSITION_MM = 0.01
-FILES_TRIED = 16
 
 
 def read_dicom(path: Path) -> Scan:
@@ -34,64 +29,42 @@ def read_dicom(path: Path) -> Scan:
     with warnings.catch_warnings():
         # pydicom quotes malformed values in its warnings, and a value may be a patient's name.
         warnings.simplefilter("ignore")
-        series = find_series(path)
+        series, *others = find_series(path)
         first = series[0]
         if (modality := first.header.get("Modality", "MR")) != "MR":
             raise Unreadable(f"it is a {modality} series, not a T1-weighted MRI")
         if first.header.get("SamplesPerPixel", 1) != 1:
             raise Unreadable("it holds colour images, not one intensity a voxel")
         check_size((first.header.Columns, first.header.Rows, len(series)))
-        return Scan(path.name, _stack(series), _acquired(first), _protocol(first))
+
+        summary, findings = summarise(first), []
+        if others:
+            message = f"of its {len(others) + 1} T1 series, {series_label(series)} was taken."
+            findings.append(Finding("ok", "series_chosen", message))
+        if summary.unfit == POST_CONTRAST:
+            findings.append(CONTRAST_AGENT)
+        echoes = _by_echo(series) if summary.is_t1 else [series]
+        if len(echoes) > 1:
+            message = f"its {len(echoes)} echoes were combined by their root mean square."
+            findings.append(Finding("ok", "echoes_combined", message))
+        volume = _root_mean_square([_stack(echo) for echo in echoes])
+        return Scan(path.name, volume, summary.acquired, summary.protocol, tuple(findings))
 
 
-@dataclass(frozen=True, eq=False)
-class Glance:
-    """What one header says of a folder of DICOM files."""
-
-    header: pydicom.Dataset
-    acquired: datetime | None
-    is_t1: bool
-    is_other: bool
-    """Whether its name says that it is no T1."""
-    derived: bool
-    details: PatientDetails
-    series_uid: str
+def _by_echo(series: Series) -> list[Series]:
+    """Each echo's slices. Echo times that merely drift from slice to slice make no echoes."""
+    echoes = defaultdict(list)
+    for item in series:
+        echoes[item.echo].append(item)
+    positions = {tuple(item.position.round(2)) for item in series}
+    are_whole = all(len(echo) >= len(positions) for echo in echoes.values())
+    return list(echoes.values()) if are_whole else [series]
 
 
-def glance(files: Sequence[Path]) -> Glance | None:
-    """By a few files from all over a folder, since it may hold several series."""
-    likely = [path for path in files if may_be_dicom(path.name)]
-    seen = None
-    with warnings.catch_warnings(action="ignore"):
-        for header in filter(None, map(first_header, likely[:: len(likely) // FILES_TRIED + 1])):
-            first = Slice(Path(), header, 0)
-            other = bool(OTHER_NAME.search(str(header.get("SeriesDescription", ""))))
-            other |= header.get("Modality", "MR") != "MR"
-            glanced = Glance(
-                header,
-                _acquired(first),
-                is_t1(first),
-                other,
-                "DERIVED" in first.image_type,
-                details_of(header),
-                _series_uid(header),
-            )
-            if glanced.is_t1:
-                return glanced
-            if not seen or seen.is_other:
-                seen = glanced
-    return seen
-
-
-def first_series_uid(path: Path) -> str:
-    """Of a file, or of the first image in a folder. It is empty if there is none."""
-    with warnings.catch_warnings(action="ignore"):
-        header = first_header(path)
-        return "" if header is None else _series_uid(header)
-
-
-def _series_uid(header: pydicom.Dataset) -> str:
-    return str(header.get("SeriesInstanceUID") or header.get("SOPInstanceUID") or "")
+def _root_mean_square(echoes: list[Volume]) -> Volume:
+    if len(echoes) == 1:
+        return echoes[0]
+    return echoes[0].with_data(np.sqrt(np.mean([echo.data**2 for echo in echoes], axis=0)))
 
 
 def _stack(series: Series) -> Volume:
@@ -156,33 +129,3 @@ def _rescaled(pixels: Array, item: Slice) -> Array:
     slope = item.get("RescaleSlope", "PixelValueTransformationSequence") or 1
     intercept = item.get("RescaleIntercept", "PixelValueTransformationSequence") or 0
     return pixels.astype(np.float32) * np.float32(slope) + np.float32(intercept)
-
-
-def _acquired(first: Slice) -> datetime | None:
-    def text(keyword: str) -> str:
-        return str(first.get(keyword) or "")
-
-    stamps = [text("AcquisitionDateTime")] + [
-        text(f"{event}Date") + text(f"{event}Time").replace(":", "")
-        for event in ("Acquisition", "Series", "Study")
-        if text(f"{event}Date")
-    ]
-    for stamp in stamps:
-        with suppress(ValueError):
-            if len(stamp) >= len("YYYYMMDD"):
-                return datetime.fromisoformat(DT(stamp).isoformat()).replace(tzinfo=None)
-    return None
-
-
-def _protocol(first: Slice) -> Protocol:
-    def number(keyword: str, macro: str = "MRTimingAndRelatedParametersSequence") -> float | None:
-        value = first.get(keyword, macro)
-        return float(value) if value else None
-
-    return Protocol(
-        scanner=first.get("ManufacturerModelName") or None,
-        field_strength_t=number("MagneticFieldStrength"),
-        repetition_ms=number("RepetitionTime"),
-        echo_ms=number("EffectiveEchoTime", "MREchoSequence") or number("EchoTime"),
-        flip_degrees=number("FlipAngle"),
-    )

@@ -4,7 +4,8 @@ import logging
 import math
 import re
 import struct
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from isal import igzip
 from mcigui.core.files import write_atomically
 from mcigui.core.findings import Finding
 from mcigui.image.volume import Array, Grid, Volume
-from mcigui.io.scans.file_names import EXTENSION as EXTENSION
+from mcigui.io.scans.file_names import EXTENSION
 from mcigui.io.scans.regular_files import check_regular
 from mcigui.io.scans.scan import Scan, Unreadable, check_geometry, check_size
 
@@ -24,6 +25,7 @@ from mcigui.io.scans.scan import Scan, Unreadable, check_geometry, check_size
 nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
 
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIFTI_UNITS_METER and NIFTI_UNITS_MICRON
+GZIP_START = b"\x1f\x8b"
 GOOD_RAS_OFFSET = 28
 MGH_SHAPE = struct.Struct(">4x4i")  # after the version: width, height, depth and frames
 # An extension that keeps every DICOM tag of every slice takes a few MB.
@@ -46,29 +48,34 @@ CONFLICT = Finding(
 
 def read_volume_file(path: Path) -> Scan:
     """Read one file, or a header and image pair from either of its names."""
-    with ExitStack() as stack:
-        files = {role: stack.enter_context(_open(p)) for role, p in _parts(path).items()}
-        is_mgh = re.search(r"\.mg[hz](\.gz)?$", path.name, re.IGNORECASE)
-        image = _mgh_image(files["image"]) if is_mgh else _nifti_or_analyze_image(files)
-
-        shape = tuple(int(n) for n in image.shape)
-        _check_shape(shape)
-        if image.get_data_dtype().kind not in "iuf":
-            raise Unreadable("it holds colour or complex values, not one intensity a voxel")
-        affine, findings = _orientation(image, files)
-        check_geometry(Grid(shape[:3], affine))
-
-        data = image.dataobj.get_unscaled().astype(np.float32, copy=False).reshape(shape[:3])
+    with _opened(path) as (image, has_orientation, voxel_file):
+        grid, findings = _checked_grid(image, has_orientation)
+        data = image.dataobj.get_unscaled().astype(np.float32, copy=False).reshape(grid.shape)
         # gzip verifies its checksum only when a read reaches the end.
-        files["image"].read(1 << 20)
+        voxel_file.read(1 << 20)
 
     slope, intercept = np.float32(image.dataobj.slope), np.float32(image.dataobj.inter)
     data = np.require(data, requirements="W")
     if slope != 1 or intercept != 0:
         data *= slope
         data += intercept
-    in_mni = isinstance(image, nib.Nifti1Pair) and int(image.header["sform_code"]) == MNI_CODE
-    return Scan(path.name, Volume(data, affine), findings=findings, claims_standard_space=in_mni)
+    volume = Volume(data, grid.affine)
+    return Scan(path.name, volume, findings=findings, claims_standard_space=_is_in_mni(image))
+
+
+def read_grid(path: Path) -> Grid:
+    """From the header alone."""
+    with _opened(path) as (image, has_orientation, _):
+        return _checked_grid(image, has_orientation)[0]
+
+
+def scan_from_image(image: Any) -> Scan:
+    """A copy of a nibabel image, checked as a file would be."""
+    if image.affine is None:
+        raise Unreadable("it has no affine")
+    grid, findings = _checked_grid(image, has_orientation=isinstance(image, nib.MGHImage))
+    volume = Volume(np.array(image.dataobj, np.float32).reshape(grid.shape), grid.affine)
+    return Scan("image", volume, findings=findings, claims_standard_space=_is_in_mni(image))
 
 
 def write_volume(path: Path, volume: Volume, *, standard_space: bool) -> None:
@@ -85,10 +92,46 @@ def encode_volume(volume: Volume, *, standard_space: bool) -> bytes:
     return igzip.compress(image.to_bytes(), compresslevel=1, mtime=0)
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, bool, BufferedIOBase]]:
+    """The image; whether, unless it is NIfTI, it states its orientation; and its voxels' file."""
+    with ExitStack() as stack:
+        files = {role: stack.enter_context(_open(part)) for role, part in _parts(path).items()}
+        if re.search(r"\.mg[hz](\.gz)?$", path.name, re.IGNORECASE):
+            image = _mgh_image(files["image"])
+            files["image"].seek(GOOD_RAS_OFFSET)  # nibabel sets this flag itself when it guesses
+            yield image, any(files["image"].read(2)), files["image"]
+        else:
+            yield _nifti_or_analyze_image(files), "mat" in files, files["image"]
+
+
 def _open(path: Path) -> BufferedIOBase:
-    compressed = path.suffix.lower() in (".gz", ".mgz")
-    file: BufferedIOBase = igzip.open(path) if compressed else path.open("rb")
-    return file
+    check_regular(path)
+    with path.open("rb") as start:
+        is_compressed = start.read(len(GZIP_START)) == GZIP_START
+    if path.suffix.lower() in (".gz", ".mgz"):
+        if not is_compressed:
+            raise Unreadable("its name says that it is compressed, but it is not; rename it")
+        unpacked: BufferedIOBase = igzip.open(path)
+        return unpacked
+    # A bare .img begins with voxels, which may be any bytes.
+    if is_compressed and path.suffix.lower() != ".img":
+        raise Unreadable("it is compressed, but its name does not say so; add .gz to its name")
+    return path.open("rb")
+
+
+def _checked_grid(image: Any, has_orientation: bool) -> tuple[Grid, tuple[Finding, ...]]:
+    shape = tuple(int(n) for n in image.shape)
+    _check_shape(shape)
+    if image.get_data_dtype().kind not in "iuf":
+        raise Unreadable("it holds colour or complex values, not one intensity a voxel")
+    affine, findings = _orientation(image, has_orientation)
+    check_geometry(grid := Grid(shape[:3], affine))
+    return grid, findings
+
+
+def _is_in_mni(image: Any) -> bool:
+    return isinstance(image, nib.Nifti1Pair) and int(image.header["sform_code"]) == MNI_CODE
 
 
 def _parts(path: Path) -> dict[str, Path]:
@@ -151,14 +194,11 @@ def _nifti_or_analyze_image(files: dict[str, BufferedIOBase]) -> Any:
     return image
 
 
-def _orientation(image: Any, files: dict[str, BufferedIOBase]) -> tuple[Array, tuple[Finding, ...]]:
+def _orientation(image: Any, has_orientation: bool) -> tuple[Array, tuple[Finding, ...]]:
     """The affine in millimetres. nibabel takes the sform, then the qform, then a guess."""
     affine, header = np.array(image.affine, float), image.header
-    if isinstance(image, nib.MGHImage):
-        files["image"].seek(GOOD_RAS_OFFSET)  # nibabel sets this flag itself when it guesses
-        return affine, () if any(files["image"].read(2)) else (NO_ORIENTATION,)
     if not isinstance(image, nib.Nifti1Pair):
-        return affine, () if "mat" in files else (NO_ORIENTATION,)
+        return affine, () if has_orientation else (NO_ORIENTATION,)
 
     findings: tuple[Finding, ...] = ()
     if not (header["sform_code"] or header["qform_code"]):

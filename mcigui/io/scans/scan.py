@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from mcigui.core.findings import Finding
+from mcigui.core.subjects import Protocol
 from mcigui.image.volume import Grid, Volume
 
 # A whole head at 0.35 mm is about 350 million voxels.
@@ -14,20 +15,16 @@ MAX_VOXELS = 400_000_000
 MAX_EXTENT_MM = 700
 SPACING_LIMITS_MM = (0.1, 12.0)
 
+CONTRAST_AGENT = Finding(
+    "warning",
+    "contrast_agent",
+    "it was taken after a contrast agent, which brightens vessels and dura and so moves the "
+    "brain's edge.",
+)
+
 
 class Unreadable(Exception):
     """Why a reader refused a file. `read_scan` puts the file's name in front."""
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """How a scan was acquired, as far as its files say."""
-
-    scanner: str | None = None
-    field_strength_t: float | None = None
-    repetition_ms: float | None = None
-    echo_ms: float | None = None
-    flip_degrees: float | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,7 @@ def stand_in(scan: Path) -> str:
                     file.seek(size // 2)
                     return _hashed(file.read(BYTES_HASHED))
         return WITHHELD
-    from mcigui.io.scans.dicom import first_series_uid  # pydicom takes a while to import
+    from mcigui.io.scans.dicom_series import first_series_uid  # pydicom is slow to import
 
     return stand_in_for_series(first_series_uid(scan))
 

@@ -3,14 +3,13 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from pathlib import Path
 
 from dateutil.parser import parse
 
 from mcigui.core.errors import InputError
-from mcigui.io.tables.table import MISSING, Table, best_table, plain
+from mcigui.io.tables.table import MISSING, Table, TableSource, best_table, plain, table_name
 
 DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2}(\d{2})?(?!\d)")
 
@@ -25,6 +24,8 @@ class Row:
     table: str
     line: int
     cells: Mapping[str, str]
+    others: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The cells of the columns that have no role, by their headings."""
 
     def __getitem__(self, role: str) -> str:
         return self.cells.get(role, "")
@@ -44,7 +45,9 @@ class Row:
         raise self.refusal(f"'{self[role]}' under {role} is not a number")
 
 
-def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) -> list[Row]:
+def read_table(
+    source: TableSource, columns: Columns, required: Sequence[Sequence[str]]
+) -> list[Row]:
     """The rows under the line that has a heading for one role of each `required` group."""
     groups = [[heading for role in group for heading in columns[role]] for group in required]
 
@@ -52,20 +55,24 @@ def read_table(path: Path, columns: Columns, required: Sequence[Sequence[str]]) 
         found = set(map(plain, cells))
         return 0 if all(found & set(map(plain, group)) for group in groups) else None
 
-    if (table := best_table(path, merit)) is None:
+    if (table := best_table(source, merit)) is None:
         wanted = "; ".join(" or ".join(group) for group in groups)
-        raise InputError(f"{path.name}: no line in it has the headings that are needed: {wanted}.")
+        raise InputError(
+            f"{table_name(source)}: no line in it has the headings that are needed: {wanted}."
+        )
     return rows_by_role(table, columns)
 
 
 def rows_by_role(table: Table, columns: Columns) -> list[Row]:
     found = {role: table.find(*headings) for role, headings in columns.items()}
     places = {role: table.headings.index(heading) for role, heading in found.items() if heading}
+    others = {n: heading for n, heading in enumerate(table.headings) if n not in places.values()}
     return [
         Row(
             table.name,
             line,
             {r: "" if cells[n].casefold() in MISSING else cells[n] for r, n in places.items()},
+            {heading: cells[n] for n, heading in others.items()},
         )
         for line, cells in zip(table.lines, table.rows, strict=True)
     ]

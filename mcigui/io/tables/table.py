@@ -1,15 +1,24 @@
 """The one reader: find a file's header, and keep the cells under it as text."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from mcigui.core.errors import InputError
+from mcigui.core.files import PathLike
+from mcigui.io.tables.frames import cells_of
 from mcigui.io.tables.sources import Line, Reading, readings
 from mcigui.io.tables.write import FORMULA
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+TableSource: TypeAlias = "PathLike | DataFrame"
 
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30
@@ -78,21 +87,31 @@ class Table:
         return replace(self, headings=[*self.headings, *columns], rows=rows)
 
 
-def open_table(path: Path, expected: Iterable[str] = ()) -> Table:
+def table_name(source: TableSource) -> str:
+    """For messages."""
+    return Path(source).name if isinstance(source, str | os.PathLike) else "The DataFrame"
+
+
+def open_table(source: TableSource, expected: Iterable[str] = ()) -> Table:
     """A table whose columns are not all known beforehand. `expected` helps to find its header."""
     wanted = {plain(name) for name in expected} - {""}
-    table = best_table(path, lambda cells: len(wanted & {plain(cell) for cell in cells}))
+    table = best_table(source, lambda cells: len(wanted & {plain(cell) for cell in cells}))
     if table is None or not table.rows:
-        raise InputError(f"{path.name}: it has no line of headings with rows under it.")
+        raise InputError(f"{table_name(source)}: it has no line of headings with rows under it.")
     return table
 
 
-def best_table(path: Path, merit: Callable[[list[str]], int | None]) -> Table | None:
+def best_table(source: TableSource, merit: Callable[[list[str]], int | None]) -> Table | None:
     """The rows under the likeliest header, which settles the separator or the sheet too.
 
     That is the line with the highest `merit` and then the most names, so a title or a stray comma
     cannot mislead. A line whose merit is `None` is no header.
     """
+    if not isinstance(source, str | os.PathLike):
+        headings, rows = cells_of(source)
+        lines = range(2, len(rows) + 2)  # as they would be in a file, under its header
+        return None if merit(headings) is None else Table(table_name(source), headings, rows, lines)
+    path = Path(source)
     with readings(path) as ways:
         candidates = []
         for order, way in enumerate(ways):

@@ -9,10 +9,10 @@ from mcigui.core.errors import InputError
 from mcigui.datasets.cohort_rules import (
     HORIZON_SLACK,
     SAME_VISIT,
+    History,
     LeftOut,
-    Person,
     baseline_diagnosis,
-    outcome,
+    course_label,
 )
 from mcigui.datasets.diagnoses import COLUMNS, Timeline, planned_months
 from mcigui.io.tables import Row, Table, read_dates, rows_by_role
@@ -55,11 +55,11 @@ def baselines(
         if planned_months(timeline.first["visit"]) != 0:
             reasons["no baseline visit"] += 1
             continue
-        person, diagnosis, course = timeline.person(key, []), "", ""
+        history, diagnosis, course = timeline.history(), "", ""
         try:
-            if (diagnosis := baseline_diagnosis(person)) == "MCI":
-                _check_scan_precedes_outcome(person, scan_months_of[key], horizon_years)
-                course = outcome(person.assessments, horizon_years, None)
+            if (diagnosis := baseline_diagnosis(history)) == "MCI":
+                _check_scan_precedes_outcome(history, scan_months_of[key], horizon_years)
+                course = course_label(history.assessments, horizon_years, None)
         except LeftOut as reason:
             reasons[str(reason)] += 1
         labels[timeline.first.line] = diagnosis, course
@@ -81,13 +81,15 @@ def baselines(
     return kept.with_columns(derived), notes
 
 
-def _check_scan_precedes_outcome(person: Person, scan_months: float, horizon_years: float) -> None:
+def _check_scan_precedes_outcome(
+    history: History, scan_months: float, horizon_years: float
+) -> None:
     """A scan from after the conversion shows it, and does not predict it."""
     if not scan_months:
         return
     if math.isinf(scan_months):
         raise LeftOut("the MRI results give no interval_months, so the scan may follow conversion")
-    dementia = [min(a.months, a.nominal) for a in person.assessments if a.diagnosis == "AD"]
+    dementia = [min(a.months, a.nominal) for a in history.assessments if a.diagnosis == "AD"]
     if dementia and min(dementia) <= scan_months + SAME_VISIT:
         raise LeftOut("converted before the follow-up scan")
     if scan_months > 12 * horizon_years + HORIZON_SLACK:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcigui.core.errors import InputError
-from mcigui.datasets.cohort_file import person_key
+from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import Row, Table, read_table
 from mcigui.models.card import read_card
 from mcigui.models.leakage import are_known

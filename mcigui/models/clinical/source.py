@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mcigui.core.errors import InputError, LeakageError
-from mcigui.datasets.cohort_file import person_key
+from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import Table, open_table, plain
 from mcigui.io.tables.table import MISSING
 from mcigui.models.clinical import adnimerge, identifiers, mri

@@ -10,8 +10,9 @@ import pytest
 import mcigui
 from mcigui.core.bundled import STARTER
 from mcigui.runtime import cluster
+from mcigui.runtime.calls import TimedOut
 from mcigui.runtime.pool import run_each
-from mcigui.runtime.worker import TimedOut, call
+from mcigui.runtime.worker import call
 from mcigui.workflows import batch as run
 from tests.helpers import contents, read_rows, run_cli
 

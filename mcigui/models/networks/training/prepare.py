@@ -3,28 +3,23 @@
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
-from mcigui.core.errors import InputError
-from mcigui.core.findings import Finding, status_of
+from mcigui.core.findings import Finding
 from mcigui.core.options import Backend
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import Member
-from mcigui.datasets.intervals import months_between
+from mcigui.datasets.cohort_file import Member, Refused
 from mcigui.image.fingerprint import fingerprint
-from mcigui.io.scans.read import read_scan
 from mcigui.models.card import Architecture
 from mcigui.models.networks.eligibility import reason_for_no_score
 from mcigui.models.networks.training.samples import Sample, StoredScan
 from mcigui.preprocess import cache
-from mcigui.preprocess.pair_checks import PairCheck, check_pair
-from mcigui.preprocess.pipeline import preprocess_scan, require_backend
+from mcigui.preprocess.pipeline import require_backend
+from mcigui.preprocess.prepare import prepare_scans
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.results.training import Refused
+from mcigui.runtime.calls import WorkerError
 from mcigui.runtime.parallel import each
 from mcigui.runtime.pool import run_each
-from mcigui.runtime.worker import WorkerError
-
-JOB = "mcigui.models.networks.training.prepare:prepare_one"
 
 
 def prepare(
@@ -39,11 +34,9 @@ def prepare(
     """
     require_backend(backend)
     progress("checking the scans", 0)
-    jobs = [{"member": member, "backend": backend} for member in members]
     outcomes: dict[int, Sample | Refused] = {}
     finished = run_each(
-        JOB,
-        jobs,
+        [partial(prepare_one, member, backend) for member in members],
         scheduler=scheduler,
         in_threads=True,
         on_wait=lambda text: progress(text, len(outcomes) / len(members)),
@@ -54,8 +47,8 @@ def prepare(
                 finding = Finding("failed", "crashed", f"{outcome} {outcome.cause}".strip())
                 outcome = Refused(members[number], (finding,)), []
             outcomes[number], aligned = outcome
-            for own in aligned if scheduler else ():  # a node's cache may not be this machine's
-                cache.store(own.cache_key, own)
+            for scan in aligned if scheduler else ():  # a node's cache may not be this machine's
+                cache.store(scan.cache_key, scan)
             done = len(outcomes)
             progress(f"checking the scans: {done} of {len(members)}", done / len(members))
     ordered = [outcomes[number] for number in range(len(members))]
@@ -77,9 +70,7 @@ def fit_for(
         if finding is None:
             kept.append(sample)
         else:
-            paths = {visit: scan.path for visit, scan in sample.scans.items()}
-            member = Member(sample.subject, sample.positive, paths, sample.months, sample.line)
-            refused.append(Refused(member, (replace(finding, level="failed"),)))
+            refused.append(Refused(sample.member, (replace(finding, level="failed"),)))
     return kept, refused
 
 
@@ -100,7 +91,7 @@ def repeated_scans(samples: Sequence[Sample]) -> list[str]:
     """One scan under two names would put one person on both sides of a split."""
     owners: dict[str, Sample] = {}
     problems = {
-        f"{owner.subject} and {sample.subject} have the same scan.": None
+        f"{owner.name} and {sample.name} have the same scan.": None
         for sample in samples
         for scan in sample.scans.values()
         if (owner := owners.setdefault(scan.fingerprint, sample)) is not sample
@@ -109,34 +100,19 @@ def repeated_scans(samples: Sequence[Sample]) -> list[str]:
 
 
 def prepare_one(member: Member, backend: Backend) -> tuple[Sample | Refused, list[Preprocessed]]:
-    try:
-        scans = [read_scan(path) for path in member.paths.values()]
-    except InputError as error:
-        return Refused(member, (Finding("failed", "unreadable", str(error)),)), []
-    aligned = [preprocess_scan(scan, backend) for scan in scans]
-    findings = [
-        f.about(s.name) for s, own in zip(scans, aligned, strict=True) for f in own.findings
-    ]
-    pair = PairCheck((), member.months, is_dated=False)
-    if len(scans) > 1:
-        named_months = months_between(*member.paths.values())
-        pair = check_pair(
-            (scans[0], scans[1]), (aligned[0], aligned[1]), member.months, named_months=named_months
-        )
-    findings += pair.findings
-    if status_of(findings) == "failed":
-        return Refused(member, tuple(findings)), []
+    prepared = prepare_scans(member.paths, backend, member.months)
+    if prepared.status == "failed":
+        return Refused(member, prepared.findings), []
     stored = {
-        visit: StoredScan(path, backend, done.cache_key, fingerprint(scan.volume))
-        for (visit, path), scan, done in zip(member.paths.items(), scans, aligned, strict=True)
+        timepoint: StoredScan(
+            member.paths[timepoint],
+            backend,
+            done.cache_key,
+            fingerprint(prepared.scans[timepoint].volume),
+        )
+        for timepoint, done in prepared.preprocessed.items()
     }
-    sample = Sample(
-        member.subject,
-        member.positive,
-        stored,
-        pair.interval_months,
-        member.line,
-        pair.findings,
-        pair.is_dated,
-    )
-    return sample, aligned
+    sample = Sample(member, stored, member.months)
+    if pair := prepared.pair:
+        sample = Sample(member, stored, pair.interval_months, pair.findings, pair.is_dated)
+    return sample, list(prepared.preprocessed.values())

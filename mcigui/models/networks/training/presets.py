@@ -1,7 +1,6 @@
 """From a preset and the user's options to an architecture and a schedule."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -26,9 +25,8 @@ LIMITS = {
 }
 
 
-def resolve(given: dict[str, Any]) -> TrainingOptions:
+def resolve(options: TrainingOptions) -> TrainingOptions:
     """Check the options, and settle the preset: the paper's on a GPU, and otherwise quick."""
-    options = TrainingOptions(**given)
     try:
         TypeAdapter(TrainingOptions).validate_python(vars(options))
     except ValidationError as error:

@@ -1,7 +1,7 @@
 """People as the trainer sees them: labels in memory, volumes in the cache until they are needed."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +11,12 @@ from scipy.spatial.transform import Rotation
 
 from mcigui.core.findings import Finding
 from mcigui.core.options import TIMEPOINTS, Backend, Timepoint
+from mcigui.datasets.cohort_file import Member
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.models.card import Architecture
+from mcigui.models.leakage import Identity
 from mcigui.morphometry.measure import measure
 from mcigui.morphometry.measured import VERSION, MeasuredChange
 from mcigui.morphometry.visits import AlignedVisits, as_one_year
@@ -39,16 +41,21 @@ class StoredScan:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    subject: str
-    positive: bool
+    member: Member
     scans: Mapping[Timepoint, StoredScan]
     months: float | None = None
-    line: int = 0
-    """In the cohort file. Model folders name people by this alone."""
     findings: tuple[Finding, ...] = ()
     """Of the two visits as a pair."""
     is_dated: bool = False
     """Whether the scans' dates confirm the order of the visits."""
+
+    @property
+    def name(self) -> str:
+        return self.member.subject.name
+
+    @property
+    def positive(self) -> bool:
+        return self.member.positive
 
     def load(self, visits: Sequence[Timepoint]) -> list[Volume]:
         return [self.scans[visit].load().volume() for visit in visits]
@@ -82,12 +89,21 @@ class Sample:
         return AlignedVisits(*self._scans())
 
     def _scans(self) -> tuple[list[Volume], list[Preprocessed]]:
-        own = [self.scans[visit] for visit in TIMEPOINTS]
-        return [read_scan(scan.path).volume for scan in own], [scan.load() for scan in own]
+        pair = [self.scans[visit] for visit in TIMEPOINTS]
+        return [read_scan(scan.path).volume for scan in pair], [scan.load() for scan in pair]
 
     def pair_key(self, *details: object) -> str:
         keys = [scan.cache_key for scan in self.scans.values()]
         return hashlib.sha256(repr((VERSION, keys, details)).encode()).hexdigest()
+
+
+def identity_of(member: Member, scans: Iterable[StoredScan] = ()) -> Identity:
+    fingerprints, subject = [scan.fingerprint for scan in scans], member.subject
+    return Identity(subject.name, subject.study, fingerprints, member.is_of_other_study)
+
+
+def identities(samples: Sequence[Sample]) -> list[Identity]:
+    return [identity_of(sample.member, sample.scans.values()) for sample in samples]
 
 
 def labels_of(samples: Sequence[Sample]) -> Array:

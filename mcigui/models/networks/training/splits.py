@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from mcigui.core.errors import InputError, refuse_if_any
-from mcigui.datasets.cohort_file import person_key, too_few
+from mcigui.datasets.cohort_file import Refused, too_few
+from mcigui.datasets.identifiers import person_key
 from mcigui.models.card import Classes
 from mcigui.models.networks.training.prepare import repeated_scans
 from mcigui.models.networks.training.samples import Sample, labels_of
-from mcigui.results.training import Refused
 
 DIAGNOSIS_TEST_SHARE, PREDICTION_TEST_SHARE = 0.3, 0.25  # the paper's 70/30 and 75/25
 
@@ -52,7 +52,7 @@ class Split:
         return Split(self.classes, folds, parts[0])
 
 
-def least_per_class(folds: int, test_share: float) -> int:
+def min_per_class(folds: int, test_share: float) -> int:
     """Enough for one in each fold and one in the test set."""
     if not 0.05 <= test_share <= 0.9:
         raise InputError(f"The test share must be from 0.05 to 0.9, not {test_share:g}.")
@@ -68,12 +68,12 @@ def split(
     refused: Sequence[Refused] = (),
 ) -> Split:
     """The order of the cohort's rows has no effect. `refused` explains a shortage."""
-    least = least_per_class(folds, test_share)
+    least = min_per_class(folds, test_share)
     shortage = too_few([s.positive for s in samples], classes.positive, classes.negative, least)
     explanation = [f"Left out: {person}" for person in refused] if shortage else []
     refuse_if_any(repeated_scans(samples) + shortage + explanation)
 
-    ordered = sorted(samples, key=lambda sample: person_key(sample.subject))
+    ordered = sorted(samples, key=lambda s: (person_key(s.name), s.member.subject.study))
     rest, test = [], []
     for positive in (True, False):  # class by class, so that rounding cannot leave one out
         group = [sample for sample in ordered if sample.positive == positive]

@@ -1,0 +1,36 @@
+"""A table's further columns, as a subject's or a visit's covariates."""
+
+import re
+from collections.abc import Mapping
+
+from mcigui.core.subjects import Covariates
+from mcigui.io.tables import plain
+from mcigui.io.tables.table import MISSING
+
+USUAL_NAMES = {
+    "age": ("age", "agebl", "ageatbaseline", "baselineage", "ageyears"),
+    "sex": ("sex", "gender", "ptgender"),
+    "site": ("site", "siteid", "centre", "center"),
+    "group": ("group",),
+    "mmse": ("mmse",),
+}
+SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+# With a zero in front it is a code, such as site 007.
+NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?(e[-+]?\d\d?)?", re.IGNORECASE)
+
+
+def covariates_in(cells: Mapping[str, str]) -> Covariates:
+    """`cells` are by their headings. A missing value is left out."""
+    covariates: dict[str, float | str] = {}
+    for heading, text in cells.items():
+        if not heading or text.casefold() in MISSING:
+            continue
+        usual = (name for name, spellings in USUAL_NAMES.items() if plain(heading) in spellings)
+        name = next((name for name in usual if name not in covariates), heading)
+        if name == "age":
+            text = text.removesuffix("+")  # BIDS writes the oldest ages as 89+
+        if name == "sex":
+            covariates[name] = SEXES.get(text.casefold(), text)
+        else:
+            covariates[name] = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else text
+    return covariates

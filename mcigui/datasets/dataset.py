@@ -1,0 +1,182 @@
+"""The one reader of data sets: a folder in any layout, or a manifest, into subjects."""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mcigui.core.errors import InputError, refuse_if_any
+from mcigui.core.progress import Progress, silent
+from mcigui.core.subjects import Subject
+from mcigui.datasets import bids
+from mcigui.datasets.candidates import Candidate
+from mcigui.datasets.identifiers import natural_order
+from mcigui.datasets.manifest import folder_of, read_manifest
+from mcigui.datasets.visit_times import Ambiguous
+from mcigui.io.scans.bids_files import study_of, subject_folder
+from mcigui.io.tables import TableSource, as_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+UNPLACED = "nothing says when it was taken"
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The subjects of a study.
+
+    Attributes
+    ----------
+    source : Path
+        The folder or the manifest.
+    subjects : list of Subject
+        Everyone. One who is left out has no visits.
+    left_out : dict
+        The reason, by the subject's name.
+    set_aside : dict
+        By the subject's name, each scan that is none of their visits', with the reason.
+    shown : dict
+        What outputs call each scan of a folder: its path without any patient's details.
+    notes : list of str
+        What was assumed.
+    """
+
+    source: Path
+    subjects: list[Subject] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    set_aside: dict[str, dict[Path, str]] = field(default_factory=dict, repr=False)
+    shown: dict[Path, str] = field(default_factory=dict, repr=False)
+    notes: list[str] = field(default_factory=list)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each visit, with the subject's covariates and then the visit's own."""
+        rows = [
+            {
+                **subject.covariates,
+                **visit.covariates,
+                "subject": subject.name,
+                "visit": number,
+                "months": visit.months,
+                "scan": str(visit.scan),
+                "field_strength_t": visit.protocol.field_strength_t,
+            }
+            for subject in self.subjects
+            for number, visit in enumerate(subject.visits, 1)
+        ]
+        first = ("subject", "visit", "months", "scan", "field_strength_t")
+        headings = list(dict.fromkeys([*first, *(heading for row in rows for heading in row)]))
+        return as_frame(headings, ([row.get(heading) for heading in headings] for row in rows))
+
+
+def read_dataset(
+    source: TableSource, *, columns: Mapping[str, str] | None = None, progress: Progress = silent
+) -> Dataset:
+    """Read a study's subjects, with all their visits and covariates. No voxel is read.
+
+    Parameters
+    ----------
+    source : path or DataFrame
+        A folder (BIDS, an ADNI download, FreeSurfer's subjects, DICOM or plain files), or a
+        manifest with `subject`, `baseline`, and optionally `followup`, `months` and covariates.
+    columns : mapping, optional
+        Your own heading for a role in BIDS sessions tables, such as ``{"date": "scan_date"}``.
+    progress : callable, optional
+        Called with the stage and the fraction done.
+
+    Returns
+    -------
+    Dataset
+        A subject is left out only for a doubt about who or when, or for having no T1.
+
+    Raises
+    ------
+    InputError
+        If the folder holds no scan, or the manifest has faults, which are all listed.
+
+    Examples
+    --------
+    >>> subject = mcigui.read_dataset("study/").subjects[0]
+    >>> subject.covariates["age"], [visit.months for visit in subject.visits]
+    (74.0, [0.0, 6.2, 12.5])
+    """
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        dataset = _read_folder(Path(os.path.abspath(source)), columns or {}, progress)
+    else:
+        dataset = _read_manifest(source)
+    logger.info(
+        "Read %d subjects, of whom %d are left out.", len(dataset.subjects), len(dataset.left_out)
+    )
+    return dataset
+
+
+def _read_manifest(source: TableSource) -> Dataset:
+    """A file that is missing fails its subject later, and does not hold up the others."""
+    entries, problems = read_manifest(source)
+    refuse_if_any(problems)
+    return Dataset(
+        Path(os.path.abspath(source))
+        if isinstance(source, str | os.PathLike)
+        else folder_of(source) / "DataFrame",
+        [replace(entry.subject, name=entry.unique_name) for entry in entries],
+        {
+            e.unique_name: f"line {e.row.line} has no baseline"
+            for e in entries
+            if not e.subject.visits
+        },
+    )
+
+
+def _read_folder(root: Path, columns: Mapping[str, str], progress: Progress) -> Dataset:
+    from mcigui.datasets.discover import find_candidates  # a manifest needs no DICOM library
+    from mcigui.datasets.grouping import visits_of
+
+    by_subject = defaultdict(list)
+    for scan in find_candidates(root, progress):
+        by_subject[scan.subject].append(scan)
+    if not by_subject:
+        raise InputError(f"{root}: no NIfTI, Analyze, MGZ or DICOM scan was found in it.")
+
+    dataset, participants_in = Dataset(root), cache(bids.read_participants)
+    for name in sorted(by_subject, key=natural_order):
+        found = by_subject[name]
+        usable, subject = [scan for scan in found if not scan.unfit], Subject(name)
+        if folder := subject_folder(found[0].path):
+            covariates = participants_in(folder.parent).get(folder.name.casefold(), {})
+            subject = Subject(name, covariates=covariates, study=study_of(found[0].path))
+        try:
+            if not usable:
+                raise Ambiguous("it has no T1 scan")
+            dataset.notes.extend(_check_spellings(name, usable))
+            if folder:
+                usable = bids.with_sessions(usable, bids.read_sessions(folder, columns))
+            subject = replace(subject, visits=visits_of(usable))
+        except (Ambiguous, InputError) as doubt:
+            dataset.left_out[name] = str(doubt).removesuffix(".")
+        placed = {scan.scan for visit in subject.visits for scan in (visit, *visit.alternatives)}
+        dataset.subjects.append(subject)
+        dataset.set_aside[name] = {
+            scan.path: scan.unfit or dataset.left_out.get(name, UNPLACED)
+            for scan in found
+            if scan.path not in placed
+        }
+        dataset.shown.update({scan.path: scan.shown for scan in found})
+    return dataset
+
+
+def _check_spellings(name: str, scans: Sequence[Candidate]) -> list[str]:
+    """Letter case slips easily in files' names, but two folders were made on purpose."""
+    if len({scan.spelling for scan in scans}) < 2:
+        return []
+    if all(scan.spelling in scan.path.parent.parts for scan in scans):
+        raise Ambiguous(
+            "two folders have this name in different letter case, and may be two people's; "
+            "merge them or rename one"
+        )
+    return [f"Files that spell {name} in different letter case are taken for one person's."]

@@ -1,0 +1,145 @@
+"""A manifest or a cohort file: a row for each subject, or for each of a subject's follow-ups."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mcigui.core.errors import InputError
+from mcigui.core.subjects import Outcome, Subject, Visit
+from mcigui.datasets.covariates import covariates_in
+from mcigui.datasets.identifiers import person_key, study_key
+from mcigui.datasets.manifest_headings import EVENT_HEADINGS, PAIR_HEADINGS, role_of
+from mcigui.datasets.manifest_table import read_pair_table
+from mcigui.datasets.visit_times import months_between
+from mcigui.io.scans.bids_files import study_of
+from mcigui.io.tables import Row, TableSource
+
+
+@dataclass(frozen=True)
+class ManifestEntry:
+    subject: Subject
+    rows: Sequence[Row]
+    unique_name: str
+    """The subject's name, after that of their study if another study's subject has it too."""
+
+    @property
+    def row(self) -> Row:
+        return self.rows[0]
+
+
+def folder_of(source: TableSource) -> Path:
+    """What the table's paths are relative to."""
+    return (
+        Path(os.path.abspath(source)).parent
+        if isinstance(source, str | os.PathLike)
+        else Path.cwd()
+    )
+
+
+def read_manifest(
+    source: TableSource, *, labelled: bool = False
+) -> tuple[list[ManifestEntry], list[str]]:
+    """The subjects, and every problem with the table's rows."""
+    folder, problems = folder_of(source), []
+    by_person: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    for row in read_pair_table(source, folder, labelled=labelled):
+        earlier = by_person[person_key(row["subject"]), study_key(row["subject"], row["study"])]
+        if not row["subject"]:
+            problems.append(str(row.refusal("it has no subject")))
+        elif earlier and not _adds_a_followup(row, earlier):
+            problem = (
+                f"subject {row['subject']} is also on line {earlier[0].line}; only a row that adds "
+                "a follow-up to the same baseline, or names another `study`, may repeat a subject"
+            )
+            problems.append(str(row.refusal(problem)))
+        else:
+            earlier.append(row)
+
+    entries, counts = [], Counter(person for person, _ in by_person)
+    for (person, _), rows in by_person.items():
+        try:
+            if rows:
+                subject = _subject(rows, folder)
+                is_shared = counts[person] > 1 and rows[0]["study"]
+                name = f"{subject.study}_{subject.name}" if is_shared else subject.name
+                entries.append(ManifestEntry(subject, rows, name))
+        except InputError as error:
+            problems.append(str(error))
+    return entries, problems
+
+
+def manifest_table(
+    subjects: Iterable[Subject],
+    labels: Sequence[str] = (),
+    first_headings: Sequence[str] = PAIR_HEADINGS,
+) -> tuple[list[str], list[list[object]]]:
+    """The headings and rows that `read_manifest` reads back. `labels` make it a cohort file."""
+    rows: list[dict[str, object]] = []
+    for number, subject in enumerate(subjects):
+        about: dict[str, object] = {"label": labels[number]} if labels else {}
+        about |= {name: value for name, value in subject.covariates.items() if not role_of(name)}
+        if subject.outcome:
+            event = "yes" if subject.outcome.event else "no"
+            about |= zip(EVENT_HEADINGS, (event, round(subject.outcome.months, 1)), strict=True)
+        if subject.study:
+            about["study"] = subject.study
+        first = subject.visits[0] if subject.visits else None
+        about |= {"subject": subject.name, "baseline": str(first.scan) if first else ""}
+        followups = [
+            {"followup": str(visit.scan), "months": first.months_until(visit)}
+            for visit in subject.visits[1:]
+            if first
+        ]
+        rows += [about | followup for followup in followups] or [about]
+    headings = list(dict.fromkeys([*first_headings, *(heading for row in rows for heading in row)]))
+    return headings, [[row.get(heading) for heading in headings] for row in rows]
+
+
+def _adds_a_followup(row: Row, earlier: Sequence[Row]) -> bool:
+    followups = [other["followup"] for other in (*earlier, row)]
+    return (
+        row["baseline"] == earlier[0]["baseline"]
+        and row["label"].casefold() == earlier[0]["label"].casefold()
+        and all(followups)
+        and len(set(followups)) == len(followups)
+    )
+
+
+def _subject(rows: Sequence[Row], folder: Path) -> Subject:
+    first = rows[0]
+    subject = Subject(
+        first["subject"], (), covariates_in(first.others), _outcome(first), first["study"]
+    )
+    stated_months = [row.number("months") for row in rows]
+    if not first["baseline"]:
+        return subject
+    baseline = Visit(folder / os.path.expanduser(first["baseline"]), 0)
+    followups = [
+        Visit(
+            folder / os.path.expanduser(row["followup"]),
+            months,
+            covariates=covariates_in(row.others),
+        )
+        for row, months in zip(rows, stated_months, strict=True)
+        if row["followup"]
+    ]
+
+    # An interval that is not stated stays unknown until the scans' dates are read.
+    def expected_months(visit: Visit) -> float | None:
+        return months_between(baseline.scan, visit.scan) if visit.months is None else visit.months
+
+    if len(followups) > 1 and None not in map(expected_months, followups):
+        followups.sort(key=lambda visit: expected_months(visit) or 0)
+    study = subject.study or study_of(baseline.scan)
+    return replace(subject, visits=(baseline, *followups), study=study)
+
+
+def _outcome(row: Row) -> Outcome | None:
+    event, months = row["event"].casefold(), row.number("event_months")
+    if months is None:
+        return None
+    if event not in ("yes", "true", "1", "no", "false", "0"):
+        raise row.refusal("beside event_months, its event must be yes or no")
+    return Outcome(event in ("yes", "true", "1"), months)

@@ -1,0 +1,93 @@
+"""The paper's two cohorts, and their files."""
+
+import statistics
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, get_args
+
+from mcigui.core.records import StoredRecord
+from mcigui.datasets.cohort_rules import Label, Placed
+from mcigui.datasets.manifest import manifest_table
+from mcigui.io.tables import aligned_text, as_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
+HORIZONS = (2, 3, 5)
+FIRST_HEADINGS = ("subject", "baseline", "followup", "months", "label", "age", "sex", "mmse")
+NAMES_SHOWN = 8
+
+
+class CohortsFile(StoredRecord):
+    """cohorts.json."""
+
+    DESCRIPTION: ClassVar[str] = "what `mcigui cohort` writes"
+
+    horizon_years: int | float
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    """What `build_cohorts` returns. Print it for the demographics, and who was left out and why.
+
+    Attributes
+    ----------
+    folder : Path
+        Where its files are.
+    placed : list of Placed
+        Each subject who is in a cohort, with their label.
+    left_out : dict
+        The reason, by the subject's name.
+    """
+
+    folder: Path
+    placed: list[Placed]
+    left_out: dict[str, str]
+
+    def table(
+        self, labels: Iterable[Label] = get_args(Label)
+    ) -> tuple[list[str], list[list[object]]]:
+        """The headings and rows of a cohort file of the people with these labels."""
+        chosen = [person for person in self.placed if person.label in labels]
+        subjects = [person.subject for person in chosen]
+        return manifest_table(subjects, [person.label for person in chosen], FIRST_HEADINGS)
+
+    def to_frame(self) -> "DataFrame":
+        """Both cohorts in one table."""
+        return as_frame(*self.table())
+
+    def __str__(self) -> str:
+        rows = []
+        for label in get_args(Label):
+            group = [person for person in self.placed if person.label == label]
+            covariates = [person.subject.covariates for person in group]
+            sexes = [known["sex"] for known in covariates if known.get("sex") in ("F", "M")]
+            rows.append(
+                [
+                    label,
+                    str(len(group)),
+                    _mean_and_sd(known.get("age") for known in covariates),
+                    f"{sexes.count('F') / len(sexes):.0%}" if sexes else "",
+                    _mean_and_sd(known.get("mmse") for known in covariates),
+                    _mean_and_sd(person.interval_months for person in group),
+                ]
+            )
+        headings = ("group", "people", "age (SD)", "female", "MMSE (SD)", "months apart (SD)")
+        by_reason = defaultdict(list)
+        for subject, reason in self.left_out.items():
+            by_reason[reason].append(subject)
+        lines = [aligned_text(headings, rows), "", f"Left out: {len(self.left_out)}"]
+        for reason, names in by_reason.items():
+            more = " and others in left_out.csv" if len(names) > NAMES_SHOWN else ""
+            lines.append(f"  {reason} ({len(names)}): {', '.join(names[:NAMES_SHOWN])}{more}")
+        return "\n".join(lines)
+
+
+def _mean_and_sd(values: Iterable[object]) -> str:
+    known = [value for value in values if isinstance(value, int | float)]
+    if len(known) < 2:
+        return "".join(f"{value:.1f}" for value in known)
+    return f"{statistics.mean(known):.1f} ({statistics.stdev(known):.1f})"

@@ -1,0 +1,88 @@
+"""Open a saved result."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mcigui.core.errors import InputError
+from mcigui.core.files import PathLike
+from mcigui.core.output_names import CHANGE_MAP, RESULT_FILE, VOLUMES
+from mcigui.image.volume import Grid, Volume
+from mcigui.io.scans.read import read_scan
+from mcigui.morphometry.measured import MeasuredChange
+from mcigui.results.result import Result, VisitResult
+from mcigui.results.result_file import ResultFile, StoredVisit
+
+
+def load_result(folder: PathLike) -> Result:
+    """Open a saved result, with its maps.
+
+    Parameters
+    ----------
+    folder : path
+        What `score`, `measure` or `save_result` wrote, a subject's folder in a batch, or the
+        result.json in either.
+
+    Returns
+    -------
+    Result
+
+    Raises
+    ------
+    InputError
+        If a file is missing, damaged or from a newer release.
+
+    Examples
+    --------
+    >>> mcigui.load_result("results/s01").change.figures["brain"].percent
+    -1.34
+    """
+    folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+    saved, change = ResultFile.read(folder / RESULT_FILE), None
+    if saved.change:
+        change = MeasuredChange.model_validate(saved.change.model_dump())
+    return Result(
+        saved.subject,
+        saved.model,
+        saved.findings,
+        {timepoint: _visit(folder, timepoint, visit) for timepoint, visit in saved.visits.items()},
+        score=saved.score,
+        single_scan_score=saved.single_scan_score,
+        spread=saved.score_spread,
+        interval_months=saved.interval_months,
+        likeness=saved.likeness,
+        backend=saved.backend,
+        heatmap=saved.heatmap_method,
+        layer=saved.heatmap_layer,
+        device=saved.device,
+        simulated=saved.simulated,
+        change=change,
+        change_map=_volume(folder / CHANGE_MAP),
+        in_training=saved.in_training,
+        model_key=saved.model_key,
+        software=saved.software,
+    )
+
+
+def _visit(folder: Path, name: str, saved: StoredVisit) -> VisitResult:
+    try:
+        picture = (folder / f"{name}_qc.png").read_bytes()
+    except OSError as error:
+        raise InputError(f"{error.filename}: it cannot be read ({error.strerror}).") from error
+    grid = saved.scan_grid
+    return VisitResult(
+        saved.scan,
+        picture,
+        saved.measures,
+        mni=_volume(folder / f"{name}_{VOLUMES['mni']}"),
+        heatmap=_volume(folder / f"{name}_{VOLUMES['heatmap']}"),
+        aligned=_volume(folder / f"{name}_{VOLUMES['aligned']}"),
+        regions=saved.regions,
+        scan_grid=Grid(grid.shape, np.array(grid.affine)) if grid else None,
+        to_scan=saved.mni_to_scan,
+        fingerprint=saved.fingerprint,
+    )
+
+
+def _volume(path: Path) -> Volume | None:
+    return read_scan(path).volume if path.exists() else None
