@@ -57,8 +57,10 @@ def register(
     last = np.array(moving.data.shape, np.float32)[:, None] - 1
     scales = np.linalg.norm(start[:3, :3], axis=0)
     rotation, position = start[:3, :3] / scales, apply(start, centre)
-    best, damping = Fit(start, -1.0, 0.0), 1.0
-    accepted, update = (rotation, scales, position), np.zeros(9)
+    best = Fit(start, correlation=-1.0, overlap=0.0)
+    accepted = rotation, scales, position
+    update = np.zeros(9)
+    damping = 1.0
 
     for _ in range(steps):
         linear = rotation * scales
@@ -80,7 +82,7 @@ def register(
             slope = (to_index[:3, :3] @ rotation).T.astype(np.float32) @ gradient
             arm = offsets.compress(inside, axis=1) * scales.astype(np.float32)[:, None]
             update = _solve(fixed, values, slope, arm, rigid)
-            # Where the images differ in more than position, Gauss-Newton falls short each time.
+            # Gauss-Newton undershoots if the images differ in more than position, so step further.
             damping = min(damping * 1.5, 3.0)
         else:
             damping /= 3
@@ -101,7 +103,8 @@ def _solve(fixed: Array, values: Array, slope: Array, arm: Array, rigid: bool) -
         return np.zeros(9)
     turn = [arm[a] * slope[b] - arm[b] * slope[a] for a, b in ((1, 2), (2, 0), (0, 1))]
     # Gain and offset are fitted with the motion: fixed = gain * (values + J @ step) + offset.
-    rows = np.stack([values, *slope, *turn, *(() if rigid else slope * arm), fixed])
+    scaling = () if rigid else slope * arm
+    rows = np.stack([values, *slope, *turn, *scaling, fixed])
     rows -= rows.mean(axis=1, keepdims=True)
     products = (rows @ rows.T).astype(float)
     normal = products[:-1, :-1]
@@ -127,5 +130,7 @@ def interpolate(data: Array, indices: Array) -> tuple[Array, Array]:
     faces = edges[::2] + y * along_y
     along_z = along_z[::2] + y * (along_z[1::2] - along_z[::2])
     along_x = faces[1] - faces[0]
-    gradient = [along_x, *(d[0] + x * (d[1] - d[0]) for d in (along_y, along_z))]
+    gradient = [along_x]
+    for slopes in (along_y, along_z):
+        gradient.append(slopes[0] + x * (slopes[1] - slopes[0]))
     return faces[0] + x * along_x, np.stack(gradient)

@@ -63,11 +63,12 @@ def depth_mm() -> Array:
 
 
 def surround_of(region: Array, margin_mm: float) -> Array:
+    """A mask on the template's grid, dilated by `margin_mm`."""
     return depth_in(region) >= -margin_mm
 
 
 def depth_in(region: Array) -> Array:
-    """The same for any mask on the grid."""
+    """Each voxel's distance in mm below the surface of a mask on the grid; negative outside."""
     image = sitk.GetImageFromArray(region.astype(np.uint8))
     distance = sitk.SignedMaurerDistanceMap(image, insideIsPositive=True, squaredDistance=False)
     return sitk.GetArrayFromImage(distance) * 2
@@ -77,7 +78,8 @@ def depth_in(region: Array) -> Array:
 def labels() -> dict[str, dict[Side, int]]:
     """The atlas's values, by region and side."""
     with (RESOURCES / "template" / "atlas.csv").open(encoding="utf-8") as file:
-        return {row["name"]: {s: int(row[s]) for s in SIDES} for row in csv.DictReader(file)}
+        rows = list(csv.DictReader(file))
+    return {row["name"]: {side: int(row[side]) for side in SIDES} for row in rows}
 
 
 @cache
@@ -87,13 +89,19 @@ def atlas() -> Array:
 
 @cache
 def names() -> dict[int, tuple[str, Side]]:
-    return {value: (name, side) for name, own in labels().items() for side, value in own.items()}
+    """The region and side of each of the atlas's values."""
+    by_value = {}
+    for name, values_by_side in labels().items():
+        for side, value in values_by_side.items():
+            by_value[value] = (name, side)
+    return by_value
 
 
 @cache
 def region(*names: str, side: Side | None = None) -> Array:
     """The mask of these atlas regions, on one side or both."""
-    values = [labels()[name][s] for name in names for s in SIDES if side in (None, s)]
+    sides = SIDES if side is None else (side,)
+    values = [labels()[name][hemisphere] for name in names for hemisphere in sides]
     return np.isin(atlas(), values)
 
 

@@ -26,7 +26,7 @@ class Grid:
 
     @property
     def nominal_spacing_mm(self) -> Array:
-        """As the protocol states it, for comparing with limits: a header's 2.5 may be 2.5000002."""
+        """The spacing rounded to 0.01 mm, for limits: a header's 2.5 may be 2.5000002."""
         return self.spacing_mm.astype(float).round(2)
 
     @property
@@ -53,7 +53,7 @@ class Grid:
 
     @staticmethod
     def around(centre_mm: Array, shape: tuple[int, ...], spacing_mm: float) -> "Grid":
-        """An upright lattice of cubes with this centre."""
+        """An axis-aligned grid of isotropic voxels with this centre."""
         affine = np.diag([spacing_mm, spacing_mm, spacing_mm, 1.0])
         affine[:3, 3] = centre_mm - spacing_mm * (np.array(shape) - 1) / 2
         return Grid(shape, affine)
@@ -87,7 +87,7 @@ class Volume:
         return Volume(self.data[box], self.affine @ corner)
 
     def box_around(self, other: Grid) -> tuple[slice, ...]:
-        """The part of this volume that holds `other`, with one of its voxels to spare."""
+        """The index ranges of this volume that contain `other`, padded by one of its voxels."""
         corners = np.array(list(product(*((-1, n) for n in other.shape))))
         indices = apply(np.linalg.inv(self.affine) @ other.affine, corners)
         limits = zip(indices.min(axis=0), indices.max(axis=0), strict=True)
@@ -99,9 +99,12 @@ class Volume:
         return self.with_data(ndimage.gaussian_filter(data, sigma, mode="nearest", truncate=2.5))
 
     def binned(self, at_most_mm: float) -> "Volume":
-        """Average whole blocks of voxels, as large as fit in `at_most_mm`. Partial ones drop."""
+        """Downsample by averaging blocks no larger than `at_most_mm`. Partial blocks are dropped.
+
+        An axis whose voxels are already over half of that size is left as it is.
+        """
         data, affine = self.data, self.affine.copy()
-        # With a margin, so that a header's rounding cannot change a factor.
+        # The margin stops a rounding error in the header from changing a factor.
         factors = np.maximum(at_most_mm / self.grid.spacing_mm + 1e-3, 1).astype(int)
         # The axis with the longest stride goes first, since its sums run over whole planes.
         for axis in np.argsort(np.abs(data.strides))[::-1]:
