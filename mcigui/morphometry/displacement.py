@@ -10,22 +10,27 @@ from mcigui.morphometry.visits import AlignedVisits
 
 STIFFNESS, BENDING, ITERATIONS = 1.0, 3.0, 6
 MAX_PASSES, SETTLED_MM = 5, 0.7
-# The error of a difference, besides its noise: a floor, and a share of the slope for interpolation.
+# An intensity difference has two errors besides noise: a constant floor, and an interpolation
+# error that is proportional to the image gradient.
 MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.1
 OUTLIER_SD = 5
 
 
 def find_displacement(visits: AlignedVisits) -> Array:
-    """In the template's millimetres, from the first visit to the second.
+    """The displacement field from the first visit to the second, in the template's millimetres.
 
-    Only each pass's own step is penalised, so later passes recover what smoothness held back.
+    The smoothness penalty applies to each pass's update and not to the total, so later passes
+    recover movement that it suppressed in earlier ones.
     """
-    field = step = _step(visits.as_scanned, visits.usable)
-    for done in range(1, MAX_PASSES):
-        # Scans with fine detail get their last pass at 1 mm instead.
-        if (done > 1 or visits.has_fine_detail) and _is_small(step[:, visits.brain]):
+    step = _step(visits.as_scanned, visits.usable)
+    field = step
+    for passes_done in range(1, MAX_PASSES):
+        # There are at least two passes. For high-resolution scans, the one at 1 mm below counts.
+        may_stop = passes_done > 1 or visits.has_fine_detail
+        if may_stop and _is_small(step[:, visits.brain]):
             break
-        field = field + (step := _step(visits.compared(field), visits.usable))
+        step = _step(visits.compared(field), visits.usable)
+        field = field + step
     if visits.has_fine_detail:
         field = field + _step(visits.compared_finely(field), visits.usable)
     return field
@@ -39,7 +44,8 @@ def _step(pair: Compared, usable: Array) -> Array:
     variance = pair.noise**2 + MIN_ERROR**2 + np.square(pair.slope).sum(0) * EDGE_ERROR_MM**2
     weights = 1 / (variance + np.square(pair.difference / OUTLIER_SD))
     tensor, force = flow.evidence(pair.slope, pair.difference, weights)
-    tensor, force = [_at_2mm(t) * usable for t in tensor], np.array([_at_2mm(f) for f in force])
+    tensor = [_at_2mm(entry) * usable for entry in tensor]
+    force = np.array([_at_2mm(component) for component in force])
     return flow.solve(tensor, force, STIFFNESS, BENDING, ITERATIONS)
 
 

@@ -5,6 +5,7 @@ from scipy import fft
 
 from mcigui.image.volume import Array
 
+# The six distinct entries of a symmetric 3 x 3 tensor, and which of them make up each row.
 ENTRIES = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
 ROWS = ((0, 1, 2), (1, 3, 4), (2, 4, 5))
 
@@ -18,10 +19,10 @@ def evidence(slope: Array, difference: Array, weights: Array) -> tuple[list[Arra
 def solve(
     tensor: list[Array], force: Array, stiffness: float, bending: float, iterations: int
 ) -> Array:
-    """Minimise the evidence's misfit plus the field's roughness, by conjugate gradients.
+    """Minimise the data term from `evidence` plus a smoothness penalty, by conjugate gradients.
 
-    The penalty treats every kind of motion alike: it favours neither a field without curl, as
-    our simulator's is, nor one that keeps volume.
+    The penalty treats every kind of motion alike: it favours neither a curl-free field, such as
+    our simulator makes, nor a volume-preserving one.
     """
     shape = force.shape[1:]
     frequencies = (fft.fftfreq(shape[0]), fft.fftfreq(shape[1]), fft.rfftfreq(shape[2]))
@@ -30,17 +31,19 @@ def solve(
     inverse = (1 / (stiffness * waves + bending * waves**2 + typical)).astype(np.float32)
 
     field, residual = np.zeros_like(force), force.copy()
-    direction, penalty, before = np.zeros_like(force), np.zeros_like(force), np.inf
+    direction, penalty = np.zeros_like(force), np.zeros_like(force)
+    previous_norm = np.inf
     for _ in range(iterations):
         spectrum = fft.rfftn(residual, axes=(1, 2, 3), workers=-1)
         spectrum *= inverse
         step = fft.irfftn(spectrum, shape, axes=(1, 2, 3), workers=-1, overwrite_x=True)
-        if not (now := _dot(residual, step)) > 0:
+        norm = _dot(residual, step)  # the residual's squared norm under the preconditioner
+        if not norm > 0:
             break
-        direction *= now / before
+        direction *= norm / previous_norm
         direction += step
         # The preconditioner is the penalty plus a constant, so the penalty needs no FFT of its own.
-        penalty *= now / before
+        penalty *= norm / previous_norm
         penalty += residual
         step *= typical
         penalty -= step
@@ -48,16 +51,20 @@ def solve(
             step[axis] = penalty[axis]
             for entry, part in zip(row, direction, strict=True):
                 step[axis] += tensor[entry] * part
-        length = now / _dot(direction, step)
+        length = norm / _dot(direction, step)
         step *= length
         residual -= step
         field += length * direction
-        before = now
+        previous_norm = norm
     return field
 
 
 def volume_ratios(field_mm: Array, spacing_mm: float) -> tuple[Array, Array]:
-    """Each voxel's volume once moved back by half of the field, and once moved on by half."""
+    """The Jacobian determinants of the maps from the halfway space to the first and second visit.
+
+    With G the gradient of half the field, they are det(I - G) and det(I + G). The two differ only
+    in the sign of the terms of odd degree in G.
+    """
     half = [np.gradient(part / 2, spacing_mm) for part in field_mm]
     (a, b, c), (d, e, f), (g, h, i) = half
     even = 1 + (a * e - b * d) + (a * i - c * g) + (e * i - f * h)

@@ -15,7 +15,7 @@ from mcigui.image.volume import Array, Volume, apply
 
 SKULL_MM = (5, 14)  # from the brain's mask outwards: the bone, and the fat that lies on it
 SMOOTHING_MM = 1.4
-GAIN_DEGREE = 5  # what a lower one leaves of a bias field passes for a change of scale
+GAIN_DEGREE = 5  # at a lower degree, the residual bias field is mistaken for a change of scale
 STEPS, TOLERANCE_MM, RADIUS_MM = 15, 0.004, 80
 
 _UNIT = np.eye(4)
@@ -27,7 +27,7 @@ AFFINE = np.array([*RIGID, *((m + m.T) / RADIUS_MM for m in _PAIRS)])
 
 
 def skull_zone(brain: Array) -> Array:
-    """Around the vault, away from the eyes, the jaw and the neck, which move on their own."""
+    """A shell around the cranial vault. It omits the eyes, jaw and neck, which move separately."""
     _, y, z = template.coordinates_mm()
     outside = -template.depth_in(brain)
     vault = z > np.interp(y, (-70, -30, 20, 50), (-35, -10, 0, 15))
@@ -35,7 +35,10 @@ def skull_zone(brain: Array) -> Array:
 
 
 def equally_scaled(transforms: Sequence[Array]) -> tuple[list[Array], Array]:
-    """Each visit's rigid map from the halfway space, and the map there from the template."""
+    """Split the visits' template-to-scan transforms into a shared scaling and a rigid pose each.
+
+    Returns the poses (halfway space to scan) and the scaling (template to halfway space).
+    """
     scales = [np.linalg.norm(transform[:3, :3], axis=0) for transform in transforms]
     to_halfway = np.diag([*np.sqrt(scales[0] * scales[1]), 1])
     to_halfway[:3, 3] = -to_halfway[:3, :3] @ template.BRAIN_CENTRE_MM
@@ -49,23 +52,25 @@ def equally_scaled(transforms: Sequence[Array]) -> tuple[list[Array], Array]:
 def refine(
     heads: Sequence[Volume], poses: Sequence[Array], points_mm: Array, motions: Array
 ) -> list[Array]:
-    """Gauss-Newton steps along `motions`, with a smooth gain and the contrast fitted too."""
+    """Improve both poses by Gauss-Newton steps along `motions`, which is `RIGID` or `AFFINE`.
+
+    A smooth gain and a change of contrast between the visits are fitted at the same time.
+    """
     points = np.vstack([points_mm.T, np.ones(len(points_mm))]).astype(np.float32)
     x = points[:3] / RADIUS_MM
-    smooth = np.array(
-        [np.prod(f, 0) for f in combinations_with_replacement([points[3], *x], GAIN_DEGREE)]
-    )
+    monomials = combinations_with_replacement([points[3], *x], GAIN_DEGREE)
+    gain_basis = np.array([np.prod(factors, 0) for factors in monomials])
     moves = (motions[:, :3].astype(np.float32) @ points).transpose(1, 0, 2)
     poses = list(poses)
     for _ in range(STEPS):
-        (first, slope1, in1), (second, slope2, in2) = (
-            _read(head, pose, points) for head, pose in zip(heads, poses, strict=True)
-        )
+        first, slope1, in_view1 = _read(heads[0], poses[0], points)
+        second, slope2, in_view2 = _read(heads[1], poses[1], points)
         mean, difference = (first + second) / 2, second - first
         slope = (slope1 + slope2) / 2
-        design = np.vstack([(moves * slope[:, None]).sum(0), smooth * mean, mean**2, points[3]])
-        weights = (in1 & in2).astype(np.float32)
-        for _ in range(2):  # the second time, less is given to what the fit cannot explain
+        motion_terms = (moves * slope[:, None]).sum(0)
+        design = np.vstack([motion_terms, gain_basis * mean, mean**2, points[3]])
+        weights = (in_view1 & in_view2).astype(np.float32)
+        for _ in range(2):  # the second fit gives less weight to the outliers of the first
             weighted = design * weights
             fit = np.linalg.lstsq((weighted @ design.T).astype(float), weighted @ difference)[0]
             misfit = np.abs(difference - fit.astype(np.float32) @ design)

@@ -1,4 +1,4 @@
-"""The part of the template's grid that holds the brain, and scans that are read off on it."""
+"""The part of the template's grid that holds the brain, and cubic resampling onto it."""
 
 import numpy as np
 from scipy import ndimage
@@ -25,7 +25,7 @@ def on_template(data: Array) -> Volume:
 
 
 class Spline:
-    """A scan, read by cubic interpolation. Linear blurs by an amount that varies with position."""
+    """A scan, sampled by cubic interpolation. Linear would blur some positions more than others."""
 
     def __init__(self, scan: Volume, to_scan: Array) -> None:
         self._coefficients = ndimage.spline_filter(scan.data, output=np.float32)

@@ -1,4 +1,4 @@
-"""Take out of two aligned visits' difference what the scanner did: bias, contrast and blur."""
+"""Remove scanner effects (bias field, contrast, blur) from the difference between two visits."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ SECOND_DIFFERENCE = (1, -2, 1)
 
 @dataclass(frozen=True, eq=False)
 class Compared:
-    """Two visits as their mean and difference (later minus earlier), where tissue is near 1."""
+    """Two visits as their mean and difference (later minus earlier), with tissue scaled to 1."""
 
     mean: Array
     difference: Array
@@ -25,7 +25,7 @@ class Compared:
 
 
 def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid) -> Compared:
-    """`usable` is where both have data, with a voxel to spare."""
+    """Match two aligned visits' intensities. `usable` is where both have data, less one voxel."""
     tissue = usable & brain
     first, second = (visit / np.mean(visit[tissue]) for visit in (first, second))
     imbalance = smooth_ratio((second - first) * tissue, (first + second) * tissue, grid)
@@ -35,7 +35,7 @@ def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid
     slope = np.array(np.gradient(mean, float(grid.spacing_mm[0])))
     steepness = np.sqrt(np.square(slope).sum(0))
 
-    # A moved edge changes intensities too, so flat places have the most say.
+    # A moved edge changes intensities too, so uniform areas get the most weight.
     noise = np.float32(robust_sd(difference[tissue][::7]))
     weights = usable / (1 + np.square(steepness * (EDGE_MM / noise)))
     weights /= 1 + np.square(difference / (4 * noise))
@@ -43,16 +43,20 @@ def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid
     def less_bias(values: Array) -> Array:
         return values - mean * smooth_ratio(weights * mean * values, weights * mean**2, grid)
 
-    # Part of a change of gamma looks like bias. Only the rest can be told from it.
-    terms = [mean, less_bias(mean * np.log(np.maximum(mean, 1e-3))), *_blurs(mean)]
-    some = np.flatnonzero(usable)[:: max(np.count_nonzero(usable) // SAMPLES, 1)]
-    # Atrophy darkens the brain's edges. It is fitted too, lest it pass for blur, but is left in.
-    edges = (steepness * brain).ravel()[some]
-    design = np.array([*(t.ravel()[some] for t in terms), edges, edges * mean.ravel()[some]], float)
-    weighted = design * weights.ravel()[some]
+    # Part of a change of gamma looks like a bias field, so only the remainder is a regressor.
+    gamma_term = less_bias(mean * np.log(np.maximum(mean, 1e-3)))
+    terms = [mean, gamma_term, *_blurs(mean)]
+    stride = max(np.count_nonzero(usable) // SAMPLES, 1)
+    sampled = np.flatnonzero(usable)[::stride]
+    # Atrophy darkens the brain's edges. It gets two regressors so that it is not mistaken for blur,
+    # but they are not subtracted.
+    edges = (steepness * brain).ravel()[sampled]
+    scanner_rows = [term.ravel()[sampled] for term in terms]
+    design = np.array([*scanner_rows, edges, edges * mean.ravel()[sampled]], float)
+    weighted = design * weights.ravel()[sampled]
     for _ in range(2):
         difference = less_bias(difference)
-        fit = np.linalg.lstsq(weighted @ design.T, weighted @ difference.ravel()[some])[0]
+        fit = np.linalg.lstsq(weighted @ design.T, weighted @ difference.ravel()[sampled])[0]
         for factor, term in zip(fit.astype(np.float32), terms, strict=False):
             difference -= factor * term
     difference *= usable
@@ -72,7 +76,7 @@ def smooth_ratio(above: Array, below: Array, grid: Grid) -> Array:
     support = bottom.smoothed(BIAS_MM).data
     support += np.float32(1e-4) * support.max()
     ratio = np.full_like(support, top.data.sum() / bottom.data.sum())
-    for _ in range(3):  # one smoothing flattens a field's peaks, and the next restore them
+    for _ in range(3):  # smoothing flattens the field's peaks; refitting the residual restores them
         ratio += top.with_data(top.data - ratio * bottom.data).smoothed(BIAS_MM).data / support
     return top.with_data(ratio).resampled(grid, extend=True).data
 

@@ -24,20 +24,27 @@ from mcigui.preprocess.checks import THICK_MM
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.runtime.parallel import both
 
-# The thickest slices on which each figure is given. docs/change.md has the errors on either side.
+# The thickest slices on which each figure is given. On simulated 3 mm slices the mean error is 0.85
+# points for the hippocampi, but 0.11 for the brain and 0.14 for the ventricles (docs/change.md).
+# Stopping at 3 mm is a cautious judgement: simulated slices lack the aliasing of real thick ones.
 THICKEST_MM: dict[Region, float] = dict.fromkeys(REGIONS, THICK_MM) | {
     "brain": 3.05,
     "ventricles": 3.05,
 }
-MAX_MISMATCH = 0.15  # the difference's SD, as a share of the brain's intensity
-MIN_SHARED = 0.9  # of a small region, in view in both visits
+# The SD of the aligned visits' difference, as a share of the brain's intensity. A judgement: it
+# guards against measuring noise or motion as change.
+MAX_MISMATCH = 0.15
+# The share of the ventricles or a hippocampus that must be in view in both visits. A judgement: it
+# guards against reporting part of a region as the whole.
+MIN_SHARED = 0.9
+# The Gaussian's SD for the change map. A judgement, for display: no region's figure depends on it.
 MAP_SMOOTHING_MM = 3.0
 
 UNCORRECTED = Finding(
     "warning",
     "scale_uncorrected",
-    "There is no skull to go by, so the scanner's scale is uncorrected: a drift of 1% in length "
-    "would read as 3% of change in every volume, and could decide the score.",
+    "The visits show too little of the skull, so the scanner's scale is uncorrected: a drift of 1% "
+    "in length would read as 3% of change in every volume, and could decide the score.",
 )
 
 
@@ -68,16 +75,21 @@ def measure(
         withheld = dict.fromkeys(REGIONS, "the aligned visits differ by too much noise or motion")
         return Measurement(MeasuredChange(withheld=withheld), _explained(withheld))
 
-    volumes, corrected = visits.volumes(), visits.as_scanned.mean * visits.flattening
+    volumes = visits.volumes()
+    corrected = visits.as_scanned.mean * visits.flattening
     field, regions = both(
         lambda: find_displacement(visits), lambda: fit_regions(corrected, visits.brain)
     )
     before, after = volume_ratios(field, float(GRID.spacing_mm[0]))
     shares = vars(regions) | {"hippocampus": regions.left_hippocampus + regions.right_hippocampus}
     figures = {}
-    for region in (region for region in REGIONS if region not in withheld):
+    for region in REGIONS:
+        if region in withheld:
+            continue
         share = shares[region] * visits.usable
-        if share.sum() <= MIN_SHARED * shares[region].sum() * (region != "brain"):
+        # The brain is measured in whatever part both visits show, and `_remarks` says how much.
+        required = 0 if region == "brain" else MIN_SHARED * shares[region].sum()
+        if share.sum() <= required:
             withheld[region] = "too little of it was found in both visits"
             continue
         first, second = (float((share * ratio).sum(dtype=float)) for ratio in (before, after))
@@ -89,7 +101,8 @@ def measure(
         )
 
     inside = on_template(visits.brain & visits.usable)
-    before, after = (on_template(r).smoothed(MAP_SMOOTHING_MM).data for r in (before, after))
+    before = on_template(before).smoothed(MAP_SMOOTHING_MM).data
+    after = on_template(after).smoothed(MAP_SMOOTHING_MM).data
     percent = 100 * (after / np.maximum(before, 0.05) - 1) * inside.data
     scale = None if visits.scale is None else 100 * (visits.scale - 1)
     return Measurement(
@@ -110,21 +123,22 @@ def _unreliable(scans: Sequence[Volume], pair_findings: Sequence[Finding]) -> di
         if thickness > limit:
             reasons.append(f"slices of {thickness:g} mm are too thick")
         if protocol_changed:
-            reasons.append("a change of protocol moves edges as far as atrophy does")
+            reasons.append("a change of protocol can shift tissue boundaries as much as atrophy")
         if reasons:
             withheld[region] = ", and ".join(reasons)
     return withheld
 
 
 def _explained(withheld: dict[Region, str]) -> tuple[Finding, ...]:
+    """One warning for each distinct reason, naming the regions unless it applies to them all."""
     findings = []
     for reason in dict.fromkeys(withheld.values()):
-        names = [REGION_WORDS[region].lower() for region, own in withheld.items() if own == reason]
+        regions = [region for region in withheld if withheld[region] == reason]
+        names = [REGION_WORDS[region].lower() for region in regions]
         if "hippocampi" in names:
             names = [name for name in names if not name.endswith("hippocampus")]
-        which = (
-            "" if len(names) == 3 and "hippocampi" in names else f" for the {' and '.join(names)}"
-        )
+        names_everything = len(names) == 3 and "hippocampi" in names
+        which = "" if names_everything else f" for the {' and '.join(names)}"
         message = f"Change is withheld{which}: {reason}."
         findings.append(Finding("warning", "change_withheld", message))
     return tuple(findings)
@@ -136,6 +150,7 @@ def _remarks(visits: AlignedVisits, months: float | None) -> list[Finding]:
         cause = "unknown" if months is None else f"under {MIN_MONTHS} months"
         message = f"The interval is {cause}, so no yearly rate is given."
         findings.append(Finding("ok", "no_yearly_rate", message))
+    # The limit is a judgement: it keeps a sliver at the edge of the view from raising a note.
     if not visits.stripped and visits.shared < 0.98:
         message = (
             f"Change is measured in the {visits.shared:.0%} of the brain that both visits show."

@@ -1,4 +1,4 @@
-"""Measured change as plain data, and the published figures that stand beside it."""
+"""Measured change as plain data, and the published rates that it is shown with."""
 
 from typing import Literal, get_args
 
@@ -55,23 +55,28 @@ class MeasuredChange(BaseModel):
     figures: dict[Region, Figure] = {}
     withheld: dict[Region, str] = {}
     scanner_scale_percent: float | None = None
-    """By how much the follow-up's lengths were larger, going by the skull. It has been removed."""
+    """How much larger the follow-up's skull was, in length. The figures are corrected for it."""
 
     def columns(self) -> dict[str, float | None]:
-        """Under the names that result.json and results.csv share."""
-        own = [self.figures.get(region) for region in REGIONS]
-        values = [getattr(f, name, None) for name in ("percent", "percent_per_year") for f in own]
-        return dict(zip(COLUMNS, values, strict=True))
+        """The figures, under the column names that result.json and results.csv share."""
+        figures = [self.figures.get(region) for region in REGIONS]
+        totals = [figure.percent if figure else None for figure in figures]
+        yearly = [figure.percent_per_year if figure else None for figure in figures]
+        return dict(zip(COLUMNS, [*totals, *yearly], strict=True))
 
     def table(self) -> list[tuple[str, ...]]:
         """Rows under `TABLE_HEADINGS`."""
 
         def shown(value: object) -> str:
+            # Adding 0.0 turns -0.0 into 0.0.
             return f"{round(value, 1) + 0.0:+.1f}%" if isinstance(value, float) else ""
 
         rows: list[tuple[str, ...]] = []
         for region, words in REGION_WORDS.items():
-            own, groups = self.figures.get(region), PUBLISHED_PER_YEAR.get(region, {})
-            cells = (shown(own.percent), shown(own.percent_per_year)) if own else ("withheld", "")
+            if figure := self.figures.get(region):
+                cells = shown(figure.percent), shown(figure.percent_per_year)
+            else:
+                cells = "withheld", ""
+            groups = PUBLISHED_PER_YEAR.get(region, {})
             rows.append((words, *cells, shown(groups.get("normal")), shown(groups.get("AD"))))
         return rows

@@ -14,7 +14,8 @@ from mcigui.morphometry.lattice import BOX, GRID
 # Voxel size in mm, steps, and stiffness. The last level covers only the middle of the brain.
 LEVELS = ((6, 6, 0.018), (4, 5, 0.018), (2, 5, 0.036))
 MIDDLE = np.s_[17:65, 24:72, 14:41]
-# On a scale where fluid is 0, grey matter 1 and white matter 2. A ventricle holds some plexus.
+# On a scale where fluid is 0, grey matter 1 and white matter 2. The ventricles' limit is above 0.5
+# because they contain choroid plexus.
 TISSUE_ABOVE, VENTRICLE_BELOW, HIPPOCAMPUS_BELOW = 0.5, 0.62, 1.75
 
 
@@ -29,13 +30,16 @@ class Regions:
 
 
 def fit_regions(mean: Array, mask: Array) -> Regions:
-    """Warp the atlas onto the bias-corrected brain, and let its intensities settle the edges."""
+    """Warp the atlas onto the bias-corrected brain, and trim each region by intensity."""
     tissue = _graded(mean) * mask
-    at, zones = _warp(Volume(tissue, GRID.affine)), _zones()
+    template_indices = _warp(Volume(tissue, GRID.affine))
+    zones = _zones()
 
     def zone(name: str, within: str) -> Array:
-        share, where = np.zeros(GRID.shape, np.float32), zones[within]
-        share[where] = ndimage.map_coordinates(zones[name], at[:, where], order=1)
+        """The atlas zone `name` warped onto this brain, computed only inside the zone `within`."""
+        share = np.zeros(GRID.shape, np.float32)
+        where = zones[within]
+        share[where] = ndimage.map_coordinates(zones[name], template_indices[:, where], order=1)
         return share
 
     def above(level: float) -> Array:
@@ -50,8 +54,8 @@ def fit_regions(mean: Array, mask: Array) -> Regions:
 
 def _graded(image: Array) -> Array:
     """Fluid becomes 0, grey matter 1 and white matter 2, whatever the scanner's contrast."""
-    marks = (("core", 5), ("grey", 55), ("deep", 85))
-    levels = [np.percentile(image[_zones()[name]], rank) for name, rank in marks]
+    percentile_by_zone = {"core": 5, "grey": 55, "deep": 85}
+    levels = [np.percentile(image[_zones()[name]], p) for name, p in percentile_by_zone.items()]
     rising = np.maximum.accumulate(levels) + np.arange(3) * 1e-6
     return np.interp(image, rising, (0, 1, 2)).astype(np.float32)
 
@@ -65,15 +69,17 @@ def _warp(person: Volume) -> Array:
         start = _carried(field, GRID, fixed.grid)
         to_index = np.linalg.inv(moving.affine) @ fixed.affine
         lattice = np.indices(fixed.data.shape, np.float32) + to_index[:3, 3, None, None, None]
-        own, fixed_slope = start.copy(), np.array(np.gradient(fixed.data, size_mm))
+        level_field = start.copy()
+        fixed_slope = np.array(np.gradient(fixed.data, size_mm))
         for _ in range(steps):
-            moved = ndimage.map_coordinates(moving.data, lattice + own / size_mm, order=1)
+            moved = ndimage.map_coordinates(moving.data, lattice + level_field / size_mm, order=1)
             slope = (np.array(np.gradient(moved, size_mm)) + fixed_slope) / 2
             difference = moved - fixed.data
             weights = 1 / (1 + np.square(difference / 2))
             tensor, force = flow.evidence(slope, difference, weights)
-            own += flow.solve(tensor, force, stiffness, 4 * stiffness, 5)
-        field[(slice(None), *box)] += _carried(own - start, fixed.grid, person.cropped(box).grid)
+            level_field += flow.solve(tensor, force, stiffness, 4 * stiffness, 5)
+        update = _carried(level_field - start, fixed.grid, person.cropped(box).grid)
+        field[(slice(None), *box)] += update
     return np.indices(GRID.shape, np.float32) + field / 2
 
 
