@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume
 
-# A bias field is smooth, so 6 mm samples hold all of it. The lattice spans the brain and no more,
+# A bias field is smooth, so sampling at 6 mm is enough. The grid spans the brain and no more,
 # because N4 spreads its control points over the whole image.
 FIT_GRID = Grid.around(template.BRAIN_CENTRE_MM - (0, 0, 2), (27, 33, 28), 6.0)
 ITERATIONS = (20, 20, 10)

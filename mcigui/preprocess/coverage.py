@@ -11,9 +11,19 @@ from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume
 from mcigui.preprocess.mask import fill_holes
 
-EMPTY_BELOW = 0.12  # of the brain's intensity
+# These limits are judgements. None of the 135 IXI scans in docs/performance.md trips one.
+
+# A voxel darker than this share of the brain's intensity holds no signal. It is above zero so that
+# a blanked part of the image counts as missing even if it holds faint noise.
+EMPTY_BELOW = 0.12
+# A scan fails if it lacks more of the ventricles or of a medial temporal lobe. It is strict because
+# missing tissue there would look like Alzheimer's disease.
 CUT_SHARE = 0.03
+# A scan gets a warning if it lacks more of an outer part, such as the vertex. It is above zero so
+# that a few voxels at the edge of the view raise none.
 CLIPPED_SHARE = 0.01
+# A scan fails with less of the brain. It guards against a slab that holds the regions above but too
+# little else to compare with whole brains.
 MIN_BRAIN_SHARE = 0.75
 
 
@@ -30,12 +40,12 @@ class Coverage:
 
     @property
     def usable(self) -> Array:
-        """Dark skull, or a stripped brain's edge, is no cut: only deep voxels need signal."""
+        """The voxels in view, less deep ones without signal. Near the surface, dark is normal."""
         return self.in_view & (self.filled | (template.depth_mm() < 8))
 
 
 def find_coverage(head: Volume, pose: Array, stripped: bool) -> Coverage:
-    """Dark fluid counts as filled, since it has signal on every side."""
+    """Find what the scan covers. Dark fluid counts as filled, since signal surrounds it."""
     grid = template.GRID.moved(pose)
     in_view = head.grid.covers(grid) & ~_blank_slices(head, grid)
     aligned = head.resampled(grid).data
@@ -53,16 +63,15 @@ def check_coverage(coverage: Coverage) -> list[Finding]:
     def missing(region: Array, present: Array = coverage.filled) -> float:
         return 1 - np.count_nonzero(present & region) / np.count_nonzero(region)
 
-    vital = {"the ventricles": template.region(*template.VENTRICLES)} | {
-        f"the {side} medial temporal lobe": _inner(
-            template.region(*template.MEDIAL_TEMPORAL, side=side)
-        )
-        for side in template.SIDES
-    }
+    vital = {"the ventricles": template.region(*template.VENTRICLES)}
+    for side in template.SIDES:
+        lobe = template.region(*template.MEDIAL_TEMPORAL, side=side)
+        vital[f"the {side} medial temporal lobe"] = _inner(lobe)
     if cut := [name for name, region in vital.items() if missing(region) > CUT_SHARE]:
         message = f"its field of view cuts into {' and '.join(cut)}."
         return [Finding("failed", "field_of_view", message)]
-    if (share := 1 - missing(_inner(template.mask()))) < MIN_BRAIN_SHARE:
+    share = 1 - missing(_inner(template.mask()))
+    if share < MIN_BRAIN_SHARE:
         message = f"its field of view holds only {share:.0%} of the brain."
         return [Finding("failed", "field_of_view", message)]
 
@@ -91,7 +100,7 @@ def _blank_slices(head: Volume, grid: Grid) -> Array:
 
 
 def _inner(region: Array) -> Array:
-    """Without the rim, where one person's brain falls short of the template's."""
+    """The region without the template's outer 4 mm, which a person's brain may not fill."""
     return region & (template.depth_mm() > 4)
 
 

@@ -18,9 +18,9 @@ _ONE_AT_A_TIME = threading.Lock()  # or each thread would build the graph for it
 def brain_logits(image: Array) -> Array:
     """Positive where there is brain. `image` runs from 0 to 1, with sides that divide by 8."""
     with _ONE_AT_A_TIME:
-        return on_gpu_or_cpu(lambda: np.asarray(_network(device_name())(image[None, ..., None])))[
-            0, ..., 0
-        ]
+        batch = image[None, ..., None]
+        logits = on_gpu_or_cpu(lambda: np.asarray(_network(device_name())(batch)))
+    return logits[0, ..., 0]
 
 
 @cache
@@ -35,7 +35,7 @@ def _network(device: str) -> Callable[..., Any]:
         numbers = count()
 
         def convolve(*parts: Any) -> Any:
-            """As if the parts were joined along their channels, without the memory for that."""
+            """Convolve the parts as if concatenated by channel, but without the copy in memory."""
             name = named("conv3d", next(numbers))
             kernels = np.split(weights[f"{name}.kernel"], len(parts), axis=3)
             terms = (

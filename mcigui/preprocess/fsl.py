@@ -13,7 +13,7 @@ from mcigui.io.scans.nifti import write_volume
 
 
 def require_flirt() -> None:
-    """Say what is missing, unless fslpy will find `flirt`."""
+    """Raise an `InputError` that says what is missing if fslpy will not find `flirt`."""
     folder = os.environ.get("FSLDIR")
     if not folder:
         cause = "FSLDIR is not set"
@@ -36,7 +36,7 @@ def register_with_flirt(brain: Volume, pose: Array) -> Array:
 
     platform.fsldir = os.environ["FSLDIR"]  # fslpy reads it only when first imported
     # FLIRT ignores a header's rotation and searches 90 degrees each way from the voxel axes.
-    # Naming those after the anatomy that was found keeps even a wrong header within its reach.
+    # Reordering the axes to match the located head keeps even a wrong header in that range.
     upright = Volume(brain.data, np.linalg.inv(pose) @ brain.affine).canonical()
     with TemporaryDirectory() as folder:
         source, reference, matrix = (

@@ -52,7 +52,7 @@ class Locator:
         self._fine = _local_contrast(head.binned(4.5))
         corners = np.array(list(product(*((0, n - 1) for n in head.data.shape))))
         extent_mm = np.ptp(apply(head.affine, corners), axis=0)
-        # The correlation wraps around, so half a kernel of zeros keeps opposite edges apart.
+        # The correlation wraps around, so a margin of zeros keeps opposite edges apart.
         voxels = np.maximum(extent_mm / SEARCH_MM + KERNEL_VOXELS // 3, KERNEL_VOXELS)
         shape = tuple(fft.next_fast_len(int(n), real=True) for n in voxels)
         self._grid = Grid.around(head.grid.centre_mm, shape, SEARCH_MM)
@@ -98,7 +98,7 @@ def _pose(linear: Array, centre_mm: Array) -> Array:
 
 
 def _local_contrast(volume: Volume) -> Volume:
-    """Each voxel's departure from its neighbourhood, over the departures' local size."""
+    """Band-pass filter the volume, and divide by the result's local root mean square."""
     bright = volume.data[volume.data > volume.data.mean()]
     level, ceiling = np.percentile(bright, [50, 98]) if bright.size else (1.0, 1.0)
     clipped = volume.with_data(np.minimum(volume.data, np.float32(ceiling)) / np.float32(level))

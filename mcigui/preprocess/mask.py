@@ -9,15 +9,15 @@ from scipy import ndimage
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume
 
-# DeepBrain is thrown by bias fields, bright voxels and odd fields of view, so it only ever sees a
+# DeepBrain is misled by bias fields, bright voxels and odd fields of view, so it only ever sees a
 # corrected, upright head of one size, brightness and contrast. The values were chosen against
 # deepbet's masks.
 VIEW_GRID = Grid.around(template.BRAIN_CENTRE_MM - (0, 0, 4), (88, 104, 88), 2.2)
 TISSUE_LEVEL = 0.4
 VIEWS = (((2, 1, 0), (1,)), ((1, 2, 0), (0, 1, 2)))  # axis order and flips
 DARK_TO_BRIGHT = 0.47  # the brain's 10th percentile over its 90th, in a usual MPRAGE
-# What is added to the logit at each depth below the template's surface, in mm: a nudge near the
-# surface, where people differ, and a verdict far from it.
+# Depths below the template's surface in mm, and what is added to the logit at each. The prior is
+# weak near the surface, where people differ, and decisive far from it.
 PRIOR = ((-18, -8, 2, 14), (-30, 0.2, 1.2, 26))
 ENHANCED = 1.25  # times the brain's 90th percentile
 ROUGHNESS = (0.03, 0.05)  # from where smoothing begins to where it is full
@@ -32,7 +32,7 @@ def find_brain(head: Volume, pose: Array) -> Volume:
     view = head.resampled(grid, extend=True).data
     inside = view[(depth > 4) & (view > 0) & head.grid.covers(grid)]
     dark, middle, bright = np.percentile(inside, [10, 50, 90])
-    # Dura and vessels that a contrast agent has lit would be taken for the scalp.
+    # Contrast-enhanced dura and vessels would be mistaken for scalp.
     view[(depth > -6) & (view > ENHANCED * bright)] = dark
     gamma = np.clip(np.log(DARK_TO_BRIGHT) / min(np.log(dark / bright), -1e-3), 1, 2.5)
     view = np.minimum((view / np.float32(middle)) ** np.float32(gamma) * TISSUE_LEVEL, 1)
@@ -51,7 +51,10 @@ def find_brain(head: Volume, pose: Array) -> Volume:
 
 
 def _denoised(view: Array) -> Array:
-    """Noise makes DeepBrain drop the cortex, and smoothing a clean scan shrinks its mask."""
+    """Smooth in proportion to the noise.
+
+    Noise makes DeepBrain drop the cortex, but smoothing a clean scan shrinks its mask.
+    """
     smooth = ndimage.gaussian_filter(view, 0.6)
     white = (_depth_mm() > 14) & (smooth > TISSUE_LEVEL)
     roughness = np.median(np.abs(view - smooth)[white]) / TISSUE_LEVEL if white.any() else 0
@@ -59,7 +62,7 @@ def _denoised(view: Array) -> Array:
 
 
 def own_mask(head: Volume, pose: Array) -> Array | None:
-    """The mask of a scan that is already stripped: one where the place of the scalp is blank."""
+    """The mask of a scan that is already skull-stripped, or `None` if it shows a scalp."""
     grid = template.GRID.moved(pose)
     aligned, seen = head.resampled(grid).data, head.grid.covers(grid)
     scalp, brain = aligned[_scalp() & seen], aligned[template.mask() & seen]

@@ -15,10 +15,20 @@ from mcigui.preprocess.interval import find_interval
 from mcigui.preprocess.pipeline import working_volume
 from mcigui.preprocess.preprocessed import Preprocessed
 
+# A lower `likeness` means two people. In docs/performance.md, 134 pairs of strangers reach 0.21 to
+# 0.48, and 3 real and 20 simulated pairs of one person reach 0.91 to 0.98.
 MIN_LIKENESS = 0.62
+# A higher `likeness` means one scan given twice. Those pairs of one person reach at most 0.98; the
+# exact value is a judgement, close to 1 so that a very clean rescan is not refused.
 SAME_SCAN_LIKENESS = 0.9993
+# The voxel-to-voxel variation of the scans' log ratio below which one is a copy of the other. A
+# judgement: a rescan has its own noise, while a copy differs by only rounding and a smooth gain.
 SAME_VOXELS_WITHIN = 0.012
+# The relative change in voxel size, field strength, timing or flip angle that counts as a new
+# protocol. A judgement, which lets small differences between one protocol's headers pass.
 PROTOCOL_TOLERANCE = 0.1
+# The relative change in the white-to-grey ratio that counts as a new protocol. A judgement: it
+# guards against a change of sequence that the headers do not show.
 CONTRAST_TOLERANCE = 0.06
 
 PROTOCOL_WORDS = {

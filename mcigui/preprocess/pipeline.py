@@ -21,10 +21,17 @@ from mcigui.preprocess.locate import Locator
 from mcigui.preprocess.mask import find_brain, own_mask
 from mcigui.preprocess.preprocessed import Preprocessed
 
+# Voxels are binned up to this size, near the template's 2 mm. The margin over 2 is a judgement: it
+# lets voxels of slightly over 1 mm be binned in pairs too.
 WORKING_MM = 2.2
-MIN_TO_ALIGN = 0.4  # of the brain; with less there is nothing to mask or register
+# With a smaller share of the brain in view, the scan fails before masking and registration. A
+# judgement, against running those steps on a fragment; the coverage check refuses it anyway.
+MIN_TO_ALIGN = 0.4
+# Intensities are capped here before scaling. A judgement, so that one vessel cannot set the scale.
 BRIGHTEST_PERCENTILE = 99.9
-ALIGNED_WITHIN_MM = 4.0  # the MNI templates differ from each other by up to 3 mm
+# A scan that may be in MNI space is left there if registration would move it by less, on average.
+# The MNI templates differ from each other by up to 3 mm.
+ALIGNED_WITHIN_MM = 4.0
 
 
 def require_backend(backend: Backend) -> None:
@@ -51,7 +58,8 @@ def preprocess_scan(
     head = working_volume(scan.volume)
     maybe_aligned = scan.claims_standard_space or _on_standard_lattice(scan.volume.canonical().grid)
     key = cache.key_for(head, backend, maybe_aligned)
-    if not (result := cache.fetch(key) if cached else None):
+    result = cache.fetch(key) if cached else None
+    if not result:
         result = _compute(head, backend, maybe_aligned, progress)
         if cached:
             cache.store(key, result)
@@ -71,16 +79,18 @@ def _compute(
     progress("finding the brain", 0.0)
     locator = Locator(head)
     located = locator.find()
-    pose, measures = located.transform, {"head_match": located.correlation}
+    pose = located.transform
+    measures = {"head_match": located.correlation}
     if located.correlation < checks.MIN_MATCH:
         # A head whose top or bottom was replaced by zeros still nearly matches.
         coverage = find_coverage(head, pose, stripped=False)
-        if (
-            located.correlation > checks.NEAR_MATCH
-            and coverage.in_view[template.mask()].mean() < 0.7
-        ):
+        nearly_matches = located.correlation > checks.NEAR_MATCH
+        # A judgement, below MIN_BRAIN_SHARE so that `check_coverage` has a cut to report.
+        partly_blank = coverage.in_view[template.mask()].mean() < 0.7
+        if nearly_matches and partly_blank:
             return Preprocessed(tuple(check_coverage(coverage)), pose, measures=measures)
-        if (as_t2 := locator.find("t2")).correlation >= checks.MIN_T2_MATCH:
+        as_t2 = locator.find("t2")
+        if as_t2.correlation >= checks.MIN_T2_MATCH:
             return Preprocessed((checks.T2_WEIGHTED,), as_t2.transform, measures=measures)
         return Preprocessed((checks.NO_BRAIN,), _centred(head.grid), measures=measures)
     given = own_mask(head, pose)
@@ -146,7 +156,10 @@ def _normalised(aligned: Array) -> Array:
 
 
 def _on_standard_lattice(grid: Grid) -> bool:
-    """Upright cubes with one centred on the origin, which no scanner gives but by chance."""
+    """Whether the voxels are isotropic, axis-aligned and centred on the origin, as in MNI space.
+
+    A scanner produces such a grid only by chance.
+    """
     linear, origin = grid.affine[:3, :3], np.linalg.inv(grid.affine)[:3, 3]
     cubes = np.allclose(linear, np.eye(3) * linear[0, 0], atol=1e-4)
     return bool(cubes and np.allclose(origin, np.rint(origin), atol=1e-3))
@@ -158,7 +171,7 @@ def _moves_by_mm(transform: Array) -> float:
 
 
 def _centred(grid: Grid) -> Array:
-    """A stand-in pose, so that even a scan without a brain gets its picture."""
+    """A fallback pose, so that even a scan without a brain gets a quality-control picture."""
     pose = np.eye(4)
     pose[:3, 3] = grid.centre_mm - template.BRAIN_CENTRE_MM
     return pose

@@ -34,7 +34,7 @@ class Preprocessed(Checked):
         return any(finding.code == "already_stripped" for finding in self.findings)
 
     def volume(self) -> Volume:
-        """`mni`, for callers that have seen the checks pass."""
+        """Return `mni`, or raise `ValueError` if no brain was found."""
         if self.mni is None:
             raise ValueError("No brain was found in this scan.")
         return self.mni
@@ -47,7 +47,8 @@ class Preprocessed(Checked):
         flipped = Volume(scan.data.T, scan.affine[:, [2, 1, 0, 3]])
         (spans,) = ndimage.find_objects(np.minimum(self.mask.data, 1))
         box = flipped.box_around(self.mask.cropped(spans).grid)
-        part, inside = flipped.cropped(box), np.zeros(flipped.data.shape, np.uint8)
+        part = flipped.cropped(box)
+        inside = np.zeros(flipped.data.shape, np.uint8)
         share = self.mask.resampled(part.grid, extend=True).data
         if self.stripped:
             # The scan's own edge is finer than the stored mask's.
