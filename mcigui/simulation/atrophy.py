@@ -65,14 +65,18 @@ class Anatomy:
         # What the brain loses goes to the spaces that are mostly fluid, and to a rim around it.
         rim = (cranium.smoothed(1.5).data > 0.1) & (cranium.data == 0)
         sulci = np.maximum(fluid * 2 - 1, 0) * (1 - np.minimum(regions[1] * 2, 1)) + rim
+        # For each region of a `Change`: the fluid that balances it, and from how far away.
+        sinks = (sulci, sulci, fluid, fluid, sulci)
+        reaches_mm = (12, 30, 6, 6, 6)
         sources = [
             _balanced(cranium.with_data(region), sink, reach_mm)
-            for region, sink, reach_mm in zip(
-                regions, (sulci, sulci, fluid, fluid, sulci), (12, 30, 6, 6, 6), strict=True
-            )
+            for region, sink, reach_mm in zip(regions, sinks, reaches_mm, strict=True)
         ]
         # How much each source changes each region: inverted, it gives the mix for any request.
-        self._effects = np.array([[np.average(s, weights=r) for s in sources] for r in regions])
+        effects = []
+        for region in regions:
+            effects.append([np.average(source, weights=region) for source in sources])
+        self._effects = np.array(effects)
         taper = np.minimum(cranium.smoothed(4).data * 5, 1)
         self._flows = np.stack(
             [curl_free_flow(source, self._spacing) * taper for source in sources]
@@ -135,11 +139,11 @@ def curl_free_flow(source: Array, spacing_mm: Array) -> Array:
     """The curl-free field whose divergence is `source`."""
     shape = [fft.next_fast_len(n, real=True) for n in source.shape]
     frequencies = (fft.fftfreq, fft.fftfreq, fft.rfftfreq)
-    waves = np.meshgrid(
-        *(2 * np.pi * f(n, d) for f, n, d in zip(frequencies, shape, spacing_mm, strict=True)),
-        indexing="ij",
-        sparse=True,
-    )
+    wavenumbers = [
+        2 * np.pi * frequency(size, spacing)
+        for frequency, size, spacing in zip(frequencies, shape, spacing_mm, strict=True)
+    ]
+    waves = np.meshgrid(*wavenumbers, indexing="ij", sparse=True)
     potential = fft.rfftn(source, shape) / np.maximum(sum(k**2 for k in waves), 1e-12)
     crop = tuple(slice(n) for n in source.shape)
     flow = [fft.irfftn((-1j * k * potential).astype(np.complex64), shape)[crop] for k in waves]

@@ -31,7 +31,7 @@ LIMBIC = replace(NORMAL, hippocampus=(-7.0, 2.0), asymmetry=0.6)
 
 SHARED_SPREAD = 0.6  # the correlation between one person's rates
 YEARS_BEFORE_BASELINE = (4.0, 9.0)
-# Before baseline, in percent. Past these the deformation folds.
+# Limits on the change before baseline, in percent. Past these the deformation folds over itself.
 MAX_LOSS, MAX_GROWTH = -40.0, 110.0
 
 
@@ -42,9 +42,9 @@ def draw_rates(course: Course, rng: np.random.Generator) -> Change:
     brain, ventricles, hippocampus = (
         mean + np.sign(mean) * sd * z for (mean, sd), z in zip(pairs, pace, strict=True)
     )
-    left, right = hippocampus * (
-        1 + np.array([1, -1]) * np.clip(rng.normal(0, course.asymmetry), -1, 1)
-    )
+    asymmetry = np.clip(rng.normal(0, course.asymmetry), -1, 1)
+    left = hippocampus * (1 + asymmetry)
+    right = hippocampus * (1 - asymmetry)
     return Change(brain, ventricles, left, right, brain * course.cortex_over_brain)
 
 
@@ -61,7 +61,7 @@ def draw_history(rates: Change, rng: np.random.Generator) -> Change:
 
 
 def draw_scanner(rng: np.random.Generator) -> Scanner:
-    """Drawn without regard to the course, so that no artefact tells the classes apart."""
+    """Random scanner settings. They ignore the course, so no artefact tells the classes apart."""
     return Scanner(gamma=np.exp(rng.uniform(-0.6, 0.45)), noise=rng.uniform(0.005, 0.04))
 
 
