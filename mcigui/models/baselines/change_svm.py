@@ -18,13 +18,14 @@ from mcigui.runtime.parallel import each
 
 
 class ChangeSvm(FoldSvm):
-    """A figure that is withheld takes the median of the fold's training people."""
+    """A withheld figure is imputed with the median of the fold's training set."""
 
     def __init__(self, split: Split, others: Sequence[Sample], progress: Progress = silent) -> None:
-        everyone, self._features = [*split.development, *split.test, *others], {}
-        for done, (sample, own) in enumerate(zip(everyone, each(_features, everyone), strict=True)):
+        everyone = [*split.development, *split.test, *others]
+        self._features = {}
+        for done, features in enumerate(each(_features, everyone)):
             progress(f"measuring change: {done + 1} of {len(everyone)}", done / len(everyone))
-            self._features[sample] = own
+            self._features[everyone[done]] = features
         super().__init__(split)
 
     def rows(self, samples: Sequence[Sample], training: Sequence[Sample]) -> Array:
@@ -44,14 +45,15 @@ class ChangeSvm(FoldSvm):
 def _features(sample: Sample) -> Array:
     """Each region's volume at baseline, relative to the head's size, and its yearly change.
 
-    Without a yearly rate it is the whole change, as the change network takes it.
+    Where there is no yearly rate, the total change is used, as it is for the change network.
     """
     figures = sample.change().figures
-    head = np.linalg.det(sample.scans["baseline"].load().transform)
-    pairs = [
-        (f.baseline_ml / head, f.percent if f.percent_per_year is None else f.percent_per_year)
-        if (f := figures.get(r))
-        else (None, None)
-        for r in REGIONS
-    ]
+    head_size = np.linalg.det(sample.scans["baseline"].load().transform)
+    pairs: list[tuple[float, float]] = []
+    for region in REGIONS:
+        if figure := figures.get(region):
+            rate = figure.percent if figure.percent_per_year is None else figure.percent_per_year
+            pairs.append((figure.baseline_ml / head_size, rate))
+        else:
+            pairs.append((np.nan, np.nan))
     return np.array(pairs, float).ravel()

@@ -22,27 +22,31 @@ class FoldSvm(ABC):
     def __init__(self, split: Split) -> None:
         self._folds = []
         for fold in split.folds:
-            own, held = (
-                self.rows(part, fold.training) for part in (fold.training, fold.validation)
-            )
-            machines = [svm.fit(own, labels_of(fold.training)) for svm in self.candidates(own)]
-            merits = [auc(labels_of(fold.validation), m.decision_function(held)) for m in machines]
-            self._folds.append((machines[int(np.argmax(merits))], fold.training))
+            training = self.rows(fold.training, fold.training)
+            validation = self.rows(fold.validation, fold.training)
+            svms = [
+                svm.fit(training, labels_of(fold.training)) for svm in self.candidates(training)
+            ]
+            positive = labels_of(fold.validation)
+            aucs = [auc(positive, svm.decision_function(validation)) for svm in svms]
+            self._folds.append((svms[int(np.argmax(aucs))], fold.training))
 
     @abstractmethod
     def rows(self, samples: Sequence[Sample], training: Sequence[Sample]) -> Array:
-        """What a machine that learnt from `training` takes for these people."""
+        """The input rows for `samples`, for an SVM that is fitted on `training`."""
 
     @abstractmethod
     def candidates(self, training: Array) -> list[Any]:
-        """Machines that are yet to be fitted."""
+        """The unfitted SVMs among which each fold chooses."""
 
     def score_split(self, split: Split) -> tuple[list[Scores], Scores]:
-        """As `score_split` does for a network. The SVM's boundary is at 0.5."""
+        """Each fold's validation scores, and the test scores. The SVM's boundary is at 0.5."""
         validation = [self._scores(f.validation, [n]) for n, f in enumerate(split.folds)]
         return validation, self._scores(split.test, range(len(self._folds)))
 
     def _scores(self, samples: Sequence[Sample], folds: Sequence[int]) -> Scores:
         chosen = (self._folds[n] for n in folds)
-        margins = np.array([svm.decision_function(self.rows(samples, own)) for svm, own in chosen])
+        margins = np.array(
+            [svm.decision_function(self.rows(samples, training)) for svm, training in chosen]
+        )
         return Scores(labels_of(samples), expit(margins), expit(margins.mean(axis=0)))

@@ -18,7 +18,7 @@ BLOCK = 4096
 
 
 class VoxelSvm(FoldSvm):
-    """It can score `others` as well as the split's people."""
+    """Its kernel is precomputed for the split's people and `others`, so it can score only those."""
 
     def __init__(self, split: Split, others: Sequence[Sample], visits: Sequence[Timepoint]) -> None:
         everyone = [*split.development, *split.test, *others]
@@ -27,8 +27,9 @@ class VoxelSvm(FoldSvm):
         super().__init__(split)
 
     def rows(self, samples: Sequence[Sample], training: Sequence[Sample]) -> Array:
-        places = ([self._index[sample] for sample in part] for part in (samples, training))
-        return self._products[np.ix_(*places)]
+        rows = [self._index[sample] for sample in samples]
+        columns = [self._index[sample] for sample in training]
+        return self._products[np.ix_(rows, columns)]
 
     def candidates(self, training: Array) -> list[object]:
         variance = np.diag(training).mean() - training.mean()
@@ -38,15 +39,20 @@ class VoxelSvm(FoldSvm):
 
 
 def _inner_products(samples: Sequence[Sample], visits: Sequence[Timepoint]) -> Array:
-    """The voxels pass through a scratch file in blocks, so that they are never all in memory."""
-    brain, offset = template.mask(), template.brain().data[template.mask()] / 255
+    """The Gram matrix of the samples' brain voxels.
+
+    The voxels pass through a scratch file in blocks, so that they are never all in memory.
+    """
+    brain = template.mask()
+    offset = template.brain().data[brain] / 255
 
     def features(sample: Sample) -> Array:
-        # Less the template, which moves no boundary but keeps the sums precise.
+        # Subtracting the template leaves the SVM's decisions alone, and keeps float32 sums precise.
         row = np.concatenate([volume.data[brain] - offset for volume in sample.load(visits)])
         return np.pad(row, (0, -len(row) % BLOCK)).reshape(-1, BLOCK)
 
-    products, stride = np.zeros((len(samples),) * 2), len(samples) * BLOCK * 4
+    products = np.zeros((len(samples), len(samples)))
+    stride = len(samples) * BLOCK * 4  # the bytes in one float32 block from each person
     with TemporaryFile() as scratch:
         for person, blocks in enumerate(each(features, samples)):
             for number, block in enumerate(blocks):

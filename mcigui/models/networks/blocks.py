@@ -10,7 +10,7 @@ from mcigui.runtime.backend import keras
 layers = keras.layers
 
 Block = Callable[[Any], tuple[Any, Any]]
-"""Returns its activations, for Grad-CAM, and its output."""
+"""A block takes a tensor, and returns its activations (for Grad-CAM) and its output."""
 
 WIDTHS: dict[Blocks, tuple[int, ...]] = {
     "sequential": (64, 128, 256, 512, 1024, 2048),
@@ -25,7 +25,7 @@ FEW_VOXELS = 200
 
 
 class Conv(layers.Conv3D):  # type: ignore[name-defined]
-    """The same convolution, but as one matrix product where the volume is tiny.
+    """A `Conv3D` that is computed as one matrix product where the volume is tiny.
 
     The deepest blocks have most of the weights and few voxels. A CPU's convolution spends its time
     there rearranging the kernel, on every call.
@@ -36,7 +36,7 @@ class Conv(layers.Conv3D):  # type: ignore[name-defined]
         if x * y * z > FEW_VOXELS or self.kernel_size != (3, 3, 3) or self.strides != (1, 1, 1):
             return super().convolution_op(inputs, kernel)
         patches = keras.ops.pad(inputs, [(0, 0), (1, 1), (1, 1), (1, 1), (0, 0)])
-        # Each axis's three neighbours join the channels, last axis first as in the kernel.
+        # Stack each voxel's 3 x 3 x 3 neighbourhood as channels, in the order of the kernel.
         for axis, n in ((3, z), (2, y), (1, x)):
             shifted = [patches[(slice(None),) * axis + (slice(k, k + n),)] for k in range(3)]
             patches = keras.ops.concatenate(shifted, axis=-1)
@@ -52,7 +52,7 @@ class Parts:
     prefix: str
     l2: float
     dtype: str | None = None
-    """Of the kernels. Statistics stay in float32, in which a large mean cancels exactly."""
+    """The convolutions' dtype. Batch normalisation stays in float32, to subtract means exactly."""
 
     def conv(self, name: str, width: int, size: int = 3, stride: int = 1, **options: Any) -> Any:
         return Conv(
@@ -98,7 +98,8 @@ def wide_residual(parts: Parts, width: int, first: bool) -> Block:
 
 def bottleneck(parts: Parts, width: int, first: bool) -> Block:
     """Pre-activation, with two narrow layers and 1 x 1 x 1 reduction (He et al. 2016)."""
-    narrow, stride = max(width // 4, 2), 1 if first else 2
+    narrow = max(width // 4, 2)
+    stride = 1 if first else 2
     down, conv = parts.conv("down", narrow, 1, stride), parts.conv("conv", narrow)
     up, shortcut = parts.conv("up", width, 1), parts.conv("shortcut", width, 1, stride)
     norms = [parts.norm(f"norm{n}") for n in (1, 2, 3)]

@@ -1,9 +1,10 @@
 """Our network, which compares two aligned visits from its first layer.
 
-That layer is fixed: it reads the visits' difference as a movement of edges. The movement then flows
-through linear layers, and the anatomy only opens and closes gates on the way. So the logit is a
-constant plus a weighted sum of local changes: a brain that does not change gets the same score
-whatever its age, and noise is as likely to lower a score as to raise it.
+That layer has no trainable weights: it converts the visits' difference into a movement of edges.
+The movement then passes through linear layers only, and is multiplied on the way by attention gates
+that are computed from the anatomy. So the logit is a constant plus a weighted sum of local changes:
+a brain that does not change gets the same score whatever its age, and noise is as likely to lower a
+score as to raise it.
 """
 
 import math
@@ -23,37 +24,41 @@ ANATOMY_WIDTHS = (4, 8)
 L2 = 1e-4
 LARGEST_DIFFERENCE = 0.25  # of white matter's intensity; a lesion or a vessel counts for no more
 FAINTEST_EDGE = 0.002  # as a squared difference between neighbours
-# So that one learning rate suits every weight.
+# These gains scale the layers so that one learning rate suits every weight.
 REFINING_GAIN, MAP_GAIN, CONSTANT_GAIN = 0.1, 0.03, 10.0
-# Swelling counts for less, since it also shows how tissue far from any loss gives way.
+# Swelling has the lower gain, since it also picks up tissue that is displaced by distant atrophy.
 SWELLING_GAIN, RECEDING_GAIN = 10.0, 45.0
 
 
 class LocalChange(layers.Layer):  # type: ignore[name-defined]
-    """At 4 mm: how much each place swelled and how far its edges receded; and its anatomy.
+    """Compute two change channels and two anatomy channels from the visits, at 4 mm.
 
-    Both are divided by the edges' strength, so that a scanner's contrast cancels.
+    The change channels are swelling (the divergence of the edges' movement) and how far edges
+    receded. Both are divided by the edges' strength, so that a scanner's contrast cancels. The
+    anatomy channels are the mean intensity and the edges' strength.
     """
 
     def call(self, visits: Sequence[Any]) -> tuple[Any, Any]:
         first, second = (visit[..., 0] for visit in visits)
         mean = (first + second) / 2
         darkening = ops.clip(first - second, -LARGEST_DIFFERENCE, LARGEST_DIFFERENCE)
-        # The mask's own edge is no tissue's, so a slope that meets it becomes huge and is dropped.
+        # The mask's edge is not a tissue boundary. A huge value outside the mask makes every
+        # gradient across that edge huge too, and those gradients are then set to zero.
         walled = ops.where(mean > 0, mean, 1e4)
         slopes = [_along(walled, axis, _slope) for axis in AXES]
         slopes = [ops.where(ops.abs(slope) < 1, slope, 0.0) for slope in slopes]
         squared = sum(slope * slope for slope in slopes)
         strength = _filtered(squared, _halving)
-        *moved, receded = (
-            _filtered(darkening * slope, _halving) / (strength + FAINTEST_EDGE)
-            for slope in (*slopes, ops.sqrt(squared))
-        )
+
+        def movement(slope: Any) -> Any:
+            return _filtered(darkening * slope, _halving) / (strength + FAINTEST_EDGE)
+
+        moved = [movement(slope) for slope in slopes]
+        receded = movement(ops.sqrt(squared))
         swelling = sum(_along(part, axis, _slope) for part, axis in zip(moved, AXES, strict=True))
         anatomy = [_filtered(mean, _halving), 4 * ops.sqrt(strength)]
-        return ops.stack([SWELLING_GAIN * swelling, RECEDING_GAIN * receded], -1), ops.stack(
-            anatomy, -1
-        )
+        change = [SWELLING_GAIN * swelling, RECEDING_GAIN * receded]
+        return ops.stack(change, -1), ops.stack(anatomy, -1)
 
 
 class Pooled(layers.Layer):  # type: ignore[name-defined]
@@ -62,7 +67,7 @@ class Pooled(layers.Layer):  # type: ignore[name-defined]
 
 
 class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
-    """The head: a smooth map of how much change counts in each place, alike on both sides."""
+    """The output layer: a weighted sum of the change, with smooth, left-right symmetric weights."""
 
     def __init__(self, l2: float, **options: Any) -> None:
         super().__init__(**options)
@@ -86,7 +91,7 @@ class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
 def change_network(
     visits: Sequence[Any], width: float, l2: float | None
 ) -> tuple[Any, list[Any], list[Any]]:
-    """The logit, each block's change, and the gates of the blocks after the first."""
+    """Return the logit, each block's change channels, and the attention gates of blocks 2 and 3."""
     change, anatomy = LocalChange(dtype="float32")(visits)
     penalty = L2 if l2 is None else l2
     coarse = Parts("pair_block3", penalty, "float32")
@@ -95,11 +100,11 @@ def change_network(
     def pointwise(name: str, x: Any, size: int, activation: str | None = None) -> Any:
         return layers.Dense(size, activation, name=name, dtype="float32")(x)
 
-    # Block 2 weighs each 4 mm voxel by its kind of tissue and edge.
+    # Block 2 applies attention to each 4 mm voxel, from that voxel's intensity and edge strength.
     anatomy = pointwise("pair_block2_anatomy", anatomy, sizes[0], "relu")
     gates = [2 * ops.sigmoid(pointwise("pair_block2_gate", anatomy, 2) / 2)]
     changes = [change, change * gates[0]]
-    # Block 3, at 8 mm, looks at its neighbours too.
+    # Block 3 does the same at 8 mm, with convolutions that take in the neighbouring voxels.
     anatomy, change = (Pooled(dtype="float32")(x) for x in (anatomy, changes[-1]))
     anatomy = coarse.conv("anatomy", sizes[1], activation="relu")(anatomy)
     gates.append(2 * ops.sigmoid(pointwise("pair_block3_gate", anatomy, 2) / 2))
@@ -110,8 +115,11 @@ def change_network(
 
 def _along(x: Any, axis: int, matrix: Callable[[int], Array]) -> Any:
     """Filter one axis by a matrix product: a convolution of so few channels is far slower."""
-    weights, shape = matrix(size := x.shape[axis]), [-1, *x.shape[1:]]
-    shape[axis], after = len(weights), math.prod(x.shape[axis + 1 :])
+    size = x.shape[axis]
+    weights = matrix(size)
+    shape = [-1, *x.shape[1:]]
+    shape[axis] = len(weights)
+    after = math.prod(x.shape[axis + 1 :])
     if after == 1:
         return ops.reshape(ops.matmul(ops.reshape(x, (-1, size)), weights.T), shape)
     return ops.reshape(ops.matmul(weights, ops.reshape(x, (-1, size, after))), shape)

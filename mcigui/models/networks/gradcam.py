@@ -1,8 +1,8 @@
 """Grad-CAM (Selvaraju et al. 2017) in 3D, for each visit.
 
 The paper weights each channel by its gradient averaged over the whole volume (`pooled`). That is
-sound at a network's last layer, but at 45 voxels it forgets where the gradient was, and lights up
-every edge of one kind. `voxelwise` weights each voxel by its own gradient instead.
+sound at a network's last layer, but in a layer 45 voxels wide it discards the gradient's location,
+and highlights every edge of one kind. `voxelwise` weights each voxel by its own gradient instead.
 """
 
 from collections.abc import Sequence
@@ -36,8 +36,9 @@ class GradCam:
     def __call__(self, visits: Sequence[Array], method: Heatmap) -> tuple[float, list[Volume]]:
         """The logit, and each branch's signed map of logit per voxel, on the stage's grid."""
         cut = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
-        activations, beside = cut[: len(self.stage.tensors)], cut[len(self.stage.tensors) :]
-        logit, slopes = gradients(lambda own: self.upper([*own, *beside]), activations)
+        count = len(self.stage.tensors)
+        activations, beside = cut[:count], cut[count:]
+        logit, slopes = gradients(lambda tensors: self.upper([*tensors, *beside]), activations)
         maps = []
         for activation, slope in zip(_by_visit(activations), _by_visit(slopes), strict=True):
             weights = slope.mean(axis=(0, 1, 2)) if method == "pooled" else slope
@@ -46,17 +47,21 @@ class GradCam:
 
 
 def _with_exact_gradient(layer: Any) -> Any:
-    """TensorFlow's CPU pooling gives its whole gradient to each of several tied maxima.
+    """Replace a max-pooling layer with an equivalent whose gradient is right at ties.
 
-    The empty space around a brain is all ties, so there it would grow eightfold with each block.
+    TensorFlow's CPU pooling gives its whole gradient to each of several tied maxima. The empty
+    space around a brain is all ties, so there the gradient would grow eightfold with each block.
     """
     if not isinstance(layer, keras.layers.MaxPooling3D):
         return layer
 
     def pool(x: Any) -> Any:
         for axis in (1, 2, 3):
-            before, end = (slice(None),) * axis, x.shape[axis] // 2 * 2
-            x = keras.ops.maximum(*(x[(*before, slice(k, end, 2))] for k in (0, 1)))
+            earlier_axes = (slice(None),) * axis
+            end = x.shape[axis] // 2 * 2
+            even = x[(*earlier_axes, slice(0, end, 2))]
+            odd = x[(*earlier_axes, slice(1, end, 2))]
+            x = keras.ops.maximum(even, odd)
         return x
 
     return keras.layers.Lambda(pool)

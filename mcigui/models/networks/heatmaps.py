@@ -20,7 +20,7 @@ class RegionShare:
     region: str
     side: Side
     share: float
-    """Of all the positive evidence. White matter is in no region, so shares sum to under 1."""
+    """Its share of all positive evidence. White matter is in no region, so these sum to under 1."""
     peak_mni_mm: tuple[float, float, float]
 
     def __str__(self) -> str:
@@ -32,14 +32,16 @@ def heatmap(signed: Sequence[Volume], brain: Volume, weight: float = 1) -> Volum
 
     The scale is the same for every visit, person and model, so weak evidence stays faint.
     """
-    per_ml = [
-        own.smoothed(SMOOTHING_MM).resampled(brain.grid, extend=True).data / own.grid.voxel_ml
-        for own in signed
-    ]
+    per_ml = []
+    for evidence in signed:
+        resampled = evidence.smoothed(SMOOTHING_MM).resampled(brain.grid, extend=True)
+        per_ml.append(resampled.data / evidence.grid.voxel_ml)
     density = weight * np.maximum(np.mean(per_ml, axis=0), 0)
     density *= (brain.data > 0) & template.surround(4)  # a generous mask holds dura too
     heat = (density / (density + HALF_SCALE_PER_ML)).astype(np.float32)
-    return brain.with_data(heat * (heat.max() >= EMPTY_BELOW))
+    if heat.max() < EMPTY_BELOW:
+        heat = np.zeros_like(heat)
+    return brain.with_data(heat)
 
 
 def rank_regions(heat: Volume) -> tuple[RegionShare, ...]:

@@ -33,7 +33,7 @@ class Model:
     card: Card
     networks: Sequence[Network]
     weights: Callable[[int], Weights]
-    """Gives a network's weights as they were trained, which the network may hold rounded."""
+    """Returns the nth network's weights at full precision. It may hold them in bfloat16 itself."""
 
     _cams: dict[int | None, list[GradCam]] = field(default_factory=dict, init=False)
 
@@ -57,23 +57,28 @@ class Model:
 
         `layer` counts blocks from 1. A network that sees change has one map for both visits.
         """
+        sees_change = self.card.architecture.sees_change
         if method == "occlusion":
-            change = self.card.architecture.sees_change
-            maps = occlude(lambda batch: self._logits(batch).mean(0), visits, change, progress)
-            logits, signed = self.logits(visits), [[own] for own in maps]
+            maps = occlude(lambda batch: self._logits(batch).mean(0), visits, sees_change, progress)
+            logits = self.logits(visits)
+            signed = [[visit_map] for visit_map in maps]
         else:
             logits, signed = self._grad_cam(visits, method, layer)
-        # The paper's networks find much for and much against in any brain. Weighted by the score,
-        # what spoke for it is faint where it lost.
-        linear = self.card.architecture.sees_change
-        weight = 1 if linear else max(float(expit(logits.mean())), MIN_WEIGHT)
-        maps = [heatmap(own, visit, weight) for own, visit in zip(signed, visits, strict=False)]
-        return logits, maps * (len(visits) // len(maps))
+        # The paper's networks find strong evidence both for and against in any brain. Their maps
+        # are weighted by the score, so that a brain with a low score gets a faint heatmap.
+        weight = 1 if sees_change else max(float(expit(logits.mean())), MIN_WEIGHT)
+        maps = [
+            heatmap(evidence, visit, weight)
+            for evidence, visit in zip(signed, visits, strict=False)
+        ]
+        if len(maps) == 1:  # a change network's one map stands for both visits
+            maps = maps * len(visits)
+        return logits, maps
 
     def _grad_cam(
         self, visits: Sequence[Volume], method: Heatmap, layer: int | None
     ) -> tuple[Array, list[list[Volume]]]:
-        """For each branch, a map for each mirror image."""
+        """Each network's logit and, for each branch, its ensemble-mean map in each mirror image."""
         if layer not in self._cams:
             self._cams[layer] = [
                 GradCam(network, network.stages[layer - 1] if layer else None)
@@ -82,27 +87,35 @@ class Model:
         logits, signed = [], []
         for step in self._steps:
             view = [visit.data[::step] for visit in visits]
-            own, maps = zip(*(cam(view, method) for cam in self._cams[layer]), strict=True)
-            logits.append(own)
-            back = np.diag([step, 1, 1, 1]) @ maps[0][0].affine
-            signed.append(
-                [Volume(mean, back) for mean in np.mean([[m.data for m in n] for n in maps], 0)]
-            )
-        return np.mean(logits, axis=0), [list(own) for own in zip(*signed, strict=True)]
+            results = [cam(view, method) for cam in self._cams[layer]]
+            view_logits, maps_by_network = zip(*results, strict=True)
+            logits.append(view_logits)
+            unmirrored_affine = np.diag([step, 1, 1, 1]) @ maps_by_network[0][0].affine
+            arrays = []
+            for branch_maps in maps_by_network:
+                arrays.append([branch_map.data for branch_map in branch_maps])
+            signed.append([Volume(mean, unmirrored_affine) for mean in np.mean(arrays, 0)])
+        by_branch = [list(mirror_images) for mirror_images in zip(*signed, strict=True)]
+        return np.mean(logits, axis=0), by_branch
 
     def _logits(self, batches: Sequence[Array]) -> Array:
         """A row for each network and a column for each person."""
-        views = [[batch[:, ::step] for batch in batches] for step in self._steps]
-        return np.array([np.mean([n.logits(v) for v in views], 0, float) for n in self.networks])
+        views = []
+        for step in self._steps:
+            views.append([batch[:, ::step] for batch in batches])
+        rows = []
+        for network in self.networks:
+            rows.append(np.mean([network.logits(view) for view in views], axis=0, dtype=float))
+        return np.array(rows)
 
     @property
     def _steps(self) -> tuple[int, ...]:
-        """Along x, about whose zero the template's grid is symmetric."""
+        """Slice steps along x: -1 mirrors a brain, since the grid is symmetric about x = 0."""
         return (1, -1) if self.card.mirrored else (1,)
 
 
 def model_files(card: Card, members: Iterable[Weights]) -> dict[str, Content]:
-    """The card comes first and so appears last: a folder with a card is whole."""
+    """A model's files. The card is listed first and so written last, marking a complete folder."""
     files: dict[str, Content] = {CARD_FILE: card.model_dump_json(indent=2).encode() + b"\n"}
     for name, weights in zip(weight_names(card.members), members, strict=True):
         files[name] = partial(_save_arrays, weights)

@@ -29,7 +29,7 @@ class Stage:
     tensors: list[Any]
     grid: Grid
     beside: Sequence[Any] = ()
-    """What else the blocks above need."""
+    """Other tensors that the later blocks take as input: the change network's attention gates."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,25 +79,22 @@ def build(
 
     def branch(name: str) -> list[Block]:
         penalty = L2[kind] if l2 is None else l2
-        return [
-            BUILDERS[kind](
-                Parts(f"{name}_block{n}", penalty, "bfloat16" if n in bfloat16_blocks else None),
-                width,
-                n == 1,
-            )
-            for n, width in enumerate(widths, 1)
-        ]
+        blocks = []
+        for number, width in enumerate(widths, 1):
+            dtype = "bfloat16" if number in bfloat16_blocks else None
+            parts = Parts(f"{name}_block{number}", penalty, dtype)
+            blocks.append(BUILDERS[kind](parts, width, first=number == 1))
+        return blocks
 
     twin = architecture.visits == "twin"
     branches = [branch(visit) for visit in visits] if twin else [branch("scan")]
-    # Siamese visits pass through as one batch. Normalised apart, they would lose their difference.
+    # Siamese visits form one batch: separate batch normalisation would remove their difference.
     stacked = len(inputs) > len(branches)
     flowing = (keras.ops.concatenate(inputs, axis=0),) if stacked else tuple(inputs)
     stages, grid = [], GRID
     for blocks in zip(*branches, strict=True):
-        activations, flowing = zip(
-            *(b(x) for b, x in zip(blocks, flowing, strict=True)), strict=True
-        )
+        results = [block(x) for block, x in zip(blocks, flowing, strict=True)]
+        activations, flowing = zip(*results, strict=True)
         grid = _reduced(grid, activations[0], pooled=False)
         stages.append(Stage(list(activations), grid))
         grid = _reduced(grid, flowing[0], pooled=True)
@@ -117,7 +114,8 @@ def _head(architecture: Architecture, outputs: Any, stacked: bool) -> Any:
         x = layers.Subtract()(features[::-1])
     else:
         x = layers.Concatenate()(features) if len(features) > 1 else features[0]
-    # Adam moves every weight by a like step, so unscaled the logit would swing with the width.
+    # Adam moves every weight by a similar step. Without this scaling, each step would move the
+    # logit further in a wider network.
     x = layers.Rescaling(min(3 / x.shape[-1] ** 0.5, 1))(x)
     if architecture.head == "dense":
         units = max(round(HIDDEN_UNITS * architecture.width), 8)
@@ -132,6 +130,7 @@ def _reduced(grid: Grid, tensor: Any, pooled: bool) -> Grid:
     if shape == grid.shape:
         return grid
     halving = np.diag([2.0, 2, 2, 1])
-    # A pool lies between two voxels. A stride pads an even side only at its far end.
+    # A pooled voxel is centred between two input voxels. A strided convolution pads an axis of even
+    # length only at its far end, which shifts the centres by one voxel.
     halving[:3, 3] = 0.5 if pooled else 1 - np.array(grid.shape) % 2
     return Grid(shape, grid.affine @ halving)

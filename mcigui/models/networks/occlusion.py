@@ -1,6 +1,6 @@
 """Occlusion (Zeiler and Fergus 2014): a heatmap from the network's outputs, without gradients.
 
-Each patch in turn is made unremarkable, and is credited with the fall in the logit.
+Each patch in turn is replaced by a neutral one, and is credited with the fall in the logit.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from mcigui.core.progress import Progress
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 
-STEP = 8  # voxels between patches, which are tents that overlap so as to sum to one
+STEP = 8  # voxels between patches, whose triangular ("tent") weights overlap and sum to one
 FIRST = (45 % STEP, 4, 4)  # one row lies on the midline, so that the sides are treated alike
 MIN_BRAIN = 0.15
 BATCH = 8
@@ -26,7 +26,8 @@ def occlude(
 ) -> list[Volume]:
     """Each visit's map of logit per voxel.
 
-    A network that sees change loses the patch's change. Any other gets the template's tissue there.
+    For a change network, the patch is replaced by the visits' mean, which removes the change in it.
+    For any other network it is replaced by the template's tissue, one visit at a time.
     """
     data = [visit.data for visit in visits]
     if sees_change:
@@ -36,7 +37,8 @@ def occlude(
     for n, visit in enumerate(visits):
         normal = template.brain().data
         normal = normal * np.float32(visit.data.sum() / normal.sum())
-        replaced = [normal if m == n else own for m, own in enumerate(data)]
+        replaced = list(data)
+        replaced[n] = normal
         maps.append(visit.with_data(_sweep(logits, data, replaced, progress)))
     return maps
 
@@ -49,7 +51,8 @@ def _sweep(
 ) -> Array:
     patches = [(box, tent) for box, tent in _tents() if _share(visits[0][box], tent) > MIN_BRAIN]
     batches = [np.repeat(visit[None], BATCH, axis=0) for visit in visits]
-    whole, credit = logits(batches)[0], np.zeros_like(visits[0])
+    unoccluded = logits(batches)[0]
+    credit = np.zeros_like(visits[0])
     for start in range(0, len(patches), BATCH):
         progress("Occluding", start / len(patches))
         some = patches[start : start + BATCH]
@@ -58,7 +61,7 @@ def _sweep(
             for row, (box, tent) in enumerate(some):
                 batch[row][box] += tent * (other[box] - visit[box])
         for (box, tent), logit in zip(some, logits(batches), strict=False):
-            credit[box] += (whole - logit) * tent / tent.sum()
+            credit[box] += (unoccluded - logit) * tent / tent.sum()
     return credit
 
 
@@ -67,10 +70,17 @@ def _share(part: Array, tent: Array) -> float:
 
 
 def _tents() -> list[tuple[tuple[slice, ...], Array]]:
+    """Each patch's box on the template's grid, and its weights, which peak at its centre."""
     axes = []
     for first, size in zip(FIRST, template.GRID.shape, strict=True):
-        spans = [(c, slice(max(c - STEP + 1, 0), c + STEP)) for c in range(first, size, STEP)]
-        axes.append([(s, 1 - np.abs(np.arange(size, dtype="f")[s] - c) / STEP) for c, s in spans])
-    return [
-        ((a, b, c), np.einsum("i,j,k->ijk", x, y, z)) for (a, x), (b, y), (c, z) in product(*axes)
-    ]
+        profiles = []
+        for centre in range(first, size, STEP):
+            span = slice(max(centre - STEP + 1, 0), centre + STEP)
+            distance = np.abs(np.arange(size, dtype="f")[span] - centre)
+            profiles.append((span, 1 - distance / STEP))
+        axes.append(profiles)
+    tents = []
+    for profiles_xyz in product(*axes):
+        box, weights = zip(*profiles_xyz, strict=True)
+        tents.append((box, np.einsum("i,j,k->ijk", *weights)))
+    return tents

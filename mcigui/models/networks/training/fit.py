@@ -68,7 +68,8 @@ class Trainer:
             history.append(self._epoch(len(history), training, validation, seed, progress))
             if best_epoch(history) is history[-1]:
                 best = self.network.weights()
-            _save(checkpoint, [] if _finished(history, self._schedule) else state, best, history)
+            state_to_resume = [] if _finished(history, self._schedule) else state
+            _save(checkpoint, state_to_resume, best, history)
             on_epoch(history)
         return Fitted(best, history)
 
@@ -83,7 +84,7 @@ class Trainer:
             variable.assign(value)
 
     def _settle_statistics(self, batches: "Batches") -> None:
-        """Measure the normalising layers' statistics afresh for the weights as they now are.
+        """Re-estimate the batch normalisation statistics for the current weights.
 
         Running averages lag behind the weights, and on a small cohort by enough to shift every
         score to one side of the threshold.
@@ -92,9 +93,11 @@ class Trainer:
         norms = [
             layer for layer in self._model.layers if isinstance(layer, kind) and layer.trainable
         ]
-        for n in range(min(len(batches), SETTLING_BATCHES) if norms else 0):
+        if not norms:
+            return
+        for n in range(min(len(batches), SETTLING_BATCHES)):
             for norm in norms:
-                norm.momentum = n / (n + 1)
+                norm.momentum = n / (n + 1)  # makes the running average a plain mean
             self._model(batches[n][0], training=True)
 
     @naming_memory()
@@ -106,10 +109,10 @@ class Trainer:
         seed: int,
         progress: Progress,
     ) -> Epoch:
-        began, schedule, network = time.perf_counter(), self._schedule, self._architecture
-        batches = Batches(
-            training, network, schedule.batch_size * self._devices, (seed, done), schedule.thickened
-        )
+        began = time.perf_counter()
+        schedule, architecture = self._schedule, self._architecture
+        batch_size = schedule.batch_size * self._devices
+        batches = Batches(training, architecture, batch_size, (seed, done), schedule.thickened)
 
         def report(batch: int, logs: Any) -> None:
             stage = f"epoch {done + 1} of {schedule.epochs}"
@@ -119,8 +122,9 @@ class Trainer:
         callback = keras.callbacks.LambdaCallback(on_train_batch_begin=report)
         logs = self._model.fit(batches, shuffle=False, verbose=0, callbacks=[callback]).history
         self._settle_statistics(batches)
-        logits = self._model.predict(Batches(validation, network, schedule.batch_size), verbose=0)
-        logits, positive = logits[:, 0].astype(float), labels_of(validation)
+        validation_batches = Batches(validation, architecture, schedule.batch_size)
+        logits = self._model.predict(validation_batches, verbose=0)[:, 0].astype(float)
+        positive = labels_of(validation)
         if not np.isfinite(logits).all():
             raise InputError(f"Training diverged in epoch {done + 1}; lower the learning rate.")
         return Epoch(
@@ -153,12 +157,14 @@ class Batches(keras.utils.PyDataset):
         self._seed, self._thickened = seed, thickened
         order = np.arange(len(samples))
         if seed:
-            # Each class is dealt out evenly, so that every batch's statistics are the cohort's.
-            rng, positive, place = np.random.default_rng(seed), labels_of(samples), order * 0.0
+            # Stratify: each class is spread evenly, so that every batch has the cohort's balance.
+            rng = np.random.default_rng(seed)
+            positive = labels_of(samples)
+            place = np.zeros(len(samples))
             for group in (positive, ~positive):
                 place[group] = (rng.permutation(group.sum()) + 0.5) / max(group.sum(), 1)
             order = np.argsort(place)
-        # Of even size, since a last batch of one would upset the batch statistics.
+        # Batch sizes are nearly equal, since a batch of one would upset the batch statistics.
         self._batches = np.array_split(order, math.ceil(len(order) / size))
 
     def __len__(self) -> int:
@@ -178,10 +184,11 @@ class Batches(keras.utils.PyDataset):
 
 
 def _compile(network: Network, schedule: Schedule) -> None:
-    model, last = network.model, f"_block{len(network.stages)}_"
+    model = network.model
+    last_block = f"_block{len(network.stages)}_"
     for layer in model.layers:
         if layer.weights and schedule.trains != "all":
-            in_last = schedule.trains == "last_block" and last in layer.name
+            in_last = schedule.trains == "last_block" and last_block in layer.name
             layer.trainable = in_last or layer.name.startswith("head_")
     optimiser = (
         keras.optimizers.Adam(schedule.rate_start)

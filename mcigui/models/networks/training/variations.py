@@ -1,8 +1,8 @@
 """More kinds of AD-like change, added to normal pairs after their alignment.
 
 A network that sees only one simulator learns that simulator's habits, such as how far around a
-shrinking region its tissue moves. Here only the regions with published rates change, and what gives
-way to them differs from pair to pair.
+shrinking region its tissue moves. Here only the regions with published rates change, and the tissue
+or fluid that makes up the lost volume differs from pair to pair.
 """
 
 from dataclasses import dataclass
@@ -49,22 +49,26 @@ def _worsen(visits: list[Volume], rng: np.random.Generator) -> list[Volume]:
     course = simulate.LIMBIC if rng.random() < LIMBIC_SHARE else simulate.ALZHEIMERS
     rates = simulate.draw_rates(course, rng).fractions()
     excess = (rates - simulate.mean_rates(simulate.NORMAL).fractions())[: len(regions)]
-    effects = [[np.average(source, weights=region) for source in sources] for region in regions]
+    # How much each source changes each region. Solving gives the mix that yields `excess`.
+    effects = []
+    for region in regions:
+        effects.append([np.average(source, weights=region) for source in sources])
     growth = np.tensordot(np.linalg.solve(effects, excess), sources, 1)
 
     inside = ndimage.minimum_filter(mean > 0, 3)
     half = curl_free_flow(growth, np.ones(3))[:, inside] / 2
-    at, spline = np.array(np.nonzero(inside)), ndimage.spline_filter(mean, output=np.float32)
-    earlier, later = (
-        ndimage.map_coordinates(spline, at + s * half, prefilter=False) for s in (1, -1)
-    )
+    indices = np.array(np.nonzero(inside))
+    spline = ndimage.spline_filter(mean, output=np.float32)
+    earlier = ndimage.map_coordinates(spline, indices + half, prefilter=False)
+    later = ndimage.map_coordinates(spline, indices - half, prefilter=False)
     added = np.zeros_like(mean)
     added[inside] = (later - earlier) / 2
     return [on_template(first - added), on_template(second + added)]
 
 
 def _balanced(region: Array, fluid: Array, rng: np.random.Generator) -> Array:
-    """The region's growth, at the cost of all the fluid or of whatever lies near."""
-    own = Volume(region, GRID.affine)
-    sink = own.smoothed(rng.uniform(*REACH_MM)).data if rng.random() < 0.5 else fluid
-    return own.smoothed(1).data - sink * (region.sum() / sink.sum())
+    """Unit growth of the region, taken either from its surroundings or from all the fluid."""
+    volume = Volume(region, GRID.affine)
+    from_surroundings = rng.random() < 0.5
+    sink = volume.smoothed(rng.uniform(*REACH_MM)).data if from_surroundings else fluid
+    return volume.smoothed(1).data - sink * (region.sum() / sink.sum())
