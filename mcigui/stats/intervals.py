@@ -14,7 +14,7 @@ Interval = tuple[float, float] | None
 
 
 def bca_interval(groups: Sequence[Array], statistic: Callable[..., Array]) -> Interval:
-    """Resampled within each of `groups`. `statistic` takes them, and `axis`."""
+    """Resample within each of `groups`. `statistic` takes one array for each group, and `axis`."""
     from scipy.stats import bootstrap  # slow to import
 
     if min(map(len, groups)) < 2:
@@ -23,7 +23,7 @@ def bca_interval(groups: Sequence[Array], statistic: Callable[..., Array]) -> In
         warnings.simplefilter("ignore")  # SciPy warns of a degenerate sample, and returns NaN
         result = bootstrap(groups, statistic, n_resamples=RESAMPLES, batch=BATCH, rng=0)
     low, high = result.confidence_interval
-    # Limits that print alike, as 1.000 to 1.000, rest on a pair or two and would claim certainty.
+    # An interval such as 1.000 to 1.000 rests on too few distinct values and overstates certainty.
     return (float(low), float(high)) if round(low, 3) < round(high, 3) else None
 
 
@@ -36,11 +36,11 @@ def person_interval(
 ) -> Interval:
     """Resample whole people within each class, since one person's rows are not independent.
 
-    `statistic` gets how often each row was drawn, with a line for each resample.
+    `statistic` gets how often each data row was drawn, in an array of shape (resamples, rows).
     """
     _, person = np.unique(people, return_inverse=True)
     in_class = np.bincount(person, positive) > 0
-    if in_class.all():  # everyone has rows of both classes, or some have positive ones only
+    if in_class.all():  # everyone has a positive row, so there is only one stratum
         strata = [np.arange(len(in_class))]
     else:
         strata = [np.flatnonzero(in_class), np.flatnonzero(~in_class)]

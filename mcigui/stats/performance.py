@@ -17,14 +17,15 @@ ENSEMBLE_COLUMNS = ("ensemble test BA (95% CI)", "ensemble test AUC (95% CI)")
 
 @dataclass(frozen=True)
 class Spread:
-    """Over the folds."""
+    """A figure's mean and standard deviation over the folds."""
 
     mean: float
     sd: float
 
     @staticmethod
     def of(values: Sequence[float]) -> "Spread":
-        return Spread(float(np.mean(values)), float(np.std(values, ddof=len(values) > 1)))
+        ddof = 1 if len(values) > 1 else 0  # a single fold gets an SD of 0, not NaN
+        return Spread(float(np.mean(values)), float(np.std(values, ddof=ddof)))
 
     def __str__(self) -> str:
         return f"{self.mean:.3f} ({self.sd:.3f})"
@@ -50,7 +51,9 @@ class Scores:
 
     @property
     def spread(self) -> Array:
-        return self.members.std(axis=0, ddof=len(self.members) > 1)
+        """Each person's standard deviation over the networks; 0 if there is only one."""
+        ddof = 1 if len(self.members) > 1 else 0
+        return self.members.std(axis=0, ddof=ddof)
 
 
 @dataclass(frozen=True)
@@ -73,13 +76,14 @@ class Performance:
             accuracies = [metrics.balanced_accuracy(*fold, threshold) for fold in folds]
             return Spread.of(accuracies), Spread.of([metrics.auc(*fold) for fold in folds])
 
-        own = [(fold.positive, fold.ensemble) for fold in validation]
+        validation_folds = [(fold.positive, fold.ensemble) for fold in validation]
+        test_folds = [(test.positive, member) for member in test.members]
         together = test.positive, test.ensemble
-        accuracy, area = over_folds(own) if own else (None, None)
+        accuracy, area = over_folds(validation_folds) if validation_folds else (None, None)
         return Performance(
             accuracy,
             area,
-            *over_folds([(test.positive, member) for member in test.members]),
+            *over_folds(test_folds),
             Estimate(
                 metrics.balanced_accuracy(*together, threshold),
                 metrics.balanced_accuracy_interval(*together, threshold),
@@ -89,8 +93,16 @@ class Performance:
         )
 
     def cells(self) -> list[str]:
-        """Under `FOLD_COLUMNS` and `ENSEMBLE_COLUMNS`."""
-        return [str(figure or "") for figure in list(vars(self).values())[:-1]]
+        """The figures as text, in the order of `FOLD_COLUMNS` and then `ENSEMBLE_COLUMNS`."""
+        figures = (
+            self.validation_balanced_accuracy,
+            self.validation_auc,
+            self.test_balanced_accuracy,
+            self.test_auc,
+            self.ensemble_test_balanced_accuracy,
+            self.ensemble_test_auc,
+        )
+        return ["" if figure is None else str(figure) for figure in figures]
 
     def as_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -101,5 +113,5 @@ class Performance:
 
     def __str__(self) -> str:
         names = [f"{name}, mean (SD) of the folds" for name in FOLD_COLUMNS] + [*ENSEMBLE_COLUMNS]
-        rows = [row for row in zip(names, self.cells(), strict=True) if row[1]]
+        rows = [(name, cell) for name, cell in zip(names, self.cells(), strict=True) if cell]
         return aligned_text((f"{self.test_people} people in the test set", "value"), rows)
