@@ -1,4 +1,4 @@
-"""The picture by which a person checks a scan: its mask and the template's outline on it."""
+"""The quality-control picture: a scan with the outlines of its mask and of the template."""
 
 from functools import cache
 from io import BytesIO
@@ -40,7 +40,8 @@ def alignment_picture(head: Volume, result: Preprocessed) -> bytes:
         left, top = n // 2 * width, n % 2 * height
         picture.paste(Image.fromarray(pixels[n]), (left, top))
         draw.text((left + 3, top + 2), f"{'xyz'[axis]} = {position}", font=font)
-        for letter, x in zip("LR" if axis else "PA", (3, width - 12), strict=True):
+        side_letters = "PA" if axis == 0 else "LR"
+        for letter, x in zip(side_letters, (3, width - 12), strict=True):
             draw.text((left + x, top + height // 2), letter, font=font)
     draw.text((6, 2 * height + 3), "brain mask", MASK_COLOUR, font)
     draw.text((96, 2 * height + 3), "template's brain and ventricles", TEMPLATE_COLOUR, font)
@@ -52,7 +53,10 @@ def _plane(axis: int, position_mm: float) -> Grid:
     """A slice of the template's space at 1 mm, in rows from the top and columns from the left."""
     across, up = (other for other in range(3) if other != axis)
     affine = np.zeros((4, 4))
-    affine[up, 0], affine[across, 1], affine[axis, 2], affine[3, 3] = -1, 1, 1, 1
+    affine[up, 0] = -1  # rows run downwards
+    affine[across, 1] = 1
+    affine[axis, 2] = 1
+    affine[3, 3] = 1
     affine[:3, 3] = template.BRAIN_CENTRE_MM - affine[:3, :2] @ np.array(PANEL) / 2
     affine[axis, 3] = position_mm
     return Grid((*PANEL, 1), affine)

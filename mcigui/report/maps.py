@@ -37,7 +37,8 @@ class Scale:
         """An RGBA table from `low` to `high`, clear below the threshold and always at zero."""
         table = self.table.copy()
         size = np.abs(np.linspace(self.low, self.high, 256)) / self.high
-        table[:, 3] = (size >= max(threshold, 0.005)) * round(opacity * 255)
+        visible = size >= max(threshold, 0.005)
+        table[:, 3] = np.where(visible, round(opacity * 255), 0)
         return table
 
 
@@ -49,7 +50,8 @@ def map_picture(
     brain: Volume, values: Volume, scale: Scale, threshold: float | None = None
 ) -> bytes:
     """A PNG of a few slices, with the subject's left on the left, over a colour bar."""
-    colours, font = scale.colours(threshold or scale.threshold, 0.75), ImageFont.load_default(12)
+    colours = scale.colours(threshold or scale.threshold, 0.75)
+    font = ImageFont.load_default(12)
     tiles = []
     for axis, position in CUTS:
         index = round(apply(np.linalg.inv(brain.affine), np.full(3, position))[axis])
@@ -58,13 +60,16 @@ def map_picture(
         places = np.clip((over - scale.low) / (scale.high - scale.low), 0, 1) * 255
         layer = Image.fromarray(colours[np.rint(places).astype(int)])
         tile = Image.alpha_composite(tile.convert("RGBA"), layer)
-        draw, letters = ImageDraw.Draw(tile), SIDE_LETTERS[axis == 0]
+        draw = ImageDraw.Draw(tile)
+        horizontal_axis = 1 if axis == 0 else 0
+        letters = SIDE_LETTERS[horizontal_axis]
         draw.text((3, 2), f"{letters[0]}   {'xyz'[axis]} = {position}", font=font)
         draw.text((tile.width - 12, 2), letters[1], font=font)
         tiles.append(tile)
 
     height = max(tile.height for tile in tiles)
-    picture, left = Image.new("RGB", (sum(t.width for t in tiles), height + BAR_HEIGHT)), 0
+    picture = Image.new("RGB", (sum(tile.width for tile in tiles), height + BAR_HEIGHT))
+    left = 0
     for tile in tiles:
         picture.paste(tile, (left, 0))
         left += tile.width

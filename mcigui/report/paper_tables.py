@@ -7,21 +7,17 @@ from mcigui.io.tables import aligned_text, encode_table
 from mcigui.stats.performance import ENSEMBLE_COLUMNS, FOLD_COLUMNS, Performance
 
 # Mean test balanced accuracy, as far as the paper's text gives it. It does not say which visit its
-# single-timepoint figures for Table 2 are for, so they stand beside both.
+# single-timepoint figures for Table 2 are for, so they are listed for both.
 PAPER = {
-    **{
-        (blocks, visit, ""): f"{figure} (visit not stated)"
-        for blocks, figure in (
-            ("sequential", "0.860"),
-            ("wide_residual", "0.840"),
-            ("bottleneck", "0.727"),
-        )
-        for visit in ("baseline", "followup")
-    },
-    **{
-        (b, "siamese_subtract", ""): "under 0.65"
-        for b in ("sequential", "wide_residual", "bottleneck")
-    },
+    ("sequential", "baseline", ""): "0.860 (visit not stated)",
+    ("sequential", "followup", ""): "0.860 (visit not stated)",
+    ("wide_residual", "baseline", ""): "0.840 (visit not stated)",
+    ("wide_residual", "followup", ""): "0.840 (visit not stated)",
+    ("bottleneck", "baseline", ""): "0.727 (visit not stated)",
+    ("bottleneck", "followup", ""): "0.727 (visit not stated)",
+    ("sequential", "siamese_subtract", ""): "under 0.65",
+    ("wide_residual", "siamese_subtract", ""): "under 0.65",
+    ("bottleneck", "siamese_subtract", ""): "under 0.65",
     ("sequential", "twin", ""): "0.876",
     ("wide_residual", "twin", ""): "0.887",
     ("bottleneck", "twin", ""): "0.800",
@@ -54,8 +50,8 @@ def paper_table(entries: Sequence[TableLine]) -> tuple[bytes, str]:
     table = encode_table(
         (*names, *numbers[0], "paper_test_balanced_accuracy"),
         [
-            (*key[:named], *own.values(), PAPER.get(key))
-            for key, own in zip(keys, numbers, strict=True)
+            (*key[:named], *row.values(), PAPER.get(key))
+            for key, row in zip(keys, numbers, strict=True)
         ],
     )
     return table, aligned_text(
