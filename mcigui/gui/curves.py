@@ -10,7 +10,7 @@ COLOURS = ("#4cc9f0", "#f9a03f", "#80ed99", "#f284b6", "#c8b6ff", "#ffe66d")
 
 
 class Curves(pg.GraphicsLayoutWidget):
-    """The folds of the network that is being trained."""
+    """Loss and AUC by epoch, for each fold of the network that is being trained."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
@@ -31,7 +31,11 @@ class Curves(pg.GraphicsLayoutWidget):
     def show_fold(self, name: str, history: list[Epoch]) -> None:
         """`name` is "fold 2" or, in a study, "sequential_twin, fold 2"."""
         network = name.rpartition(", ")[0]
-        self.folds = {n: h for n, h in self.folds.items() if n.rpartition(", ")[0] == network}
+        self.folds = {
+            fold: epochs
+            for fold, epochs in self.folds.items()
+            if fold.rpartition(", ")[0] == network
+        }
         self.folds[name] = history
         self._draw()
 
@@ -39,7 +43,8 @@ class Curves(pg.GraphicsLayoutWidget):
         self.loss.clear()
         self.auc.clear()
         for number, (name, history) in enumerate(self.folds.items()):
-            epochs, colour = [e.number for e in history], COLOURS[number % len(COLOURS)]
+            epochs = [e.number for e in history]
+            colour = COLOURS[number % len(COLOURS)]
             dots = {"pen": colour, "symbolBrush": colour, "symbolPen": None, "symbolSize": 4}
             dotted = pg.mkPen(colour, style=Qt.PenStyle.DotLine)
             self.loss.plot(epochs, [e.loss for e in history], pen=dotted)

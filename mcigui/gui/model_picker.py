@@ -36,14 +36,14 @@ class ModelPicker(QDialog):
         layout = QVBoxLayout(self)
         layout.addLayout(in_a_row(self.models, self.card))
         layout.addLayout(
-            in_a_row(button("Another…", "folder-open-outline", self._browse), self.buttons)
+            in_a_row(button("Browse…", "folder-open-outline", self._browse), self.buttons)
         )
         for folder in (STARTER, STARTER / SINGLE_SCAN, *known, current or STARTER):
             self.add(folder)
 
     @property
     def chosen(self) -> Path | None:
-        """`None` is the starter."""
+        """The selected model's folder, or `None` for the starter."""
         folder = self._folders[self.models.currentRow()]
         return None if folder == STARTER else folder
 
@@ -55,7 +55,7 @@ class ModelPicker(QDialog):
         self.models.setCurrentRow(self._folders.index(folder))
 
     def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "A model's folder"):
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a model's folder"):
             self.add(Path(folder))
 
     def _show_card(self, row: int) -> None:

@@ -16,10 +16,8 @@ class StatusBar(QStatusBar):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._advice = ""
-        self.stage, self.device = (
-            paragraph(DISCLAIMER),
-            with_tip(QLabel(), "What computes the scores"),
-        )
+        self.stage = paragraph(DISCLAIMER)
+        self.device = with_tip(QLabel(), "The device that computes the scores")
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedWidth(220)
         self.cancel = button("Cancel", "close", jobs.cancel, "Esc")

@@ -28,12 +28,14 @@ def apply_theme(theme: object, window: QWidget) -> None:
     """`theme` is "light", "dark" or "system"."""
     system_is_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     dark = theme == "dark" or (theme == "system" and system_is_dark)
-    palette = QPalette(QColor(COLOURS[Role.Button,][dark]), QColor(COLOURS[Role.Window,][dark]))
+    shade = 1 if dark else 0
+    button, background = COLOURS[(Role.Button,)][shade], COLOURS[(Role.Window,)][shade]
+    palette = QPalette(QColor(button), QColor(background))
     for roles, shades in COLOURS.items():
         for role in roles:
-            palette.setColor(role, QColor(shades[dark]))
+            palette.setColor(role, QColor(shades[shade]))
     for role in (Role.WindowText, Role.Text, Role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(DISABLED[dark]))
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(DISABLED[shade]))
     if QApplication.style().name() != "fusion":  # native styles ignore a palette
         QApplication.setStyle("fusion")
     QApplication.setPalette(palette)

@@ -1,4 +1,4 @@
-"""The first screen: what there is to do."""
+"""The first screen: the ways to start, and recently opened results."""
 
 from collections.abc import Mapping
 
@@ -23,11 +23,13 @@ class Welcome(QWidget):
     def __init__(self, commands: Mapping[str, QAction], preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
-        self.recent, self._heading = QListWidget(), paragraph("Recent", 11)
+        self.recent = QListWidget()
+        self._heading = paragraph("Recent", 11)
         self.recent.itemActivated.connect(
             lambda item: self.recent_chosen.emit(preferences.recent[self.recent.row(item)])
         )
-        grid = QGridLayout(middle := QWidget(maximumWidth=640, minimumWidth=620))
+        middle = QWidget(maximumWidth=640, minimumWidth=620)
+        grid = QGridLayout(middle)
         grid.setSpacing(12)
         grid.setColumnStretch(1, 1)
         grid.addWidget(paragraph("See what changed between two brain scans", 16), 0, 0, 1, 2)

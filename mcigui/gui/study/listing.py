@@ -26,7 +26,7 @@ class Field:
     value: Callable[[Any], Any]
     width: int
     format: str = ""
-    """For a number."""
+    """The format specification of a numeric column; empty for a text column."""
 
     def text(self, item: object) -> str:
         value = self.value(item)
@@ -34,7 +34,7 @@ class Field:
 
 
 class Listing(QAbstractTableModel):
-    """Items have a `subject`, by which they are replaced. A selection follows its item."""
+    """A table model whose items are keyed by their `subject`. A selection survives re-sorting."""
 
     def __init__(self, fields: Sequence[Field]) -> None:
         super().__init__()
@@ -57,10 +57,16 @@ class Listing(QAbstractTableModel):
     def update(self, items: Iterable[Any]) -> None:
         self.items |= {item.subject: item for item in items}
         self.layoutAboutToBeChanged.emit()
-        held, before, self.shown = self.persistentIndexList(), self.shown, self._arranged()
-        places = {item.subject: row for row, item in enumerate(self.shown)} if held else {}
-        moved = [self.index(places.get(before[i.row()].subject, -1), i.column()) for i in held]
-        self.changePersistentIndexList(held, moved)
+        old_indices = self.persistentIndexList()  # such as the selection
+        previously_shown = self.shown
+        self.shown = self._arranged()
+        new_indices = []
+        if old_indices:
+            rows = {item.subject: row for row, item in enumerate(self.shown)}
+            for index in old_indices:
+                subject = previously_shown[index.row()].subject
+                new_indices.append(self.index(rows.get(subject, -1), index.column()))
+        self.changePersistentIndexList(old_indices, new_indices)
         self.layoutChanged.emit()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:

@@ -1,1 +1,1 @@
-"""The viewer: slices and 3D, drawn from a `Scene` as a `View` says."""
+"""The viewer: slices and 3D. A `Scene` holds what is drawn, and a `View` the user's settings."""

@@ -34,7 +34,10 @@ QUIET = {"reset_camera": False, "render": False}
 
 
 def why_no_3d() -> str:
-    """VTK ends the process where it cannot get a context, so Qt is asked first."""
+    """The reason why 3D is unavailable, or an empty string if it is available.
+
+    VTK ends the process if it cannot get an OpenGL context, so this tries one through Qt first.
+    """
     context = QOpenGLContext()
     if QGuiApplication.platformName() in ("offscreen", "minimal") or not context.create():
         return "3D is off, since this display has no OpenGL. On Linux, Mesa provides it."
@@ -44,14 +47,14 @@ def why_no_3d() -> str:
 
 
 class Brain3D(QtInteractor):
-    """Its actors are made once and given new meshes, so that their shaders are compiled once."""
+    """The 3D view. It reuses its actors for new meshes, so that shaders are compiled only once."""
 
     changed = Signal(object)
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent, auto_update=False, multi_samples=0)
-        self.setAcceptDrops(False)  # dropped scans are the window's
-        # Or Qt would make the whole window anew, and from then on draw all of it through OpenGL.
+        self.setAcceptDrops(False)  # the main window handles dropped scans
+        # Without this, Qt recreates the whole window and then draws all of it through OpenGL.
         self.setAttribute(Qt.WidgetAttribute.WA_NativeWindow)
         self.set_background("black")
         self._plane, self._view = vtkPlane(), View()
@@ -129,8 +132,9 @@ class Brain3D(QtInteractor):
                 return
 
     def _draw_map(self, values: Volume | None, view: View) -> None:
-        """As a volume, or as a faint shell at the threshold around a solid core."""
-        scale, floor = view.scale, max(view.threshold, 0.02)
+        """Draw the map as a volume, or as a faint shell at the threshold around a solid core."""
+        scale = view.scale
+        floor = max(view.threshold, 0.02)
         self.remove_actor("volume", **QUIET)
         for name in ("heat", "core"):
             self._parts[name].visibility = values is not None and not view.as_volume
@@ -144,26 +148,26 @@ class Brain3D(QtInteractor):
             volume.prop.apply_lookup_table(table)
             volume.prop.opacity_unit_distance, volume.prop.interpolation_type = 6, "linear"
             return
-        image, peak = as_image(values), min(float(np.abs(values.data).max()) / scale.high, 1)
+        image = as_image(values)
+        peak = min(float(np.abs(values.data).max()) / scale.high, 1)
         for name, level, strength in (
             ("heat", floor, 0.5),
             ("core", max((floor + peak) / 2, floor), 1.5),
         ):
             levels = [level * end for end in (scale.low, scale.high) if end]
-            shell, actor = (
-                image.contour(levels, method="flying_edges", compute_normals=True),
-                self._parts[name],
-            )
-            actor.visibility, actor.prop.opacity = (
-                shell.n_points > 0,
-                min(strength * view.opacity, 1),
-            )
-            actor.mapper.dataset, actor.mapper.lookup_table = shell, table
-            actor.mapper.scalar_range, actor.mapper.scalar_visibility = table.scalar_range, True
+            shell = image.contour(levels, method="flying_edges", compute_normals=True)
+            actor = self._parts[name]
+            actor.visibility = shell.n_points > 0
+            actor.prop.opacity = min(strength * view.opacity, 1)
+            actor.mapper.dataset = shell
+            actor.mapper.lookup_table = table
+            actor.mapper.scalar_range = table.scalar_range
+            actor.mapper.scalar_visibility = True
 
     def _place(self, view: View) -> None:
-        """The clipping plane passes through the cursor, and removes the side nearer the camera."""
-        self._view, self.marker.position = view, view.cursor_mm
+        """Move the marker and the clipping plane to the cursor. The camera's side is cut away."""
+        self._view = view
+        self.marker.position = view.cursor_mm
         self._parts["brain"].prop.culling = "back" if view.clip_axis is None else "none"
         for name, actor in self.actors.items():
             if name in (*self._parts, "volume"):

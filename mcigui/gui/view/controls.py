@@ -1,4 +1,4 @@
-"""The viewer's controls. They ask for changes to the `View`, and show the one that holds."""
+"""The viewer's controls. They emit changes to the `View`, and display the current one."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -60,10 +60,14 @@ class Controls(QWidget):
 
     def offer(self, scene: Scene) -> dict[str, list[str]]:
         """Grey out what this result lacks, and return what is left."""
-        pair, any_brain = len(scene.brains) > 1, bool(scene.brains)
-        has = dict.fromkeys(("both", "lightbox", "heatmap"), any_brain) | {
-            "flicker": pair,
-            "difference": pair,
+        has_brain = bool(scene.brains)
+        has_pair = len(scene.brains) > 1
+        has = {
+            "both": has_brain,
+            "lightbox": has_brain,
+            "heatmap": has_brain,
+            "flicker": has_pair,
+            "difference": has_pair,
             "original": bool(scene.originals),
             "change": scene.result.change_map is not None,
             "none": True,
@@ -115,12 +119,14 @@ class ColourBar(QWidget):
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        view, scale, half = self._view, self._view.scale, self.height() // 2
+        view, scale = self._view, self._view.scale
+        half = self.height() // 2
         if view.overlay == "none":
             return
         colours = scale.colours(view.threshold, 1).tobytes()
         with QPainter(self) as painter:
-            painter.fillRect(strip := QRect(0, 2, self.width(), half - 3), Qt.GlobalColor.black)
+            strip = QRect(0, 2, self.width(), half - 3)
+            painter.fillRect(strip, Qt.GlobalColor.black)
             painter.drawImage(strip, QImage(colours, 256, 1, QImage.Format.Format_RGBA8888))
             align = Qt.AlignmentFlag
             for text, place in (

@@ -17,7 +17,8 @@ FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".pdf": "PDF"}
 
 def render_figure(viewer: Viewer) -> Image.Image:
     """The slices and the 3D view over the colour bar, drawn afresh at the figure's resolution."""
-    width, brain = round(WIDTH_MM / 25.4 * DPI), viewer.brain
+    width = round(WIDTH_MM / 25.4 * DPI)
+    brain = viewer.brain
     if brain and not (brain.isVisible() and brain.width() > 50):
         brain = None
     scale = width / (viewer.slices.width() + (brain.width() if brain else 0))
@@ -26,10 +27,9 @@ def render_figure(viewer: Viewer) -> Image.Image:
     figure.paste(slices)
     figure.paste(bar, ((width - bar.width) // 2, slices.height))
     if viewer.scene and viewer.scene.result.simulated:
-        font, corner = (
-            ImageFont.load_default(bar.height // 3),
-            (bar.height // 3, slices.height + bar.height // 3),
-        )
+        text_size = bar.height // 3
+        font = ImageFont.load_default(text_size)
+        corner = (text_size, slices.height + text_size)
         ImageDraw.Draw(figure).text(corner, "SIMULATED DATA", "#d9480f", font)
     if brain:
         viewer.draw_3d()

@@ -19,7 +19,7 @@ Button, Key = Qt.MouseButton, Qt.KeyboardModifier
 
 
 class Plane(pg.ViewBox):
-    """Its coordinates are voxel indices."""
+    """A slice with its map, outlines and cursor. Its coordinates are voxel indices."""
 
     changed = Signal(object)
     """The fields of the `View` that the user has changed."""
@@ -45,7 +45,8 @@ class Plane(pg.ViewBox):
 
     def draw(self, column: Column, axis: int, view: View, colours: Array) -> None:
         self._column, self._axis, self._view = column, axis, view
-        index, (across, up) = column.index(view.cursor_mm), self._others
+        index = column.index(view.cursor_mm)
+        across, up = self._others
         mirrored = view.radiological and across == 0
         self.anatomy.setImage(self._cut(column.anatomy.data), levels=view.levels)
         self.heat.setVisible(column.map is not None)
@@ -54,19 +55,18 @@ class Plane(pg.ViewBox):
             self.heat.setImage(self._cut(column.map.data), levels=limits, lut=colours)
         edges = np.zeros((2, 0)) if column.outlined is None else _edges(self._cut(column.outlined))
         self.outlines.setData(*edges, connect="pairs")
-        for line, own in zip(self._lines, (across, up), strict=True):
-            line.setValue(index[own])
+        for line, line_axis in zip(self._lines, (across, up), strict=True):
+            line.setValue(index[line_axis])
             line.setVisible(not self._is_lightbox)
 
-        for item, letter in zip(
-            self.letters, SIDE_LETTERS[across][:: -1 if mirrored else 1], strict=True
-        ):
+        side_letters = SIDE_LETTERS[across][::-1] if mirrored else SIDE_LETTERS[across]
+        for item, letter in zip(self.letters, side_letters, strict=True):
             item.setText(letter)
-        at = view.cursor_mm[axis]
-        side = " (left)" if at < -0.5 else " (right)" if at > 0.5 else ""
-        self.place.setText(
-            "" if self._is_lightbox else f"{'xyz'[axis]} = {at:.0f}{side * (axis == 0)}"
-        )
+        position_mm = view.cursor_mm[axis]
+        caption = f"{'xyz'[axis]} = {position_mm:.0f}"
+        if axis == 0 and abs(position_mm) > 0.5:
+            caption += " (left)" if position_mm < 0 else " (right)"
+        self.place.setText("" if self._is_lightbox else caption)
 
         spacing = column.anatomy.grid.spacing_mm[[across, up]]
         size = np.array(self.anatomy.image.shape, float)
@@ -82,16 +82,16 @@ class Plane(pg.ViewBox):
             self._change(cursor_mm=self._column.mni_mm(index))
 
     def zoom_by(self, factor: float) -> None:
-        """About the cursor, which keeps its place on the screen."""
+        """Zoom about the cursor, which keeps its place on the screen."""
         view, column = self._view, self._column
         if column is None:
             return
-        zoom, pan = float(np.clip(view.zoom * factor, *ZOOM_LIMITS)), np.array(view.pan_mm)
+        zoom = float(np.clip(view.zoom * factor, *ZOOM_LIMITS))
+        pan = np.array(view.pan_mm)
         if not self._is_lightbox:
             grid = column.anatomy.grid
-            cursor = (
-                column.index(view.cursor_mm) - (np.array(grid.shape) - 1) / 2
-            ) * grid.spacing_mm
+            centre = (np.array(grid.shape) - 1) / 2
+            cursor = (column.index(view.cursor_mm) - centre) * grid.spacing_mm
             pan = cursor + (pan - cursor) * view.zoom / zoom
         self._change(zoom=zoom, pan_mm=tuple(pan))
 
@@ -104,7 +104,8 @@ class Plane(pg.ViewBox):
         event.accept()
         now, before = (self.mapSceneToView(p) for p in (event.scenePos(), event.lastScenePos()))
         if event.button() == Button.RightButton:
-            moved, (low, high) = (event.scenePos() - event.lastScenePos()) / 400, self._view.levels
+            moved = (event.scenePos() - event.lastScenePos()) / 400
+            low, high = self._view.levels
             half = max((high - low) / 2 + moved.x(), 0.02)
             level = float(np.clip((low + high) / 2 + moved.y(), 0, 1.5))
             self._change(levels=(max(level - half, 0), min(level + half, 1.5)))
@@ -132,15 +133,17 @@ class Plane(pg.ViewBox):
         return self._view.layout == "lightbox"
 
     def _tiles(self) -> Array:
-        """The slice in each place of the lightbox. They move with the cursor, whose own is one."""
+        """The slice index of each lightbox tile, evenly spaced from the cursor's slice."""
         assert self._column is not None
-        count, (across, down) = self._column.anatomy.data.shape[self._axis], LIGHTBOX
+        count = self._column.anatomy.data.shape[self._axis]
+        across, down = LIGHTBOX
         gap = max(round(count * np.ptp(LIGHTBOX_SPAN) / (across * down)), 1)
         first = round(count * LIGHTBOX_SPAN[0])
         first += (self._column.index(self._view.cursor_mm)[self._axis] - first) % gap
         tiles = np.minimum(first + gap * np.arange(across * down), count - 1)
         tiles = tiles.reshape(down, across)[::-1].T
-        return tiles[::-1] if self._view.radiological and self._axis else tiles
+        mirrored = self._view.radiological and self._axis != 0
+        return tiles[::-1] if mirrored else tiles
 
     def _cut(self, data: Array) -> Array:
         assert self._column is not None
@@ -155,9 +158,9 @@ class Plane(pg.ViewBox):
             index[others] = round(point.x()), round(point.y())
             if self._is_lightbox:
                 size = np.array(column.anatomy.data.shape)[others]
-                tile, index[others] = np.divmod(
-                    np.clip(index[others], 0, size * LIGHTBOX - 1), size
-                )
+                in_lightbox = np.clip(index[others], 0, size * LIGHTBOX - 1)
+                tile, in_tile = np.divmod(in_lightbox, size)
+                index[others] = in_tile
                 index[self._axis] = self._tiles()[tuple(tile)]
             self._change(cursor_mm=column.mni_mm(index))
 

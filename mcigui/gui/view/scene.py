@@ -58,7 +58,9 @@ class Scene:
             Column(TIMEPOINT_WORDS[visit], brain, self.map_for(visit, view), atlas)
             for visit, brain in self.brains.items()
         ]
-        return [columns[-view.flickered]] if view.layout == "flicker" and columns else columns
+        if view.layout == "flicker" and columns:
+            return [columns[-1] if view.flickered else columns[0]]
+        return columns
 
     def readout(self, view: View) -> str:
         """The coordinate, the atlas's region and every value under the cursor."""
@@ -76,9 +78,13 @@ class Scene:
 
 
 def build_scene(result: Result) -> Scene:
-    """Where the visits were aligned with each other, it is those that are shown."""
-    brains = {v: brain for v, part in result.visits.items() if (brain := part.aligned or part.mni)}
-    originals, difference = [], None
+    """Prepare a result for drawing, with the visits aligned to each other where it has those."""
+    brains = {}
+    for visit, part in result.visits.items():
+        if brain := part.aligned or part.mni:
+            brains[visit] = brain
+    originals = []
+    difference = None
     for visit, part in result.visits.items():
         if part.head and part.to_scan:
             inside = part.mask.data > 127 if part.mask else None

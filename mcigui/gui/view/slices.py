@@ -31,16 +31,17 @@ class Slices(pg.GraphicsLayoutWidget):
         self._axis = View.axis
 
     def draw(self, columns: list[Column], view: View) -> None:
-        axes, self._axis = [view.axis] if view.layout == "lightbox" else range(3), view.axis
+        self._axis = view.axis
+        axes = [view.axis] if view.layout == "lightbox" else range(3)
         shown = [(column, axis) for column in range(len(columns)) for axis in axes]
         if shown != self._shown:
             self._arrange(shown)
         colours = view.scale.colours(view.threshold, view.opacity)
         for column, axis in shown:
             self.planes[column, axis].draw(columns[column], axis, view, colours)
-        for title, own in zip(self._titles, columns, strict=False):
-            if title.text != own.title:
-                title.setText(own.title)
+        for label, content in zip(self._titles, columns, strict=False):
+            if label.text != content.title:
+                label.setText(content.title)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         plane, key = self.planes[0, self._axis], Key(event.key())
@@ -54,13 +55,19 @@ class Slices(pg.GraphicsLayoutWidget):
     def _arrange(self, shown: list[tuple[int, int]]) -> None:
         self._shown = shown
         self.ci.clear()
-        alone = len(shown) == 3  # one column has room for two planes in a row
+        # A single column of three planes is spread over two: sagittal and coronal above axial.
+        alone = len(shown) == 3
         for column, axis in shown:
-            place = divmod(axis + 2, 2) if alone else (axis + 1, column)
-            self.addItem(self.planes[column, axis], *place, colspan=1 + (alone and axis == 2))
+            plane = self.planes[column, axis]
+            if not alone:
+                self.addItem(plane, axis + 1, column)
+            elif axis == 2:
+                self.addItem(plane, 2, 0, colspan=2)
+            else:
+                self.addItem(plane, 1, axis)
         for column in {column for column, _ in shown}:
-            self.addItem(self._titles[column], 0, column, colspan=1 + alone)
+            self.addItem(self._titles[column], 0, column, colspan=2 if alone else 1)
         for column in range(2):
             used = column == 0 or len(shown) > 1
-            self.ci.layout.setColumnStretchFactor(column, int(used))
-            self.ci.layout.setColumnPreferredWidth(column, 100 * used)
+            self.ci.layout.setColumnStretchFactor(column, 1 if used else 0)
+            self.ci.layout.setColumnPreferredWidth(column, 100 if used else 0)

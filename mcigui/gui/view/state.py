@@ -17,7 +17,7 @@ class View:
     cursor_mm: Point = LEFT_HIPPOCAMPUS_MM
     layout: Layout = "both"
     axis: int = 2
-    """Across which the keys step and the lightbox cuts: that of the plane last used."""
+    """The axis of the plane last used. The arrow keys step along it, and the lightbox slices it."""
     flickered: bool = False
     zoom: float = 1.0
     pan_mm: Point = (0.0, 0.0, 0.0)

@@ -27,7 +27,7 @@ class Viewer(QWidget):
         self._settings = settings
         self.scene: Scene | None = None
         self._offered: dict[str, list[str]] = {}
-        # What the user chose comes back after a result that lacks it.
+        # The user's choices are kept while a result cannot show them, and restored when one can.
         self._wanted: dict[str, str] = {"layout": View.layout, "overlay": View.overlay}
         remembered: dict[str, Any] = {n: settings.value(n, False, bool) for n in REMEMBERED}
         self.view = View(**remembered)
@@ -41,7 +41,7 @@ class Viewer(QWidget):
         self.visit.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.camera = with_tip(QComboBox(), "Look at the brain from here")
         self.camera.addItems(list(STANDARD_VIEWS))
-        # The 3D view follows once the slices rest, so that it never slows them.
+        # The 3D view is redrawn only after the slices stop changing, so that it never slows them.
         self._settle = QTimer(self, singleShot=True, interval=SETTLE_MS)
         self._settle.timeout.connect(self.draw_3d)
         self._flicker = QTimer(self, interval=FLICKER_MS)
@@ -64,24 +64,19 @@ class Viewer(QWidget):
                 self.visit.addItem(TIMEPOINT_WORDS[visit], visit)
                 if scene.result.visits[visit].heatmap:
                     self.visit.setCurrentIndex(self.visit.count() - 1)
-        if self.brain:  # never the last person's brain beside this one's slices
+        if self.brain:  # do not show the previous person's brain beside the new slices
             self.brain.hide_parts()
-        self._draw(
-            replace(
-                self.view,
-                **{
-                    field: wanted if wanted in own else own[0]  # type: ignore[arg-type]
-                    for field, wanted in self._wanted.items()
-                    if (own := self._offered[field])
-                },
-            ),
-            with_3d=True,
-        )
+        fields: dict[str, Any] = {}
+        for field, wanted in self._wanted.items():
+            if choices := self._offered[field]:
+                fields[field] = wanted if wanted in choices else choices[0]
+        self._draw(replace(self.view, **fields), with_3d=True)
 
     def change(self, **fields: Any) -> None:
         """Set fields of the `View`, and draw it."""
-        if any(fields[name] not in own for name, own in self._offered.items() if name in fields):
-            return
+        for name, choices in self._offered.items():
+            if name in fields and fields[name] not in choices:
+                return
         self._wanted |= {name: fields[name] for name in self._wanted if name in fields}
         with_3d = bool(fields.keys() - {*FRAMING, "axis", "flickered", "layout"})
         self._draw(replace(self.view, **fields), with_3d)
@@ -93,8 +88,11 @@ class Viewer(QWidget):
             view = replace(view, zoom=View.zoom, pan_mm=View.pan_mm)
         self.view = view
         self.controls.show_view(view)
-        if (view.layout == "flicker") != self._flicker.isActive():
-            self._flicker.start() if view.layout == "flicker" else self._flicker.stop()
+        flickering = view.layout == "flicker"
+        if flickering and not self._flicker.isActive():
+            self._flicker.start()
+        elif not flickering and self._flicker.isActive():
+            self._flicker.stop()
         if self.scene:
             self.slices.draw(self.scene.columns(view), view)
             self.readout.setText(self.scene.readout(view))
@@ -111,7 +109,7 @@ class Viewer(QWidget):
         self.change(**{name: getattr(View, name) for name in FRAMING})
 
     def release(self) -> None:
-        """VTK must let go of its context before Qt destroys it."""
+        """Save the settings, and close VTK's OpenGL context before Qt destroys the widget."""
         for name in REMEMBERED:
             self._settings.setValue(name, getattr(self.view, name))
         self._settings.setValue("viewer_split", self.split.saveState())
@@ -128,19 +126,28 @@ class Viewer(QWidget):
             self.change(flickered=not self.view.flickered)
 
     def _lay_out(self) -> None:
-        own, self.split = self.controls, QSplitter()
+        controls = self.controls
+        self.split = QSplitter()
         reset = button("", "fit-to-screen-outline", self.reset, "Reset zoom, pan and contrast (R)")
-        flat = in_a_row(
-            own.layouts, own.axis, own.radiological, own.outlines, reset, "Contrast", own.levels
+        slices_row = in_a_row(
+            controls.layouts,
+            controls.axis,
+            controls.radiological,
+            controls.outlines,
+            reset,
+            "Contrast",
+            controls.levels,
         )
-        solid = in_a_row(self.visit, self.camera, own.clip, own.as_volume, None)
-        for row, picture in ((flat, self.slices), (solid, self.brain or paragraph(self.no_3d))):
-            column = QVBoxLayout(pane := QWidget())
+        brain_row = in_a_row(self.visit, self.camera, controls.clip, controls.as_volume, None)
+        brain_view = self.brain or paragraph(self.no_3d)
+        for row, picture in ((slices_row, self.slices), (brain_row, brain_view)):
+            pane = QWidget()
+            column = QVBoxLayout(pane)
             column.setContentsMargins(0, 0, 0, 0)
             column.addLayout(row)
             column.addWidget(picture, 1)
             self.split.addWidget(pane)
-        for widget in (self.visit, self.camera, own.clip, own.as_volume):
+        for widget in (self.visit, self.camera, controls.clip, controls.as_volume):
             widget.setVisible(self.brain is not None)
         self.split.setSizes([1200, 900 if self.brain else 200])
         if state := self._settings.value("viewer_split"):
@@ -150,7 +157,14 @@ class Viewer(QWidget):
         layout.addWidget(self.split, 1)
         layout.addWidget(self.readout)
         layout.addLayout(
-            in_a_row(own.overlays, own.bar, " Threshold", own.threshold, " Opacity", own.opacity)
+            in_a_row(
+                controls.overlays,
+                controls.bar,
+                " Threshold",
+                controls.threshold,
+                " Opacity",
+                controls.opacity,
+            )
         )
 
     def _add_keys(self) -> None:
