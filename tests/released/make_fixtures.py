@@ -37,9 +37,9 @@ def write_fixtures(scans: Path, out: Path) -> None:
     mcigui.batch(scans / "manifest.csv", out / "batch", workers=1)
     mcigui.review(out / "batch", {"pair": "accepted", "lone": "rejected"})
 
-    table = write_download(scans / "adni", example_head(), 4)
+    table = write_download(scans / "adni", example_head(), 3)
     mcigui.build_cohorts(scans / "adni", out=out / "cohorts", table=table)
-    options = {"visits": "twin", "folds": 2, "width": 1 / 32, "epochs": 12}
+    options = {"visits": "twin", "folds": 2, "width": 1 / 32, "epochs": 3}
     mcigui.train(out / "cohorts/ad_cn.csv", "AD", "CN", out / "network", **options)
     for cohort in (out / "cohorts").glob("*.csv"):
         cohort.write_bytes(cohort.read_bytes().replace(bytes(scans / "adni"), b"/data"))
@@ -62,7 +62,7 @@ def write_fixtures(scans: Path, out: Path) -> None:
 
 
 def anonymous(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
 if __name__ == "__main__":
