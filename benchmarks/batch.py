@@ -36,7 +36,10 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ.update(MCIGUI_CACHE_DIR=scratch, MCIGUI_CACHE_GB="0")
         pairs, folder = write_pairs(Path(scratch, "scans"), max(sizes)), Path(scratch)
-        looped = [run("score", *pair, "--months", 12, "--out", folder / f"loop{n}") for n, pair in enumerate(pairs[:LOOPED])]
+        looped = [
+            run("score", *pair, "--months", 12, "--out", folder / f"loop{n}")
+            for n, pair in enumerate(pairs[:LOOPED])
+        ]
         each = sum(seconds for seconds, _ in looped) / len(looped)
         rows = [
             (

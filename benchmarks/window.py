@@ -79,8 +79,10 @@ def warm(window: MainWindow) -> tuple[str, str]:
 
 
 def scoring(window: MainWindow, pair) -> tuple[str, str]:
-    figures = watched(lambda: window.scoring.open_scans(*pair), lambda: not window.jobs.current)
-    assert window.scoring.result.score is not None
+    tab = window.scoring
+    figures = watched(lambda: tab.open_scans(*pair, months=12), lambda: not window.jobs.current)
+    assert tab.result.status != "failed"
+    tab.unsaved = False  # so that the window does not ask
     return figures
 
 

@@ -153,10 +153,15 @@ def claimed(folder: Path) -> Iterator[None]:
     """Make an output folder and hold it for one run. A second run on it is refused."""
     make_folder(folder)
     with locked(folder / RUN_LOCK, wait_seconds=0.5):
-        with _reporting(folder):
-            for partial in folder.glob(PARTIAL_FILES):  # left by a run that was killed
-                partial.unlink(missing_ok=True)
+        remove_partial_files(folder)
         yield
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Those left by a run that was killed."""
+    with _reporting(folder):
+        for partial in folder.glob(PARTIAL_FILES):
+            partial.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from mcigui.batches import store
 from mcigui.batches.plan import Entry
 from mcigui.batches.rows import Row
 from mcigui.batches.subject import OUT_OF_REACH, RETRY, digest
-from mcigui.outputs import digest_of
+from mcigui.outputs import digest_of, remove_partial_files
 from mcigui.parallel import each
 from mcigui.progress import Progress
 from mcigui.scoring.folder import USUAL_FILES, ResultFolder
@@ -64,6 +64,7 @@ def sort_out(
         progress("Checking earlier results", 0)
         if row:
             rows[entry.subject] = row
+            remove_partial_files(folder.files.path)
             continue
         folder.files.check(USUAL_FILES)
         waiting.append(entry)

@@ -12,7 +12,7 @@ from mcigui.cohorts.cohort_file import HEADINGS
 from mcigui.cohorts.rules import Label, LeftOut, Person, Placed, place
 from mcigui.errors import InputError, WouldOverwrite
 from mcigui.files import encode_json
-from mcigui.outputs import OutputFolder, claimed
+from mcigui.outputs import KEPT, OutputFolder, claimed
 from mcigui.scans.read import PathLike
 from mcigui.tables import aligned_text, encode_table
 
@@ -67,6 +67,7 @@ def build_cohorts(
     """Write ad_cn.csv, mci.csv and left_out.csv. Only an ADNI `folder` needs a `table`."""
     if horizon_years not in HORIZONS:
         raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
+    _refuse_earlier_cohorts(out := Path(out), overwrite)
     placed, left_out = [], {}
     for person in _people(Path(folder).absolute(), table, columns or {}):
         try:
@@ -80,13 +81,15 @@ def build_cohorts(
         rows = [_row(p) for p in placed if p.label in labels]
         files[name] = encode_table((*HEADINGS, "age", "sex", "mmse"), rows)
     files["left_out.csv"] = encode_table(("subject", "reason"), left_out.items())
-    with claimed(out := Path(out)):
-        if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
-            raise WouldOverwrite(
-                f"{out}: it already holds cohorts, kept unless you overwrite them."
-            )
+    with claimed(out):
+        _refuse_earlier_cohorts(out, overwrite)  # another run may have finished meanwhile
         OutputFolder(out, "cohort", overwrite).write(files)
     return Cohorts(out, placed, left_out)
+
+
+def _refuse_earlier_cohorts(out: Path, overwrite: bool) -> None:
+    if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
+        raise WouldOverwrite(f"{out}: it already holds cohorts, and each {KEPT}.")
 
 
 def _people(folder: Path, table: PathLike | None, columns: Mapping[str, str]) -> list[Person]:

@@ -194,7 +194,7 @@ def test_a_dry_run_writes_a_manifest_that_reads_back_and_never_replaces_an_edite
     )
     done = run_cli("batch", root, "--out", out, "--dry-run")
     assert "Left out: x9: it has only one visit." in done.stdout
-    assert {path.name for path in out.iterdir()} == {"manifest.csv", "left_over.csv"}
+    assert {path.name for path in out.glob("[!.]*")} == {"manifest.csv", "left_over.csv"}
     assert mcigui.find_pairs(out / "manifest.csv").chosen == mcigui.find_pairs(root).chosen
     assert "\n'=1," in (out / "manifest.csv").read_text()
     assert mcigui.save_manifest(mcigui.find_pairs(root), out).name == "manifest_2.csv"

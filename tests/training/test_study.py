@@ -84,8 +84,10 @@ def test_a_finished_study_is_not_trained_again_nor_overwritten(out, cohorts):
         cohorts, out, networks=NETWORKS, on_epoch=lambda *epoch: epochs.append(epoch), **OPTIONS
     )
     assert (epochs, (out / "table3.csv").read_text()) == ([], before)
-    with pytest.raises(mcigui.InputError, match="already holds a model"):
+    with pytest.raises(mcigui.WouldOverwrite, match="another study"):
         mcigui.study(cohorts, out, networks=NETWORKS, seed=5, **OPTIONS)
+    with pytest.raises(mcigui.WouldOverwrite, match="already holds a model"):
+        mcigui.study(cohorts, out, networks=NETWORKS, rate=0.01, **OPTIONS)
 
 
 def test_calibration_gives_a_conversion_probability_and_remembers_its_people(
