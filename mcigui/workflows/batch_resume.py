@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcigui.core.output_names import USUAL_FILES
-from mcigui.core.outputs import digest_of
+from mcigui.core.outputs import digest_of, remove_partial_files
 from mcigui.core.progress import Progress
 from mcigui.datasets.plan import PlannedPair
 from mcigui.results import batch_folder
@@ -64,6 +64,7 @@ def sort_out(
         progress("Checking earlier results", 0)
         if row:
             rows[entry.subject] = row
+            remove_partial_files(folder.files.path)
             continue
         folder.files.check(USUAL_FILES)
         waiting.append(entry)

@@ -68,6 +68,7 @@ def build_cohorts(
         raise InputError(f"The horizon must be 2, 3 or 5 years, not {horizon_years}.")
     if not Path(folder).is_dir():
         raise InputError(f"{folder}: there is no such folder.")
+    _refuse_earlier_cohorts(Path(out), overwrite)
     columns_with(columns or {})  # refuses an unknown role before the search
     dataset = read_dataset(folder, columns=columns, progress=progress)
     cohorts = Cohorts(Path(out), [], {})
@@ -84,7 +85,11 @@ def build_cohorts(
         "left_out.csv": encode_table(("subject", "reason"), cohorts.left_out.items()),
     }
     with claimed(cohorts.folder):
-        if not overwrite and any(Path(out, name).exists() for name in (AD_CN_FILE, MCI_FILE)):
-            raise WouldOverwrite(f"{out}: it already holds cohorts, and each {KEPT}.")
+        _refuse_earlier_cohorts(cohorts.folder, overwrite)  # another run may have finished since
         OutputFolder(cohorts.folder, "cohort", overwrite).write(files)
     return cohorts
+
+
+def _refuse_earlier_cohorts(out: Path, overwrite: bool) -> None:
+    if not overwrite and any((out / name).exists() for name in (AD_CN_FILE, MCI_FILE)):
+        raise WouldOverwrite(f"{out}: it already holds cohorts, and each {KEPT}.")
