@@ -15,7 +15,7 @@ def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path
     arguments = tmp_path / "healthy", tmp_path / "model", tmp_path / "work"
     card = mcigui.build_starter(*arguments, credit="the template", repeats=1, epochs=1)
     assert "from 3 people for training and 3 pairs from 1 people" in card.training_data
-    result = mcigui.score(*pair, model=tmp_path / "model")
+    result = mcigui.score(*pair, months=12, model=tmp_path / "model")
     assert result.score_kind == "atrophy_pattern"
     assert 0 <= result.score <= 1
     assert mcigui.score(pair[0], model=tmp_path / "model").card.architecture.visits == "baseline"
