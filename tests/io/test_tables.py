@@ -4,6 +4,7 @@ import time
 import zipfile
 from datetime import date, datetime
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,6 +97,48 @@ def test_written_text_comes_back(tmp_path_factory, texts, kind):
 def test_true_minus_signs_survive(tmp_path, count):
     rows = read(tmp_path / "t.csv", "subject,age_bl\n" + "007,\u22122.25\n" * count)
     assert [row.number("age") for row in rows] == [-2.25] * count
+
+
+@pytest.mark.parametrize(
+    ("encoding", "cell"),
+    [
+        *((encoding, "\u22122.25") for encoding in ("utf-8", "utf-8-sig", "utf-16")),
+        *(("utf-8", cell) for cell in ("µ", "Aβ ≥ 3", "名前")),
+        *(("cp1252", cell) for cell in ("René", "20°", "€3 \u2013 “a”")),
+    ],
+)
+@pytest.mark.parametrize("rows_before", [0, 30_000])
+def test_a_lone_character_is_decoded_wherever_it_is(tmp_path, encoding, cell, rows_before):
+    text = "subject,value\n" + "007,1.25\n" * rows_before + f"008,{cell}"
+    (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+    table = open_table(tmp_path / "t.csv")
+    assert (table.headings, table.rows[-1]) == (["subject", "value"], ["008", cell])
+
+
+def test_a_binary_file_is_refused(tmp_path):
+    (tmp_path / "t.xls").write_bytes(b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(500))
+    with pytest.raises(InputError, match="not a text table"):
+        open_table(tmp_path / "t.xls")
+
+
+def test_a_frame_gives_the_cells_and_lines_of_its_csv(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "subject": ["007", None, "a b"],
+            "value": [1.234, None, -0.5],
+            "count": pd.array([3, None, None], "Int64"),
+            "day": pd.to_datetime(["2020-01-31", None, "2021-02-01"]),
+        }
+    )
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    table, expected = open_table(frame), open_table(tmp_path / "t.csv")
+    assert (table.headings, table.rows, table.lines) == (expected.headings, expected.rows, [2, 4])
+
+
+def test_a_frames_float_is_no_thousand_beside_decimal_commas():
+    table = open_table(pd.DataFrame({"typed": ["2,5"], "computed": [1.234]}))
+    (number,) = read_numbers(table, table.column("computed")).values()
+    assert number.value == 1.234
 
 
 def test_a_workbook_is_written_without_formulas(tmp_path):

@@ -11,7 +11,7 @@ from mcigui.io.tables.table import Table
 
 BOUND = re.compile(r"([<>]=?|[≤≥])\s*")
 SPACED = re.compile(r"[+-]?\d{1,3}([\s'\u2019]\d{3})+([.,]\d+)?")
-EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 SIMPLE = re.compile(r"[+-]?(?=[.,]?\d)\d*([.,])?\d*(e[+-]?\d+)?", re.IGNORECASE)
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
 OTHER_MARK = {".": ",", ",": "."}
@@ -19,7 +19,7 @@ OTHER_MARK = {".": ",", ",": "."}
 
 class Number(NamedTuple):
     value: float
-    """Where it is `unsure`, the value if its mark is a decimal one."""
+    """An `unsure` mark is taken as a decimal mark here."""
     censored: bool = False
     decimal: str = ""
     """The decimal mark that its spelling proves."""
@@ -40,7 +40,7 @@ def read_number(text: str) -> Number | None:
     text = re.sub("[\u2212\u2013]", "-", unicodedata.normalize("NFKC", text))
     if SPACED.fullmatch(text):
         text = re.sub(r"[\s'\u2019]", "", text)
-    if match := EITHER.fullmatch(text):
+    if match := AMBIGUOUS.fullmatch(text):
         return Number(float(text.replace(",", ".")), bool(bound), unsure=match[1])
     if match := SIMPLE.fullmatch(text):
         number = Number(float(text.replace(",", ".")), bool(bound), match[1] or "")
@@ -56,18 +56,19 @@ def read_numbers(table: Table, texts: Iterable[str]) -> dict[str, Number | str]:
     """Each of one column's `texts` as a number, or else as the reason why it is none."""
     numbers = {text: read_number(text) for text in set(texts)}
     found = [number for number in numbers.values() if number]
-    own = {number.decimal for number in found} - {""}
+    column_marks = {number.decimal for number in found} - {""}
     grouped = any(number.grouped for number in found)
 
     def settle(number: Number | None) -> Number | str:
         if number is None:
             return "is not a number"
-        if not number.unsure or number.unsure in own:
+        if not number.unsure or number.unsure in column_marks:
             return number
-        marks = own or _decimal_marks(table)
+        marks = column_marks or _decimal_marks(table)
         if marks == {number.unsure} or (number.unsure == "." and marks != {","}):
             return number
-        # Programs write a decimal point whatever else was typed, so one needs more proof.
+        # Software writes decimal points even into a table with decimal commas, so a point is a
+        # thousands mark only if the column has another number with thousands marks.
         if marks == {OTHER_MARK[number.unsure]} and (number.unsure == "," or grouped):
             return number._replace(value=float(round(number.value * 1000)))
         return (

@@ -51,11 +51,11 @@ def read_table(
     """The rows under the line that has a heading for one role of each `required` group."""
     groups = [[heading for role in group for heading in columns[role]] for group in required]
 
-    def merit(cells: list[str]) -> int | None:
+    def header_score(cells: list[str]) -> int | None:
         found = set(map(plain, cells))
         return 0 if all(found & set(map(plain, group)) for group in groups) else None
 
-    if (table := best_table(source, merit)) is None:
+    if (table := best_table(source, header_score)) is None:
         wanted = "; ".join(" or ".join(group) for group in groups)
         raise InputError(
             f"{table_name(source)}: no line in it has the headings that are needed: {wanted}."

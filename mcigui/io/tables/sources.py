@@ -9,14 +9,13 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
-
 from mcigui.core.errors import InputError
 from mcigui.io.tables.sheets import SheetReading
 
 MAX_BYTES = 200_000_000
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ["utf-8", "windows-1252"]
+"""Tried in turn on a file that has no byte order mark to name UTF-8 or UTF-16."""
 WORKBOOKS = (".xlsx", ".xlsm")
 
 Line = tuple[int, list[str]]
@@ -51,6 +50,8 @@ Reading = TextReading | SheetReading
 
 @contextmanager
 def readings(path: Path) -> Iterator[list[Reading]]:
+    from bs4 import UnicodeDammit  # slow to import
+
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
@@ -58,13 +59,12 @@ def readings(path: Path) -> Iterator[list[Reading]]:
                 visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
                 yield [SheetReading(path.name, sheet) for sheet in visible]
             return
-        matches = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS)
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: it cannot be read ({error.strerror or error}).") from error
-    if not matches:
+    text = UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup
+    if text is None or "\0" in text:  # a binary file, such as xls or sav
         raise InputError(f"{path.name}: it is not a text table; save it as xlsx or CSV in UTF-8.")
-    # The library's favourite for a true minus sign among digits is three letters of cp1252.
-    text = str(min(matches, key=lambda match: match.encoding != "utf_8"))
     yield [TextReading(path.name, text, separator) for separator in SEPARATORS]
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
-from mcigui.io.tables.frames import cells_of
+from mcigui.io.tables.frames import FIRST_LINE, cells_of
 from mcigui.io.tables.sources import Line, Reading, readings
 from mcigui.io.tables.write import FORMULA
 
@@ -65,7 +65,7 @@ class Table:
         return [row[place] for row in self.rows]
 
     def where(self, row: int, heading: str) -> str:
-        """A table with no name is a form, where the heading says it all."""
+        """A cell's place, for messages. Values typed into a form have no table name or line."""
         return f"{self.name}, line {self.lines[row]}, column {heading}" if self.name else heading
 
     def take(self, rows: Sequence[int]) -> "Table":
@@ -101,45 +101,58 @@ def open_table(source: TableSource, expected: Iterable[str] = ()) -> Table:
     return table
 
 
-def best_table(source: TableSource, merit: Callable[[list[str]], int | None]) -> Table | None:
+def best_table(
+    source: TableSource, header_score: Callable[[list[str]], int | None]
+) -> Table | None:
     """The rows under the likeliest header, which settles the separator or the sheet too.
 
-    That is the line with the highest `merit` and then the most names, so a title or a stray comma
-    cannot mislead. A line whose merit is `None` is no header.
+    That is the line with the highest `header_score` and then the most names, so a title or a stray
+    comma cannot mislead. A line whose score is `None` is no header.
     """
     if not isinstance(source, str | os.PathLike):
-        headings, rows = cells_of(source)
-        lines = range(2, len(rows) + 2)  # as they would be in a file, under its header
-        return None if merit(headings) is None else Table(table_name(source), headings, rows, lines)
+        table = _from_frame(source)
+        return None if header_score(list(table.headings)) is None else table
     path = Path(source)
-    with readings(path) as ways:
+    with readings(path) as all_readings:
         candidates = []
-        for order, way in enumerate(ways):
-            top = list(islice(way.lines(), 2 * HEADER_WITHIN))
+        for order, reading in enumerate(all_readings):
+            top = list(islice(reading.lines(), 2 * HEADER_WITHIN))
             for place, line in enumerate(top[:HEADER_WITHIN]):
                 names = {c.strip() for c in line[1] if NAME.fullmatch(c.strip())}
-                if names and (worth := merit(line[1])) is not None:
-                    fits = bool(way.sheet) or _fits(len(names), top[place + 1 :])
-                    candidates.append(((worth, fits, len(names), -order, -place), way, line))
+                if names and (score := header_score(line[1])) is not None:
+                    fits = bool(reading.sheet) or _fits(len(names), top[place + 1 :])
+                    candidates.append(((score, fits, len(names), -order, -place), reading, line))
         if not candidates:
             return None
-        _, way, header = max(candidates, key=lambda candidate: candidate[0])
-        table = _under(path.name, way, header)
+        _, reading, header = max(candidates, key=lambda candidate: candidate[0])
+        table = _rows_under(path.name, reading, header)
     if len({other.sheet for _, other, _ in candidates}) > 1:
-        return replace(table, notes=(f"Of the sheets in {path.name}, only {way.sheet} was read.",))
+        note = f"Of the sheets in {path.name}, only {reading.sheet} was read."
+        return replace(table, notes=(note,))
     return table
 
 
+def _from_frame(frame: "DataFrame") -> Table:
+    """Empty rows are skipped, as they are in a file."""
+    name = table_name(frame)
+    if frame.size > MAX_CELLS:
+        raise InputError(f"{name}: it is past the limit of {MAX_CELLS:,} cells.")
+    headings, rows = cells_of(frame)
+    table = Table(name, headings, rows, range(FIRST_LINE, FIRST_LINE + len(rows)))
+    return table.take([number for number, row in enumerate(rows) if any(row)])
+
+
 def _fits(names: int, below: list[Line]) -> bool:
+    """Whether the rows below a header have a cell for each of its names."""
     widths = Counter(len(cells) for _, cells in below if any(cells))
     return not widths or names <= max(widths)
 
 
-def _under(name: str, way: Reading, header: Line) -> Table:
+def _rows_under(name: str, reading: Reading, header: Line) -> Table:
     headings = [_text(cell) for cell in header[1]]
     width = len(headings)
     rows, lines = [], []
-    for line, raw in way.lines(after=header[0]):
+    for line, raw in reading.lines(after=header[0]):
         cells = [cell and _text(cell) for cell in raw]
         if cells == headings or not any(cells):
             continue
@@ -153,5 +166,6 @@ def _under(name: str, way: Reading, header: Line) -> Table:
 
 
 def _text(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running the cell as a formula."""
     cell = cell.strip()
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell[1:]) else cell
