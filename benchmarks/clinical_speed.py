@@ -36,13 +36,13 @@ def simulated(times: int = 1, overlapping: bool = False) -> Problem:
 
 
 def reference(problem, configurations, held_out):
-    grid = [
+    cell_view = [
         {"svc__C": [c.cost], "svc__gamma": [c.width / problem.predictors]} for c in configurations
     ]
     splits = [(np.delete(problem.people, rows), rows) for rows in held_out]
     pipeline = make_pipeline(StandardScaler(), SVC())
     found = RandomizedSearchCV(
-        pipeline, grid, n_iter=len(grid), scoring="roc_auc", cv=splits, refit=False
+        pipeline, cell_view, n_iter=len(cell_view), scoring="roc_auc", cv=splits, refit=False
     ).fit(problem.values, problem.positive)
     by_cost = dict(
         zip(*map(found.cv_results_.get, ("param_svc__C", "mean_test_score")), strict=True)
@@ -56,9 +56,13 @@ def timed(function, *arguments):
     return result, time.process_time() - cpu, time.perf_counter() - wall
 
 
-def main() -> None:
+def use_one_core() -> None:
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+
+
+def main() -> None:
+    use_one_core()
     threadpool_limits(1)
     rows = []
     for times, overlapping, count in CASES:

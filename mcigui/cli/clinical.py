@@ -1,7 +1,7 @@
 """The commands for tables of clinical predictors."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -9,8 +9,9 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
-from mcigui.cli.training import Model, Negative, Positive
+from mcigui.cli.training import Model, Negative, OtherStudy, Positive
 from mcigui.models.clinical.options import (
+    DEFAULT_HORIZON_YEARS,
     PAPER_CONFIGURATIONS,
     PAPER_FOLDS,
     Codes,
@@ -77,7 +78,7 @@ def train(
     visits: Visits = "first",
     order_by: OrderBy = None,
     preset: Preset = None,
-    horizon_years: Horizon = 3,
+    horizon_years: Horizon = DEFAULT_HORIZON_YEARS,
     codes: CodesOption = None,
     mri: Mri = None,
     network: Network = None,
@@ -89,7 +90,33 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Tune and fit the paper's SVM, and estimate its AUC."""
-    say(f"{_search('train_clinical', locals())}\nWritten to {out}")
+    with progress_bar() as progress:
+        model = mcigui.train_clinical(
+            table,
+            label,
+            positive,
+            negative,
+            out,
+            features=None if features is None else split_list(features),
+            exclude=split_list(exclude or ""),
+            subject=subject,
+            missing_codes=split_list(missing_codes or ""),
+            visits=visits,
+            order_by=order_by,
+            preset=preset,
+            horizon_years=horizon_years,
+            codes=codes,
+            mri=mri,
+            network=network,
+            validation=validation,
+            eliminate=eliminate,
+            configurations=configurations,
+            folds=folds,
+            seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    say(f"{model}\nWritten to {out}")
 
 
 @commands.command()
@@ -101,10 +128,22 @@ def score(
     missing_codes: MissingCodes = None,
     mri: Mri = None,
     network: Network = None,
+    other_study: OtherStudy = False,
     overwrite: Replace = False,
 ) -> None:
     """Score every row of a table."""
-    say(f"{mcigui.score_clinical(**_with_lists(locals()))}\nWritten to {out}")
+    scores = mcigui.score_clinical(
+        table,
+        model,
+        out,
+        subject=subject,
+        missing_codes=split_list(missing_codes or ""),
+        mri=mri,
+        network=network,
+        other_study=other_study,
+        overwrite=overwrite,
+    )
+    say(f"{scores}\nWritten to {out}")
 
 
 @commands.command()
@@ -119,12 +158,29 @@ def evaluate(
     visits: Visits = "first",
     order_by: OrderBy = None,
     preset: Preset = None,
-    horizon_years: Horizon = 3,
+    horizon_years: Horizon = DEFAULT_HORIZON_YEARS,
     mri: Mri = None,
     network: Network = None,
+    other_study: OtherStudy = False,
 ) -> None:
     """Test a model on people whom it has not learnt from, and print the paper's Table 2."""
-    say(str(mcigui.evaluate_clinical(**_with_lists(locals()))))
+    evaluation = mcigui.evaluate_clinical(
+        table,
+        model,
+        label,
+        positive,
+        negative,
+        subject=subject,
+        missing_codes=split_list(missing_codes or ""),
+        visits=visits,
+        order_by=order_by,
+        preset=preset,
+        horizon_years=horizon_years,
+        mri=mri,
+        network=network,
+        other_study=other_study,
+    )
+    say(str(evaluation))
 
 
 @commands.command()
@@ -142,14 +198,36 @@ def compare(
     visits: Visits = "first",
     order_by: OrderBy = None,
     preset: Preset = None,
-    horizon_years: Horizon = 3,
+    horizon_years: Horizon = DEFAULT_HORIZON_YEARS,
     codes: CodesOption = None,
     eliminate: Eliminate = False,
     configurations: Configurations = PAPER_CONFIGURATIONS,
     seed: int = 0,
 ) -> None:
     """Compare clinical, MRI and combined models on the same people."""
-    say(str(_search("compare_clinical", locals())))
+    with progress_bar() as progress:
+        comparison = mcigui.compare_clinical(
+            table,
+            label,
+            positive,
+            negative,
+            mri=mri,
+            network=network,
+            features=None if features is None else split_list(features),
+            exclude=split_list(exclude or ""),
+            subject=subject,
+            missing_codes=split_list(missing_codes or ""),
+            visits=visits,
+            order_by=order_by,
+            preset=preset,
+            horizon_years=horizon_years,
+            codes=codes,
+            eliminate=eliminate,
+            configurations=configurations,
+            seed=seed,
+            progress=progress,
+        )
+    say(str(comparison))
 
 
 @commands.command()
@@ -174,18 +252,3 @@ def example(
 ) -> None:
     """Write a simulated table, drawn from the paper's Table 1, to try the rest on."""
     say(f"A simulated table is written to {mcigui.write_clinical_example(out, mri, overwrite)}")
-
-
-def _search(operation: str, arguments: dict[str, Any]) -> Any:
-    with progress_bar() as progress:
-        return getattr(mcigui, operation)(**_with_lists(arguments), progress=progress)
-
-
-def _with_lists(arguments: dict[str, Any]) -> dict[str, Any]:
-    """Splits the options that are typed as A,B. One that is not given keeps its default."""
-    lists = ("features", "exclude", "missing_codes")
-    return {
-        name: split_list(value) if name in lists else value
-        for name, value in arguments.items()
-        if name not in lists or value is not None
-    }

@@ -5,19 +5,32 @@ import numpy as np
 from mcigui.image.volume import Array
 
 
-def platt(logits: Array, positive: Array) -> tuple[float, float]:
-    """Slope and intercept, with Platt's softened targets so that a clean split stays finite."""
-    from sklearn.linear_model import LogisticRegression  # slow to import
+def platt(logits: Array, positive: Array, min_slope: float | None = None) -> tuple[float, float]:
+    """Platt scaling: the slope and intercept from a model's outputs to the log odds.
 
-    counts = positive.sum(), (~positive).sum()
-    target = np.where(positive, (counts[0] + 1) / (counts[0] + 2), 1 / (counts[1] + 2))
-    centre, scale = logits.mean(), logits.std() or 1
-    x = np.tile((logits - centre) / scale, 2)[:, None]
-    line = LogisticRegression(C=1e6).fit(
-        x, np.repeat([1, 0], len(logits)), np.r_[target, 1 - target]
-    )
-    slope = line.coef_.item() / scale
-    return float(slope), float(line.intercept_.item() - slope * centre)
+    Platt's softened targets keep the slope finite when the classes separate. `min_slope` is in log
+    odds per standard deviation of `logits`. Without it, the slope may be zero or negative.
+    """
+    from scipy.optimize import minimize  # slow to import
+    from scipy.special import expit, logit
+
+    logits = np.asarray(logits, float)
+    positives, negatives = positive.sum(), (~positive).sum()
+    target = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    if min_slope is None and np.ptp(logits) == 0:
+        return 0.0, float(logit(target.mean()))
+    centre, spread = logits.mean(), max(logits.std(), 1e-9)
+    design = np.column_stack([(logits - centre) / spread, np.ones(len(logits))])
+
+    def loss_and_gradient(line: Array) -> tuple[float, Array]:
+        log_odds = design @ line
+        loss = (np.logaddexp(0, log_odds) - target * log_odds).mean()
+        return loss, design.T @ (expit(log_odds) - target) / len(target)
+
+    bounds = [(min_slope, None), (None, None)]
+    fitted = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B")
+    slope, intercept = fitted.x
+    return float(slope / spread), float(intercept - slope * centre / spread)
 
 
 def calibration_curve(positive: Array, scores: Array) -> tuple[Array, Array, Array]:

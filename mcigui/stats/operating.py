@@ -8,7 +8,7 @@ from mcigui.image.volume import Array
 
 
 @dataclass(frozen=True)
-class Point:
+class OperatingPoint:
     """The confusion matrix when a score at or above `threshold` counts as positive."""
 
     threshold: float
@@ -39,17 +39,22 @@ class Roc:
         self.points = [self.at(threshold) for threshold in (levels[0], *halfway)]
         """By rising threshold, so by falling sensitivity."""
 
-    def at(self, threshold: float) -> Point:
-        missed = int(np.searchsorted(self._positives, threshold))
-        cleared = int(np.searchsorted(self._negatives, threshold))
-        found, alarmed = len(self._positives) - missed, len(self._negatives) - cleared
-        return Point(float(threshold), found, missed, alarmed, cleared)
+    def at(self, threshold: float) -> OperatingPoint:
+        false_negatives = int(np.searchsorted(self._positives, threshold))
+        true_negatives = int(np.searchsorted(self._negatives, threshold))
+        return OperatingPoint(
+            float(threshold),
+            true_positives=len(self._positives) - false_negatives,
+            false_negatives=false_negatives,
+            false_positives=len(self._negatives) - true_negatives,
+            true_negatives=true_negatives,
+        )
 
-    def best(self) -> Point:
+    def best(self) -> OperatingPoint:
         """The highest balanced accuracy and, among equals, the highest sensitivity."""
         return max(self.points, key=lambda point: round(point.balanced_accuracy, 12))
 
-    def at_sensitivity(self, wanted: float) -> Point:
-        """The most specific point that reaches it."""
+    def at_sensitivity(self, wanted: float) -> OperatingPoint:
+        """The most specific point whose sensitivity is at least `wanted`."""
         reaching = [point for point in self.points if point.sensitivity >= wanted]
         return max(reaching, key=lambda point: point.specificity)

@@ -1,22 +1,43 @@
-"""Apply a model to a table, or to one person."""
+"""Apply a clinical model to a table, or to one person."""
 
+import logging
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcigui.core.errors import InputError
+from mcigui.core.files import PathLike
 from mcigui.core.outputs import digest_of, save_file
-from mcigui.io.tables import Table, aligned_text, encode_table
-from mcigui.models.clinical import explain, mri, presets
-from mcigui.models.clinical.card import SIMULATED_NOTE, ClinicalCard
-from mcigui.models.clinical.model import ClinicalModel, load_clinical_model
-from mcigui.models.clinical.options import Location, TableOptions
-from mcigui.models.clinical.predictors import Encoded, Remark, encode, owners
-from mcigui.models.clinical.source import SIMULATED, Source, open_clinical_table
+from mcigui.io.tables import Table, TableSource, cell_text, encode_table
+from mcigui.io.tables.frames import column_of
+from mcigui.models.clinical import explain, presets
+from mcigui.models.clinical.applying import encode_for, read_for
+from mcigui.models.clinical.card import ClinicalCard, marked_if_simulated
+from mcigui.models.clinical.label_types import labels_in_frame
+from mcigui.models.clinical.model import (
+    ClinicalModel,
+    load_clinical_model,
+)
+from mcigui.models.clinical.options import (
+    DEFAULT_HORIZON_YEARS,
+    Codes,
+    TableOptions,
+    TablePreset,
+    VisitRule,
+)
+from mcigui.models.clinical.predictors import Remark, RemarkKind, encode, predictor_numbers
+from mcigui.models.clinical.source import SIMULATED, ClinicalTable
 from mcigui.models.clinical.visits import join_first_visits
+from mcigui.results.clinical import (
+    ClinicalScores,
+    FrameLayout,
+    PersonScore,
+)
+
+if TYPE_CHECKING:
+    from pandas import Series
 
 HEADINGS = (
     *("line", "score", "score_kind", "prediction", "imputed", "out_of_range", "notes"),
@@ -24,152 +45,204 @@ HEADINGS = (
 )
 NO_VALUES = "not scored, since it has no value for any predictor"
 
-
-@dataclass(frozen=True)
-class TableScores:
-    headings: Sequence[str]
-    rows: list[list[Any]]
-    notes: list[str]
-
-    def column(self, heading: str) -> list[Any]:
-        return [row[self.headings.index(heading)] for row in self.rows]
-
-    def __str__(self) -> str:
-        counts = {
-            "have a score": sum(score is not None for score in self.column("score")),
-            "have imputed values": sum(map(bool, self.column("imputed"))),
-            "have values out of range": sum(map(bool, self.column("out_of_range"))),
-            "were in training, so their scores flatter": self.column("in_training").count("yes"),
-            "may have been in training": self.column("in_training").count("possibly"),
-        }
-        told = "; ".join(f"{count} {what}" for what, count in counts.items() if count)
-        return "\n".join([*self.notes, f"Of {len(self.rows)} rows, {told or 'none has a score'}."])
-
-
-@dataclass(frozen=True)
-class PersonScore:
-    score: float
-    prediction: str
-    typical_score: float
-    """Of someone with the training data's median of every predictor."""
-    contributions: dict[str, float]
-    """To the log odds, the largest first. They add up to the gap from `typical_score`."""
-    notes: list[str]
-
-    def __str__(self) -> str:
-        rows = [(name, f"{size:+.3f}") for name, size in self.contributions.items()]
-        head = (
-            f"Score {self.score:.3f}: {self.prediction}. Median person: {self.typical_score:.3f}."
-        )
-        return "\n".join([head, aligned_text(("predictor", "log odds"), rows), *self.notes])
+logger = logging.getLogger(__name__)
 
 
 def score_clinical(
-    table: Location | Source,
-    model: Location | ClinicalModel,
-    out: Location | None = None,
+    table: "TableSource | ClinicalTable",
+    model: PathLike | ClinicalModel,
+    out: PathLike | None = None,
     *,
+    other_study: bool = False,
+    subject: Hashable | None = None,
+    preset: TablePreset | None = None,
+    horizon_years: float = DEFAULT_HORIZON_YEARS,
+    codes: Codes | None = None,
+    missing_codes: Sequence[str | float] = (),
+    visits: VisitRule = "first",
+    order_by: Hashable | None = None,
+    mri: "TableSource | None" = None,
+    network: PathLike | None = None,
     overwrite: bool = False,
-    **options: Any,
-) -> TableScores:
-    """A row for each of the table's, in order. `options` are the fields of `TableOptions`."""
-    loaded = load_clinical_model(model)
-    card, reading = loaded.card, TableOptions(**options)
-    source = open_for(card, table, replace(reading, preset=reading.preset or "none"))
+) -> ClinicalScores:
+    """Score every row of a table. Training people are marked under `in_training`, not refused.
+
+    Parameters
+    ----------
+    table : path, DataFrame or ClinicalTable
+        A row for each person or visit. A path is a CSV, TSV or xlsx file.
+    model : path or ClinicalModel
+        A model, or its folder.
+    out : path, optional
+        A file to save the scores in: CSV, or xlsx or TSV if it is named so.
+    other_study : bool
+        These people are of another study than the model's, though they may have the same
+        identifiers. Only their values are then compared with those that the model learnt from.
+    subject, preset, horizon_years, codes, missing_codes, visits, order_by, mri, network
+        How to read the table; see `open_clinical_table`. They are ignored if it is already open.
+        Here `preset` is "none" by default, so that all of ADNIMERGE's visits are scored.
+    overwrite : bool
+        Replace whatever is at `out`. This model's earlier scores of this table are always replaced.
+
+    Returns
+    -------
+    ClinicalScores
+        A row for each of the table's, in order. One with no value for any predictor has no score.
+
+    Raises
+    ------
+    InputError
+        For a table, a model or an output file that cannot be used.
+    LeakageError
+        If `mri_score` is a predictor, and the network was trained on some of these people.
+
+    Examples
+    --------
+    >>> frame = pandas.read_csv("example.csv")
+    >>> frame["score"] = mcigui.score_clinical(frame, "model").to_frame()["score"]
+    """
+    if preset is None and not isinstance(table, ClinicalTable):
+        preset = "none"
+    reading = TableOptions(
+        subject=subject,
+        preset=preset,
+        horizon_years=horizon_years,
+        codes=codes,
+        missing_codes=missing_codes,
+        visits=visits,
+        order_by=order_by,
+        mri=mri,
+        network=network,
+    )
+    model = load_clinical_model(model)
+    card = model.card
+    source = read_for(card, table, reading)
     if card.reading_rules > 1:
         source = join_first_visits(source)
-    encoded = encode_for(card, source)
-    remarks = defaultdict(list)
-    for remark in encoded.remarks:
-        remarks[remark.row].append(remark)
-    known = card.trained.among(source, encoded.values)
     simulated = card.simulated or source.simulated
-    rows = []
-    for n, (score, subject) in enumerate(
-        zip(loaded.scores(encoded.values).tolist(), source.subjects, strict=True)
-    ):
-        if math.isnan(score):
-            result = [None, card.score_kind, "", "", "", NO_VALUES]
-        else:
-            result = [score, card.score_kind, card.prediction(score), *_remarks(remarks[n])]
-        marks = [str(known[n]), "yes" if simulated else "no"]
-        rows.append([*[subject] * bool(source.subject), source.table.lines[n], *result, *marks])
-    notes = [*[SIMULATED_NOTE] * simulated, card.meaning, *source.notes]
-    scores = TableScores([*filter(None, [source.subject]), *HEADINGS], rows, notes)
+    scores = ClinicalScores(
+        headings=[source.subject, *HEADINGS] if source.subject else list(HEADINGS),
+        rows=_score_rows(model, source, other_study, simulated),
+        notes=marked_if_simulated([card.meaning, *source.notes], simulated),
+        labels=_typed_labels(card, source),
+        layout=_frame_layout(card, source),
+    )
+    logger.info("Scored a table of %d rows.", len(scores.rows))
     if out is not None:
-        owner = f"clinical scores:{digest_of(card.model_dump_json(), source.table.name)}"
-        content = encode_table(scores.headings, rows, Path(out).suffix)
+        # A DataFrame has no name to tell it from another, so its cells do.
+        table_key = source.table.name if source.frame is None else source.table.rows
+        owner = f"clinical scores:{digest_of(card.model_dump_json(), table_key)}"
+        content = encode_table(scores.headings, scores.rows, Path(out).suffix)
         save_file(Path(out), content, owner, overwrite)
     return scores
 
 
-def score_person(model: Location | ClinicalModel, values: Mapping[str, object]) -> PersonScore:
-    """`values` are read as a table's cells are. A predictor that is not given is imputed."""
-    loaded = load_clinical_model(model)
-    card, machine = loaded.card, loaded.machine
+def score_person(
+    model: PathLike | ClinicalModel, values: "Mapping[Any, object] | Series"
+) -> PersonScore:
+    """Score one person, with what each predictor contributes.
+
+    Parameters
+    ----------
+    model : path or ClinicalModel
+        A model, or its folder.
+    values : mapping or Series
+        By predictor. They are read as a table's cells are, and one that is not given is imputed.
+
+    Returns
+    -------
+    PersonScore
+
+    Raises
+    ------
+    InputError
+        For a name that is no predictor of the model, a value that cannot be read, or no values.
+
+    Examples
+    --------
+    >>> person = mcigui.score_person("model", {"HVLTR-R": 14, "LM-D": 3, "infarction": "No"})
+    >>> person.contributions["HVLTR-R"] > 0
+    True
+    """
+    model = load_clinical_model(model)
+    card, machine = model.card, model.machine
     names = [predictor.name for predictor in card.predictors]
     cells = dict.fromkeys(names, "")
-    form = Table("The model", names, [], [])
-    for name, value in values.items():
-        heading = form.find(*presets.spellings(name)) or form.require(name)
-        cells[heading] = "" if value is None else str(value).strip()
-    source = Source(Table("", names, [list(cells.values())], [1]))
+    predictors = Table("The model", names, [], [])
+    for key, value in values.items():
+        name = cell_text(key)
+        heading = predictors.find(*presets.spellings(name)) or predictors.require(name)
+        cells[heading] = "" if value is None else cell_text(value)
+    source = ClinicalTable(Table("", names, [list(cells.values())], [1]))
     encoded = encode(source, card.predictors, refused=["unknown"])
-    score, typical = (
-        loaded.scores(row)[0] for row in (encoded.values, machine.scaling.median[None])
-    )
+    score = float(model.scores(encoded.values)[0])
     if math.isnan(score):
         raise InputError("Give a value for at least one predictor.")
-    shares = explain.contributions(machine, owners(card.predictors), encoded.values[0])
-    by_name = zip(names, (card.sigmoid.slope * shares).tolist(), strict=True)
+    shares = explain.contributions(machine, predictor_numbers(card.predictors), encoded.values[0])
+    contributions = zip(names, (card.sigmoid.slope * shares).tolist(), strict=True)
     titles = "Imputed: ", "Out of range: ", ""
-    notes = [
-        f"{t}{text}." for t, text in zip(titles, _remarks(encoded.remarks), strict=True) if text
-    ]
+    texts = _remark_cells(encoded.remarks)
+    notes = [f"{title}{text}." for title, text in zip(titles, texts, strict=True) if text]
     return PersonScore(
-        float(score),
-        card.prediction(score),
-        float(typical),
-        dict(sorted(by_name, key=lambda pair: -abs(pair[1]))),
-        [*[SIMULATED_NOTE] * card.simulated, *notes, card.meaning],
+        score=score,
+        prediction=card.prediction(score),
+        typical_score=float(model.scores(machine.scaling.median[None])[0]),
+        contributions=dict(sorted(contributions, key=lambda pair: -abs(pair[1]))),
+        notes=marked_if_simulated([*notes, card.meaning], card.simulated),
     )
 
 
-def open_for(
-    card: ClinicalCard, table: Location | Source, reading: TableOptions, *also: str
-) -> Source:
-    if isinstance(table, Source):
-        source = table
-    else:
-        expected = [name for p in card.predictors for name in presets.spellings(p.name)]
-        source = open_clinical_table(table, reading, [*expected, *also], card.subject)
-    # Under the first rules, a batch of lone scans gave its scores as mri_score.
-    present = source.table.headings
-    has_lone_scans_only = mri.SINGLE_SCAN_SCORE in present and mri.SCORE not in present
-    if card.reading_rules == 1 and source.joined and has_lone_scans_only:
-        scores = source.table.column(mri.SINGLE_SCAN_SCORE)
-        return replace(source, table=source.table.with_columns({mri.SCORE: scores}))
-    return source
+def _score_rows(
+    model: ClinicalModel, source: ClinicalTable, other_study: bool, simulated: bool
+) -> list[list[Any]]:
+    card = model.card
+    encoded = encode_for(card, source)
+    remarks = defaultdict(list)
+    for remark in encoded.remarks:
+        remarks[remark.row].append(remark)
+    in_training = card.trained.among(source, encoded.values, other_study).tolist()
+    subjects, rows = source.subjects, []
+    for number, score in enumerate(model.scores(encoded.values).tolist()):
+        row: list[Any] = [subjects[number]] if source.subject else []
+        row.append(source.table.lines[number])
+        if math.isnan(score):
+            row += [None, card.score_kind, "", "", "", NO_VALUES]
+        else:
+            row += [score, card.score_kind, card.prediction(score), *_remark_cells(remarks[number])]
+        row += [in_training[number], "yes" if simulated else "no"]
+        rows.append(row)
+    return rows
 
 
-def encode_for(card: ClinicalCard, source: Source) -> Encoded:
-    names = [predictor.name for predictor in card.predictors]
-    if not source.joined and any(n in mri.COLUMNS and not source.table.find(n) for n in names):
-        raise InputError("The model has MRI predictors, so join a batch's results.csv (--mri).")
-    if source.joined and card.mri_score_kind not in ("", source.joined.score_kind):
-        raise InputError(
-            f"The model learnt from MRI scores of the kind {card.mri_score_kind}, and these are "
-            f"{source.joined.score_kind or 'absent'}."
-        )
-    source.refuse_networks_people(names)
-    return encode(source, card.predictors, refused=[])
+def _remark_cells(remarks: Sequence[Remark]) -> list[str]:
+    """One row's text under imputed, out_of_range and notes."""
+
+    def describe(*kinds: RemarkKind) -> str:
+        return "; ".join(f"{r.predictor}: {r.words}" for r in remarks if r.kind in kinds)
+
+    imputed = [r.predictor for r in remarks if r.kind in ("missing", "code", "unknown")]
+    return [
+        "; ".join(imputed),
+        describe("invalid", "unusual"),
+        describe("code", "censored", "unknown"),
+    ]
 
 
-def _remarks(remarks: Sequence[Remark]) -> list[str]:
-    """Under imputed, out_of_range and notes."""
+def _typed_labels(card: ClinicalCard, source: ClinicalTable) -> dict[str, Any]:
+    """As the scored DataFrame's label column has them, or else as they were in training."""
+    names = card.classes.positive, card.classes.negative
+    labels = labels_in_frame(source, card.label, names) or card.class_values
+    return dict(zip(names, labels, strict=True)) if labels else {}
 
-    def told(*findings: str) -> str:
-        return "; ".join(f"{r.predictor}: {r.words}" for r in remarks if r.finding in findings)
 
-    imputed = [r.predictor for r in remarks if r.finding in ("missing", "code", "unknown")]
-    return ["; ".join(imputed), told("invalid", "unusual"), told("code", "censored", "unknown")]
+def _frame_layout(card: ClinicalCard, source: ClinicalTable) -> FrameLayout | None:
+    if source.frame is None:
+        return None
+    from pandas import CategoricalDtype
+
+    subjects = column_of(source.frame, source.subject) if source.subject else None
+    labels, categories = column_of(source.frame, card.label), None
+    names = card.classes.positive, card.classes.negative
+    if labels is not None and isinstance(labels.dtype, CategoricalDtype):
+        categories = labels.dtype if labels_in_frame(source, card.label, names) else None
+    return FrameLayout(source.frame.index, subjects, categories)

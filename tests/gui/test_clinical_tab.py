@@ -42,8 +42,8 @@ def test_from_opening_a_table_to_scoring_one_person(tab, press, qtbot, tmp_path,
     assert "cannot be read" in press(tab.open, tmp_path / "absent.csv")
     table = mcigui.write_clinical_example(tmp_path / "people.xlsx")
     assert "333 simulated rows" in press(tab.open, table)
-    assert pages.table.grid.model().index(0, 0).data() == "SIM-001"
-    assert form.classes() == {"label": "diagnosis", "positive": "AD", "negative": "CN"}
+    assert pages.table.cell_view.model().index(0, 0).data() == "SIM-001"
+    assert form.classes() == ("diagnosis", "AD", "CN")
     assert len(form.features()) == 15
     form.predictors.findItems("heart_rate", Qt.MatchFlag.MatchExactly)[0].setCheckState(
         Qt.CheckState.Unchecked
@@ -103,6 +103,20 @@ def test_the_example_can_be_cancelled_and_compared_with_mri(window, tab, press, 
     assert tab.pages.performance.choice.count() == 3
     assert window.minimumSizeHint().width() <= 1366
     assert tab.minimumSizeHint().height() <= 600
+
+
+def test_another_studys_namesakes_can_be_tested_and_scored(tab, press, tmp_path):
+    press(tab.open, write_rows(tmp_path / "first.csv", patients(40)))
+    press(tab.train)
+    others = [person | {"age": person["age"] + 0.5} for person in patients(40, seed=1)]
+    press(tab.open, write_rows(tmp_path / "second.csv", others))
+    assert tab.other_study.text() in press(tab.test)
+    tab.other_study.setChecked(True)
+    assert "Tested on 16 AD and 24 CN" in press(tab.test)
+    press(tab.score, tmp_path / "scores.csv")
+    assert set(open_table(tmp_path / "scores.csv").column("in_training")) == {"no"}
+    press(tab.open, tmp_path / "first.csv")
+    assert not tab.other_study.isChecked()
 
 
 def test_the_tab_imports_nothing_slow():

@@ -12,7 +12,7 @@ SHOWN = Qt.ItemDataRole.DisplayRole
 ROWS_MEASURED = 30
 
 
-class Cells(QAbstractTableModel):
+class CellModel(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.headings: Sequence[str] = ()
@@ -35,13 +35,13 @@ class Cells(QAbstractTableModel):
         return str(labels[section]) if role == SHOWN and section < len(labels) else None
 
 
-class Grid(QTableView):
+class CellView(QTableView):
     """Rows are numbered by their lines in the file, as messages number them."""
 
     def __init__(self) -> None:
         super().__init__(wordWrap=False)
         self.setAlternatingRowColors(True)
-        self.cells = Cells()
+        self.cells = CellModel()
         self.setModel(self.cells)
         self.horizontalHeader().setResizeContentsPrecision(ROWS_MEASURED)
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)

@@ -1,6 +1,6 @@
 """The label, its two classes, the predictors, and how to validate."""
 
-from typing import Any
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
@@ -18,12 +18,23 @@ from mcigui.core.errors import InputError
 from mcigui.gui.clinical.table_page import options_box
 from mcigui.models.clinical import presets, suggest
 from mcigui.models.clinical.classes import label_counts, select
-from mcigui.models.clinical.options import MAX_CONFIGURATIONS, PAPER_CONFIGURATIONS, PAPER_FOLDS
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.options import (
+    MAX_CONFIGURATIONS,
+    PAPER_CONFIGURATIONS,
+    PAPER_FOLDS,
+    SearchOptions,
+)
+from mcigui.models.clinical.source import ClinicalTable
 
 LABELS_SHOWN = 50
 HEADING = Qt.ItemDataRole.UserRole
 CHECKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
+
+
+class ChosenClasses(NamedTuple):
+    label: str
+    positive: str
+    negative: str
 
 
 class ClinicalForm(QWidget):
@@ -32,10 +43,12 @@ class ClinicalForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._source: Source | None = None
-        self._own_ticks: dict[str, bool] = {}
+        self._source: ClinicalTable | None = None
+        self._user_ticks: dict[str, bool] = {}
         self.label, self.positive, self.negative = options_box(), options_box(), options_box()
         self.label.setPlaceholderText("Choose a column")
+        self.positive.setToolTip("The class that should score high")
+        self.negative.setToolTip("The class that should score low")
         self.predictors = QListWidget()
         self.predictors.setAccessibleName("Predictors")
         self.predictors.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -50,8 +63,8 @@ class ClinicalForm(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(top := QFormLayout())
         top.addRow("Label", self.label)
-        top.addRow("Scores high", self.positive)
-        top.addRow("Scores low", self.negative)
+        top.addRow("Positive class", self.positive)
+        top.addRow("Negative class", self.negative)
         layout.addWidget(self.predictors, 1)
         layout.addLayout(bottom := QFormLayout())
         bottom.addRow("Validation", self.validation)
@@ -63,61 +76,62 @@ class ClinicalForm(QWidget):
             box.activated.connect(self._show_predictors)
         self.predictors.itemChanged.connect(self._remember)
 
-    def show_source(self, source: Source | None, same_table: bool) -> None:
+    def show_source(self, source: ClinicalTable | None, same_table: bool) -> None:
         """The same table, read in another way, keeps what the user has chosen."""
         before = self.classes() if same_table else None
         if not same_table or (source and self._source and source.preset != self._source.preset):
-            self._own_ticks = {}
+            self._user_ticks = {}
         self._source = source
         self.label.blockSignals(True)
         self.label.clear()
         if source:
             self.label.addItems([heading for heading in source.table.headings if heading])
-            wanted = before["label"] if before else suggest.likely_label(source)
+            wanted = before.label if before else suggest.likely_label(source)
             self.label.setCurrentIndex(self.label.findText(wanted or ""))
         self.label.blockSignals(False)
         self._show_classes(before=before)
 
-    def classes(self) -> dict[str, str] | None:
+    def classes(self) -> ChosenClasses | None:
         positive, negative = self.positive.currentData(), self.negative.currentData()
         if positive is None or positive == negative:
             return None
-        return {"label": self.label.currentText(), "positive": positive, "negative": negative}
+        return ChosenClasses(self.label.currentText(), positive, negative)
 
     def features(self) -> list[str]:
         items = map(self.predictors.item, range(self.predictors.count()))
         return [item.data(HEADING) for item in items if item.checkState() == CHECKS[True]]
 
-    def search(self) -> dict[str, Any]:
-        return {
-            "features": self.features(),
-            "validation": self.validation.currentData(),
-            "eliminate": self.eliminate.isChecked(),
-            "folds": self.folds.value(),
-            "configurations": self.configurations.value(),
-        }
+    def search(self) -> SearchOptions:
+        return SearchOptions(
+            features=self.features(),
+            validation=self.validation.currentData(),
+            eliminate=self.eliminate.isChecked(),
+            folds=self.folds.value(),
+            configurations=self.configurations.value(),
+        )
 
-    def _show_classes(self, _: int = 0, before: dict[str, str] | None = None) -> None:
+    def _show_classes(self, _: int = 0, before: ChosenClasses | None = None) -> None:
         self.positive.clear()
         self.negative.clear()
         heading = self.label.currentText()
         counts = label_counts(self._source, heading) if self._source and heading else {}
         if len(labels := list(counts)[:LABELS_SHOWN]) >= 2:
             chosen = suggest.likely_classes(labels)
-            if before and {before["positive"], before["negative"]} <= set(labels):
-                chosen = before["positive"], before["negative"]
-            for box, own in zip((self.positive, self.negative), chosen, strict=True):
+            if before and {before.positive, before.negative} <= set(labels):
+                chosen = before.positive, before.negative
+            for box, chosen_label in zip((self.positive, self.negative), chosen, strict=True):
                 for label in labels:
                     box.addItem(f"{label} ({counts[label]} rows)", label)
-                box.setCurrentIndex(labels.index(own))
+                box.setCurrentIndex(labels.index(chosen_label))
         self._show_predictors()
 
     def _show_predictors(self) -> None:
         self.predictors.clear()
         try:
             if self._source and (classes := self.classes()):
-                objections = suggest.objections(select(self._source, **classes))
-                for heading in (classes["label"], self._source.subject):
+                rows = select(self._source, classes.label, classes.positive, classes.negative)
+                objections = suggest.objections(rows)
+                for heading in (classes.label, self._source.subject):
                     objections.pop(heading or "", None)
                 for heading in sorted(objections, key=lambda heading: bool(objections[heading])):
                     self.predictors.addItem(self._item(heading, objections[heading]))
@@ -128,7 +142,7 @@ class ClinicalForm(QWidget):
     def _item(self, heading: str, objection: str) -> QListWidgetItem:
         item = QListWidgetItem(f"{heading} ({objection})" if objection else heading)
         item.setData(HEADING, heading)
-        item.setCheckState(CHECKS[self._own_ticks.get(heading, not objection)])
+        item.setCheckState(CHECKS[self._user_ticks.get(heading, not objection)])
         if objection:
             item.setForeground(self.palette().brush(QPalette.ColorRole.PlaceholderText))
         if known := presets.known(heading):
@@ -136,5 +150,5 @@ class ClinicalForm(QWidget):
         return item
 
     def _remember(self, item: QListWidgetItem) -> None:
-        self._own_ticks[item.data(HEADING)] = item.checkState() == CHECKS[True]
+        self._user_ticks[item.data(HEADING)] = item.checkState() == CHECKS[True]
         self.changed.emit()

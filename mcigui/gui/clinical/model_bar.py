@@ -10,7 +10,7 @@ from mcigui.models.clinical.model import ClinicalModel, load_clinical_model, sav
 
 class ModelBar(QWidget):
     changed = Signal(object)
-    told = Signal(str)
+    message = Signal(str)
 
     def __init__(self) -> None:
         super().__init__()
@@ -35,10 +35,10 @@ class ModelBar(QWidget):
     def _describe(self, model: ClinicalModel, unsaved: bool) -> None:
         card, self.unsaved = model.card, unsaved
         kind = "SIMULATED model" if card.simulated else "Model"
-        self.title.setText(
+        title = (
             f"{kind}: {card.classes.positive} against {card.classes.negative}, from {card.table}"
-            + " (not saved)" * unsaved
         )
+        self.title.setText(f"{title} (not saved)" if unsaved else title)
 
     def _load(self) -> None:
         if self.unsaved and not confirm(self, "The model in use is not saved. Load another?"):
@@ -47,7 +47,7 @@ class ModelBar(QWidget):
             try:
                 self.set_model(load_clinical_model(folder), unsaved=False)
             except InputError as error:
-                self.told.emit(str(error))
+                self.message.emit(str(error))
 
     def _save(self) -> None:
         folder = QFileDialog.getExistingDirectory(self, "The folder to save the model in")
@@ -61,10 +61,10 @@ class ModelBar(QWidget):
                     return
                 save_clinical_model(self.model, folder, overwrite=True)
         except InputError as error:
-            self.told.emit(str(error))
+            self.message.emit(str(error))
             return
         self._describe(self.model, unsaved=False)
-        self.told.emit(
+        self.message.emit(
             f"Saved in {folder}\nIts support vectors are training people's values, without names. "
             f"Share it only as you would share the table.\n\n{self.model}"
         )

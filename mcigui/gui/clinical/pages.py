@@ -5,14 +5,12 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
 
 from mcigui.gui.clinical.bars import Bars
-from mcigui.gui.clinical.grid import Grid
+from mcigui.gui.clinical.cell_view import CellView
 from mcigui.gui.clinical.performance import Curve, PerformancePage
 from mcigui.gui.clinical.person import PersonPage
 from mcigui.gui.clinical.table_page import TablePage
-from mcigui.models.clinical.compare import Comparison
-from mcigui.models.clinical.evaluate import Evaluation
 from mcigui.models.clinical.model import ClinicalModel
-from mcigui.models.clinical.score import TableScores
+from mcigui.results.clinical import ClinicalComparison, ClinicalEvaluation, ClinicalScores
 
 WELCOME = "Open a table with a row for each person or visit, or try the simulated example."
 
@@ -22,7 +20,8 @@ class Pages(QSplitter):
         super().__init__(Qt.Orientation.Vertical)
         self._nested: list[Curve] = []
         self.table, self.performance, self.person = TablePage(), PerformancePage(), PersonPage()
-        self.importance, self.scores = Bars("mean size of the contribution to the log odds"), Grid()
+        self.importance = Bars("mean size of the contribution to the log odds")
+        self.scores = CellView()
         self.tabs = QTabWidget()
         for name, page in (
             ("Table", self.table),
@@ -50,13 +49,13 @@ class Pages(QSplitter):
             self.tabs.setTabEnabled(self.tabs.indexOf(page), page is not self.scores)
         self._turn_to(self.performance, model)
 
-    def show_evaluation(self, test: Evaluation) -> None:
+    def show_evaluation(self, test: ClinicalEvaluation) -> None:
         name = _named(f"Test, {' against '.join(test.classes)}: AUC {test.auc}", test.simulated)
         curve = Curve(name, test.scored, test.classes, test.at_threshold.threshold)
         self.performance.show_curves([*self._nested, curve])
         self._turn_to(self.performance, test)
 
-    def show_comparison(self, comparison: Comparison) -> None:
+    def show_comparison(self, comparison: ClinicalComparison) -> None:
         curves = [
             Curve(
                 _named(f"Comparison, {name}, nested: AUC {model.auc}", comparison.simulated),
@@ -69,7 +68,7 @@ class Pages(QSplitter):
         self.performance.show_curves([*self._nested, *curves])
         self._turn_to(self.performance, comparison)
 
-    def show_scores(self, scores: TableScores) -> None:
+    def show_scores(self, scores: ClinicalScores) -> None:
         self.scores.show_rows(scores.headings, scores.rows, ())
         self.scores.verticalHeader().hide()
         self._turn_to(self.scores, scores)

@@ -7,10 +7,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
-from mcigui.gui.clinical.grid import Grid
+from mcigui.gui.clinical.cell_view import CellView
 from mcigui.gui.curves import COLOURS
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
-from mcigui.models.clinical.card import Scored
+from mcigui.models.clinical.card import ScoredPeople
 from mcigui.stats.calibration import calibration_curve
 from mcigui.stats.operating import Roc
 
@@ -20,10 +20,10 @@ STEPS = 1000
 @dataclass(frozen=True)
 class Curve:
     name: str
-    scored: Scored
+    scored: ScoredPeople
     classes: tuple[str, str]
     threshold: float | None
-    """The model's, where the scores are one model's."""
+    """The model's threshold. `None` for a comparison, which keeps no model."""
 
 
 class PerformancePage(QWidget):
@@ -31,14 +31,19 @@ class PerformancePage(QWidget):
         super().__init__()
         self._curves: list[Curve] = []
         self._roc: Roc | None = None
-        self.choice, self.matrix, self.figures = QComboBox(), Grid(), paragraph()
+        self.choice, self.matrix, self.figures = QComboBox(), CellView(), paragraph()
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(STEPS)
         self.slider.setPageStep(STEPS // 20)
         self.slider.setAccessibleName("Threshold")
-        self.default = button("The model's", "restore", self._use_default, "From its training data")
+        self.default = button(
+            "Use the model's threshold", "restore", self._use_default, "From its training data"
+        )
         self.best = button(
-            "Best here", "target", self._use_best, "Optimistic: chosen on these people"
+            "Use the best threshold for these people",
+            "target",
+            self._use_best,
+            "The highest balanced accuracy. It is chosen on these people, and so is optimistic.",
         )
         plots = pg.GraphicsLayoutWidget()
         self.roc = _square_plot(plots, "ROC curve", "1 - specificity", "sensitivity")
@@ -54,9 +59,8 @@ class PerformancePage(QWidget):
         column = QVBoxLayout(side)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.slider)
-        column.addLayout(buttons := QHBoxLayout())
-        buttons.addWidget(self.default)
-        buttons.addWidget(self.best)
+        column.addWidget(self.default)
+        column.addWidget(self.best)
         self.matrix.setFixedHeight(5 * self.fontMetrics().height() + 12)
         column.addWidget(self.matrix)
         column.addWidget(self.figures)
@@ -114,7 +118,8 @@ class PerformancePage(QWidget):
             (positive, point.true_positives, point.false_negatives),
             (negative, point.false_positives, point.true_negatives),
         ]
-        self.matrix.show_rows(("truly", f"called {positive}", f"called {negative}"), rows, ())
+        headings = "actual", f"predicted {positive}", f"predicted {negative}"
+        self.matrix.show_rows(headings, rows, ())
         self.matrix.verticalHeader().hide()
         self.figures.setText(
             f"Threshold {threshold:.3f}, {origin}\n\nSensitivity {point.sensitivity:.3f}\n"

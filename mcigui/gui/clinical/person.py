@@ -17,7 +17,8 @@ from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.models.clinical import presets
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.predictors import Predictor
-from mcigui.models.clinical.score import PersonScore, score_person
+from mcigui.results.clinical import PersonScore
+from mcigui.workflows.clinical_score import score_person
 
 
 class PersonPage(QWidget):
@@ -57,7 +58,8 @@ class PersonPage(QWidget):
         self._forget()
 
     def _field(self, predictor: Predictor) -> QLineEdit | QComboBox:
-        if levels := predictor.levels or ("No", "Yes") * predictor.yes_no:
+        if predictor.levels or predictor.yes_no:
+            levels = predictor.levels or ("No", "Yes")
             box = options_box(("Not known", ""), *((level, level) for level in levels))
             box.currentIndexChanged.connect(self._forget)
             return box

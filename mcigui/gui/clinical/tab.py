@@ -4,28 +4,36 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
-from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QProgressBar, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QHBoxLayout,
+    QProgressBar,
+    QVBoxLayout,
+    QWidget,
+)
 
 from mcigui.gui.clinical.form import ClinicalForm
 from mcigui.gui.clinical.model_bar import ModelBar
 from mcigui.gui.clinical.pages import Pages
 from mcigui.gui.clinical.table_page import TABLE_FILTER
 from mcigui.gui.jobs import Job, Jobs
+from mcigui.gui.operations import operations
 from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, paragraph
-from mcigui.models.clinical.example import write_clinical_example
 from mcigui.models.clinical.model import ClinicalModel
-from mcigui.models.clinical.score import TableScores
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
+from mcigui.results.clinical import ClinicalScores
+from mcigui.runtime.calls import Output
+from mcigui.workflows.clinical_table import write_clinical_example
 
 
 class ClinicalTab(QWidget):
-    """It has a worker of its own, which starts with the first table and loads no TensorFlow."""
+    """It has a separate worker, which starts with the first table and loads no TensorFlow."""
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.source: Source | None = None
+        self.source: ClinicalTable | None = None
         self.jobs = Jobs(self)
         self.form, self.pages, self.models = ClinicalForm(), Pages(), ModelBar()
         self.file, self.stage = PathField("No table"), paragraph()
@@ -39,6 +47,11 @@ class ClinicalTab(QWidget):
             "Test", "check-decagram-outline", self._test, "On the classes at the left"
         )
         self.score = button("Score the table…", "table-arrow-right", self._score)
+        self.other_study = QCheckBox("Another study")
+        self.other_study.setToolTip(
+            "These people are not of the model's study, though they may have the same identifiers. "
+            "Only their values are compared with its training data."
+        )
 
         side = QWidget()
         side.setFixedWidth(SIDE_WIDTH)
@@ -54,13 +67,13 @@ class ClinicalTab(QWidget):
         layout.addWidget(side)
         layout.addLayout(main := QVBoxLayout(), 1)
         main.setContentsMargins(0, 9, 0, 9)
-        main.addLayout(_row(self.models, self.test, self.score))
+        main.addLayout(_row(self.models, self.other_study, self.test, self.score))
         main.addWidget(self.pages, 1)
 
         self.pages.table.changed.connect(partial(self._read, same_table=True))
         self.form.changed.connect(self._update)
-        for teller in (self.form.refused, self.models.told):
-            teller.connect(self.pages.log.setPlainText)
+        for signal in (self.form.refused, self.models.message):
+            signal.connect(self.pages.log.setPlainText)
         self.models.changed.connect(self._show_model)
         self.jobs.busy_changed.connect(self._update)
         self.jobs.progressed.connect(self._show_progress)
@@ -68,6 +81,7 @@ class ClinicalTab(QWidget):
 
     def open_table(self, path: Path) -> None:
         self.file.set_path(path)
+        self.other_study.setChecked(False)
         self.pages.table.start_afresh(path.parent)
         self.form.show_source(None, same_table=False)
         self._read(same_table=False)
@@ -94,14 +108,24 @@ class ClinicalTab(QWidget):
         self.pages.table.show_source(None)
         self.pages.tabs.setCurrentWidget(self.pages.table)
         card = self.models.model.card if self.models.model else None
-        arguments = {
-            "table": self.file.path,
-            "reading": self.pages.table.options(),
-            "usual_subject": card.subject if card else None,
-        }
-        self._run("open_clinical_table", arguments, partial(self._show_source, same_table))
+        reading = self.pages.table.options()
+        call = partial(
+            operations.open_clinical_table,
+            self.file.path,
+            subject=reading.subject,
+            preset=reading.preset,
+            horizon_years=reading.horizon_years,
+            codes=reading.codes,
+            missing_codes=reading.missing_codes,
+            visits=reading.visits,
+            order_by=reading.order_by,
+            mri=reading.mri,
+            network=reading.network,
+            usual_subject=card.subject if card else None,
+        )
+        self._run(call, partial(self._show_source, same_table))
 
-    def _show_source(self, same_table: bool, source: Source) -> None:
+    def _show_source(self, same_table: bool, source: ClinicalTable) -> None:
         self.source, table = source, source.table
         kind = "simulated rows" if source.simulated else "rows"
         head = f"{table.name}: {len(table.rows)} {kind} and {len(table.headings)} columns."
@@ -109,40 +133,82 @@ class ClinicalTab(QWidget):
         self.pages.table.show_source(source)
         self.form.show_source(source, same_table)
 
-    def _labelled(self) -> dict[str, Any]:
-        return {"table": self.source, **(self.form.classes() or {})}
-
     def _train(self) -> None:
-        self._run("train_clinical", self._labelled() | self.form.search(), self.models.set_model)
+        if not (self.source and (classes := self.form.classes())):
+            return
+        search = self.form.search()
+        call = partial(
+            operations.train_clinical,
+            self.source,
+            classes.label,
+            classes.positive,
+            classes.negative,
+            features=search.features,
+            validation=search.validation,
+            eliminate=search.eliminate,
+            configurations=search.configurations,
+            folds=search.folds,
+        )
+        self._run(call, self.models.set_model)
 
     def _compare(self) -> None:
-        arguments = self._labelled() | self.form.search()
-        self._run("compare_clinical", arguments, self.pages.show_comparison)
+        if not (self.source and (classes := self.form.classes())):
+            return
+        search = self.form.search()
+        call = partial(
+            operations.compare_clinical,
+            self.source,
+            classes.label,
+            classes.positive,
+            classes.negative,
+            features=search.features,
+            validation=search.validation,
+            eliminate=search.eliminate,
+            configurations=search.configurations,
+            folds=search.folds,
+        )
+        self._run(call, self.pages.show_comparison)
 
     def _test(self) -> None:
-        arguments = self._labelled() | {"model": self.models.model}
-        self._run("evaluate_clinical", arguments, self.pages.show_evaluation)
+        if not (self.source and self.models.model and (classes := self.form.classes())):
+            return
+        call = partial(
+            operations.evaluate_clinical,
+            self.source,
+            self.models.model,
+            classes.label,
+            classes.positive,
+            classes.negative,
+            other_study=self.other_study.isChecked(),
+        )
+        self._run(call, self.pages.show_evaluation)
 
     def _score(self) -> None:
         kinds = "Tables (*.csv *.xlsx *.tsv)"
-        if not (
-            out := QFileDialog.getSaveFileName(self, "Save the scores", "scores.csv", kinds)[0]
-        ):
+        out, _ = QFileDialog.getSaveFileName(self, "Save the scores", "scores.csv", kinds)
+        if not (out and self.source and self.models.model):
             return
 
-        def done(scores: TableScores) -> None:
+        def done(scores: ClinicalScores) -> None:
             self.pages.show_scores(scores)
             self.pages.log.appendPlainText(f"Written to {out}")
 
-        # The dialog has asked before replacing a file.
-        arguments = {"table": self.source, "model": self.models.model, "out": out}
-        self._run("score_clinical", arguments | {"overwrite": True}, done)
+        call = partial(
+            operations.score_clinical,
+            self.source,
+            self.models.model,
+            out,
+            other_study=self.other_study.isChecked(),
+            overwrite=True,  # the dialog has asked before replacing a file
+        )
+        self._run(call, done)
 
-    def _run(self, operation: str, arguments: dict[str, Any], done: Callable[..., None]) -> None:
-        self.jobs.start(Job(operation, arguments, done, self.pages.log.setPlainText))
+    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
+        self.jobs.start(Job(call, done, self.pages.log.setPlainText))
         self.pages.log.clear()
 
     def _show_model(self, model: ClinicalModel) -> None:
+        self.other_study.setChecked(False)  # it was said of the previous model
         self.pages.show_model(model)
         self._update()
 
@@ -158,6 +224,7 @@ class ClinicalTab(QWidget):
         self.compare.setEnabled(self.train.isEnabled() and bool(self.source and self.source.joined))
         self.test.setEnabled(labelled and has_model)
         self.score.setEnabled(ready and has_model)
+        self.other_study.setEnabled(ready and has_model)
         self.form.setEnabled(ready)
         self.pages.table.setEnabled(not busy and self.file.path is not None)
         self.cancel.setEnabled(busy)
@@ -170,5 +237,5 @@ class ClinicalTab(QWidget):
 def _row(*widgets: QWidget) -> QHBoxLayout:
     row = QHBoxLayout()
     for place, widget in enumerate(widgets):
-        row.addWidget(widget, int(place == 0))
+        row.addWidget(widget, stretch=1 if place == 0 else 0)
     return row

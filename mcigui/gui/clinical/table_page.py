@@ -16,10 +16,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.gui.clinical.grid import Grid
+from mcigui.gui.clinical.cell_view import CellView
 from mcigui.gui.widgets import PathField, button
 from mcigui.models.clinical.options import TableOptions, split_list
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
 
 TABLE_FILTER = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
 
@@ -47,7 +47,7 @@ class TablePage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.folder = Path()
-        self.grid = Grid()
+        self.cell_view = CellView()
         self.preset = options_box(
             ("Automatic", None),
             ("The paper's 15", "paper"),
@@ -56,7 +56,9 @@ class TablePage(QWidget):
         )
         self.subject = options_box(("Automatic", None), ("None", ""))
         self.codes = options_box(
-            ("Automatic", None), ("Missing", "missing"), ("Numbers", "numbers")
+            ("Automatic", None),
+            ("-1 and -4 are missing", "missing"),
+            ("-1 and -4 are numbers", "numbers"),
         )
         self.codes.setToolTip("ADNI writes -1 and -4 for a missing value")
         self.missing_codes = QLineEdit(placeholderText="Automatic")
@@ -71,7 +73,7 @@ class TablePage(QWidget):
         self.horizon.setKeyboardTracking(False)
         self.horizon.setToolTip("For the converter labels that are derived from ADNIMERGE")
         self.mri = PathField("A batch's results.csv")
-        self.network = PathField("Its model, if in_training is absent")
+        self.network = PathField("The network that scored the batch")
         self.join = button("Join MRI results…", "link-variant", self._browse_mri)
         self.unjoin = button("", "link-variant-off", self._unjoin, "Remove the MRI results")
         choose_network = button("Network…", "folder-open-outline", self._browse_network)
@@ -82,7 +84,10 @@ class TablePage(QWidget):
         layout.addLayout(reading := QGridLayout())
         rows: list[list[tuple[str, QWidget]]] = [
             [("Person", self.subject), ("Visits", self.visits), ("Order by", self.order_by)],
-            [("Missing-value codes", self.missing_codes), ("Read -1 and -4 as", self.codes)],
+            [
+                ("Missing-value codes", self.missing_codes),
+                ("ADNI's missing-value codes", self.codes),
+            ],
             [("Preset", self.preset), ("Horizon", self.horizon)],
         ]
         for row, fields in enumerate(rows):
@@ -94,7 +99,7 @@ class TablePage(QWidget):
         layout.addLayout(joining := QHBoxLayout())
         for widget in (self.join, self.mri, self.unjoin, choose_network, self.network):
             joining.addWidget(widget)
-        layout.addWidget(self.grid)
+        layout.addWidget(self.cell_view)
         for box in self._boxes:
             box.activated.connect(self.changed)
         self.horizon.valueChanged.connect(self.changed)
@@ -102,15 +107,15 @@ class TablePage(QWidget):
 
     def options(self) -> TableOptions:
         return TableOptions(
-            self.subject.currentData(),
-            self.preset.currentData(),
-            self.horizon.value(),
-            self.codes.currentData(),
-            self.mri.path,
-            self.network.path if self.mri.path else None,
-            split_list(self.missing_codes.text()),
-            self.visits.currentData(),
-            self.order_by.currentData(),
+            subject=self.subject.currentData(),
+            preset=self.preset.currentData(),
+            horizon_years=self.horizon.value(),
+            codes=self.codes.currentData(),
+            mri=self.mri.path,
+            network=self.network.path if self.mri.path else None,
+            missing_codes=split_list(self.missing_codes.text()),
+            visits=self.visits.currentData(),
+            order_by=self.order_by.currentData(),
         )
 
     def start_afresh(self, folder: Path) -> None:
@@ -121,12 +126,12 @@ class TablePage(QWidget):
         self.missing_codes.setText("")
         self.mri.set_path(None)
 
-    def show_source(self, source: Source | None) -> None:
+    def show_source(self, source: ClinicalTable | None) -> None:
         if source is None:
-            self.grid.show_rows((), (), ())
+            self.cell_view.show_rows((), (), ())
             return
         table = source.table
-        self.grid.show_rows(table.headings, table.rows, table.lines)
+        self.cell_view.show_rows(table.headings, table.rows, table.lines)
         _offer_columns(self.subject, 2, table.headings)
         _offer_columns(self.order_by, 1, table.headings)
         chosen = self.subject.currentData()

@@ -1,34 +1,40 @@
 """A clinical model's card: what it is, what it was trained on, and how well it did."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
+from mcigui.core.records import StoredRecord
 from mcigui.image.volume import Array
 from mcigui.io.tables import aligned_text
 from mcigui.models.card import Classes, Record
-from mcigui.models.clinical.identity import Trained
+from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.options import Validation
 from mcigui.models.clinical.predictors import Predictor
 from mcigui.models.clinical.svm import Sigmoid
 from mcigui.stats.operating import Roc
 from mcigui.stats.performance import Estimate
 
-FORMAT_VERSION = 1
 READING_RULES = 2
 SCORE_KIND = "class_probability"
 SIMULATED_NOTE = "SIMULATED data: these figures and scores say nothing about real people."
 
 
-class Scored(Record):
+def marked_if_simulated(lines: list[str], simulated: bool) -> list[str]:
+    return [SIMULATED_NOTE, *lines] if simulated else lines
+
+
+class ScoredPeople(Record):
     """Scores and their classes, by rising score and with no identifiers."""
 
     scores: list[float]
     positive: list[bool]
 
     @staticmethod
-    def of(positive: Array, scores: Array) -> "Scored":
+    def of(positive: Array, scores: Array) -> "ScoredPeople":
         order = np.argsort(scores)
-        return Scored(scores=scores[order].tolist(), positive=positive[order].tolist())
+        return ScoredPeople(scores=scores[order].tolist(), positive=positive[order].tolist())
 
     def roc(self) -> Roc:
         return Roc(np.array(self.positive), np.array(self.scores))
@@ -45,8 +51,11 @@ class Tuning(Record):
     gamma: float = Field(gt=0)
 
 
-class ClinicalCard(Record):
-    format_version: int = FORMAT_VERSION
+class ClinicalCard(Record, StoredRecord):
+    """clinical.json."""
+
+    DESCRIPTION: ClassVar[str] = "a clinical model's card"
+
     reading_rules: int = 1
     """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
     not joined, and a batch of lone scans gives `mri_score`."""
@@ -56,6 +65,8 @@ class ClinicalCard(Record):
     label: str
     subject: str | None
     classes: Classes
+    class_values: tuple[bool | int | float, bool | int | float] | None = None
+    """The positive and the negative label, where they were numbers or booleans and not text."""
     people: tuple[int, int]
     rows: int
     predictors: list[Predictor] = Field(min_length=1)
@@ -66,12 +77,12 @@ class ClinicalCard(Record):
     threshold: float
     cross_validated_auc: Estimate
     nested_auc: Estimate
-    nested: Scored
+    nested: ScoredPeople
     importance: dict[str, float]
     """The mean size of each predictor's contribution to the log odds, the largest first."""
     notes: list[str]
     software: dict[str, str]
-    trained: Trained
+    trained: TrainingPeople
 
     def prediction(self, score: float) -> str:
         return self.classes.positive if score >= self.threshold else self.classes.negative
@@ -94,9 +105,10 @@ class ClinicalCard(Record):
                 str(self.cross_validated_auc),
             ),
         ]
-        ties = f" {tuning.tied} tied on AUC, and the lowest log loss won." * (tuning.tied > 1)
+        ties = ""
+        if tuning.tied > 1:
+            ties = f" {tuning.tied} tied on AUC, and the lowest log loss won."
         lines = [
-            *[SIMULATED_NOTE] * self.simulated,
             f"Trained on {self.people[0]} people with {self.label} {names.positive} and "
             f"{self.people[1]} with {names.negative} ({self.rows} rows of {self.table}).",
             "",
@@ -112,7 +124,7 @@ class ClinicalCard(Record):
                 [(name, f"{size:.3f}") for name, size in self.importance.items()],
             ),
             "",
-            *[f"Eliminated: {', '.join(tuning.eliminated)}."] * bool(tuning.eliminated),
-            *self.notes,
         ]
-        return "\n".join(lines).strip()
+        if tuning.eliminated:
+            lines.append(f"Eliminated: {', '.join(tuning.eliminated)}.")
+        return "\n".join(marked_if_simulated([*lines, *self.notes], self.simulated)).strip()

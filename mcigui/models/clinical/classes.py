@@ -2,25 +2,26 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from mcigui.core.errors import InputError
 from mcigui.image.volume import Array
-from mcigui.io.tables import plain
+from mcigui.io.tables import cell_text, plain
 from mcigui.models.clinical import cells, headings, onset, timepoints
-from mcigui.models.clinical.source import Source
-from mcigui.models.clinical.visits import Visits, order_visits
+from mcigui.models.clinical.source import ClinicalTable
+from mcigui.models.clinical.visits import OrderedVisits, order_visits
 
 LABELS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledRows:
     """The rows of two classes. The source's notes count those that were left out."""
 
-    source: Source
+    source: ClinicalTable
     label: str
     names: tuple[str, str]
     positive: Array
@@ -29,7 +30,7 @@ class Labelled:
     later: dict[str, str] = field(default_factory=dict)
     """Columns that were not known at the first visit, with the reason."""
 
-    def keep(self, rows: Array, reason: str) -> "Labelled":
+    def keep(self, rows: Array, reason: str) -> "LabelledRows":
         if rows.all():
             return self
         note = f"Left out: {(~rows).sum()} rows {reason}."
@@ -49,10 +50,10 @@ class Labelled:
                 f"{source.table.where(keys.index([]), source.subject)}: it is empty, so this row "
                 "cannot be kept with its person's other rows."
             )
-        return np.array([numbers.setdefault(own[0], len(numbers)) for own in keys], int)
+        return np.array([numbers.setdefault(spellings[0], len(numbers)) for spellings in keys], int)
 
 
-def label_counts(source: Source, heading: str) -> dict[str, int]:
+def label_counts(source: ClinicalTable, heading: str) -> dict[str, int]:
     """Each label, in its commonest spelling, with its rows. The commonest comes first."""
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
@@ -62,9 +63,21 @@ def label_counts(source: Source, heading: str) -> dict[str, int]:
     return dict(counts.most_common())
 
 
-def select(source: Source, label: str, positive: str, negative: str) -> Labelled:
+def class_name(labels: object) -> str:
+    """A class as text. It is one label of any type, or a list, tuple or set of labels."""
+    if isinstance(labels, set | frozenset):
+        return ",".join(sorted(map(cell_text, labels)))
+    if isinstance(labels, list | tuple):
+        return ",".join(map(cell_text, labels))
+    return cell_text(labels)
+
+
+def select(
+    source: ClinicalTable, label: Hashable, positive: object, negative: object
+) -> LabelledRows:
     """The rows to train or test on. A class may be several labels, such as EMCI,LMCI."""
-    heading = source.table.require(label)
+    heading = source.table.require(cell_text(label))
+    names = class_name(positive), class_name(negative)
     _refuse_suspect(source)
     counts = label_counts(source, heading)
     present = set(map(cells.label, counts))
@@ -78,13 +91,14 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
             )
         return set(map(cells.label, parts))
 
-    high, low = members(positive), members(negative)
-    if high & low:
+    positive_labels, negative_labels = map(members, names)
+    if positive_labels & negative_labels:
         raise InputError("The positive and the negative label must differ.")
     visits = order_visits(source)
     _refuse_groups_of_people(visits)
     keys = np.array([cells.label(text) for text in _row_labels(visits, heading)])
-    is_positive, is_negative = np.isin(keys, list(high)), np.isin(keys, list(low))
+    is_positive = np.isin(keys, list(positive_labels))
+    is_negative = np.isin(keys, list(negative_labels))
 
     unwanted: dict[str, Array] = {}
     is_used = np.ones(len(keys), bool)
@@ -97,14 +111,13 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
     others = {
         text: used[key]
         for text in counts
-        if (key := cells.label(text)) not in high | low and used[key]
+        if (key := cells.label(text)) not in positive_labels | negative_labels and used[key]
     }
     unwanted[f"labelled {_tally(others)}"] = ~(is_positive | is_negative)
     unwanted |= _too_late(visits, heading, keys, is_positive, is_negative)
 
     later = timepoints.later_columns(visits.source.table.take([rows[0] for rows in visits.people]))
-    names = positive, negative
-    chosen = Labelled(visits.source, heading, names, is_positive, visits.elsewhere, later)
+    chosen = LabelledRows(visits.source, heading, names, is_positive, visits.elsewhere, later)
     kept = np.arange(len(keys))
     for reason, rows in unwanted.items():
         chosen = chosen.keep(~rows[kept], reason)
@@ -113,9 +126,12 @@ def select(source: Source, label: str, positive: str, negative: str) -> Labelled
 
 
 def _too_late(
-    visits: Visits, heading: str, keys: Array, is_positive: Array, is_negative: Array
+    visits: OrderedVisits, heading: str, keys: Array, is_positive: Array, is_negative: Array
 ) -> dict[str, Array]:
-    """Rows by the reason. Where the label changes, it is the diagnosis then, and no forecast."""
+    """The rows that are too late to predict from, under the reason for the report.
+
+    Someone whose label changes is exempt: their label is each visit's diagnosis, not an outcome.
+    """
     has_one_label = np.ones(len(keys), bool)
     for person in visits.people:
         has_one_label[person] = len(set(keys[person]) - {""}) <= 1
@@ -127,7 +143,7 @@ def _too_late(
     }
 
 
-def _refuse_suspect(source: Source) -> None:
+def _refuse_suspect(source: ClinicalTable) -> None:
     if not source.suspect:
         return
     suspect, otherwise = shlex.quote(source.suspect), shlex.quote(source.subject or "")
@@ -138,8 +154,11 @@ def _refuse_suspect(source: Source) -> None:
     )
 
 
-def _refuse_groups_of_people(visits: Visits) -> None:
-    """A column such as hospital_id passes for the subject, and has no first visit to keep."""
+def _refuse_groups_of_people(visits: OrderedVisits) -> None:
+    """Refuse a subject column, such as hospital_id, whose values stand for groups of people.
+
+    Keeping each value's first visit would drop all but one person of each group.
+    """
     source, table = visits.source, visits.source.table
     is_certain = plain(source.subject or "") in map(plain, headings.SUBJECT)
     sex = next((h for h in table.headings if plain(h) in ("sex", "gender", "male", "female")), None)
@@ -157,13 +176,13 @@ def _refuse_groups_of_people(visits: Visits) -> None:
         )
 
 
-def why_left_out(source: Source) -> str:
+def why_left_out(source: ClinicalTable) -> str:
     """Lines to follow a refusal for too few people."""
     starts = ("Left out", "Without a derived label")
     return "".join(f"\n{note}" for note in source.notes if note.startswith(starts))
 
 
-def _row_labels(visits: Visits, heading: str) -> list[str]:
+def _row_labels(visits: OrderedVisits, heading: str) -> list[str]:
     """A person's only label is also their first visit's, on whichever row it is written."""
     labels = visits.source.table.column(heading)
     for rows in visits.people:
@@ -173,7 +192,7 @@ def _row_labels(visits: Visits, heading: str) -> list[str]:
     return labels
 
 
-def _first_rows(visits: Visits, keys: Array) -> Array:
+def _first_rows(visits: OrderedVisits, keys: Array) -> Array:
     """Each person's first row, and for one whose label changes, the first with each label."""
     is_first = np.zeros(len(keys), bool)
     for rows in visits.people:
@@ -183,7 +202,7 @@ def _first_rows(visits: Visits, keys: Array) -> Array:
 
 
 def _tally(counts: dict[str, int]) -> str:
-    shown = [f"{text} ({count})" for text, count in list(counts.items())[:LABELS_SHOWN]] or [
-        "all empty"
-    ]
-    return ", ".join(shown) + " and others" * (len(counts) > LABELS_SHOWN)
+    if not counts:
+        return "all empty"
+    shown = ", ".join(f"{text} ({count})" for text, count in list(counts.items())[:LABELS_SHOWN])
+    return f"{shown} and others" if len(counts) > LABELS_SHOWN else shown

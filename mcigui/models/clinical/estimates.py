@@ -21,7 +21,7 @@ MAX_ROWS_IN_PAIRS = 2000  # each person adds a pair, and so a fit of every confi
 def tune_as_the_paper(
     problem: Problem, options: SearchOptions, progress: Progress
 ) -> tuple[Tuned, Estimate]:
-    """The estimate is the winner's own mean AUC, which is optimistic since it won by it."""
+    """The estimate is the best configuration's mean AUC: optimistic, since it was chosen by it."""
     positive, people = problem.positive, problem.people
     configurations = draw(
         options.configurations, problem.predictors, options.eliminate, options.seed
@@ -56,8 +56,8 @@ def nested_scores(problem: Problem, options: SearchOptions, progress: Progress) 
     scores = np.empty(len(problem.positive))
     for number, rows in enumerate(outer):
         rest = problem.without(rows)
-        most = min(options.folds, INNER_FOLDS)
-        inner = folds.stratified(rest.positive, rest.people, most, options.seed)
+        max_folds = min(options.folds, INNER_FOLDS)
+        inner = folds.stratified(rest.positive, rest.people, max_folds, options.seed)
         name = f"part {number + 1} of {len(outer)}, "
         part = span(progress, number / len(outer), (number + 1) / len(outer), name)
         scores[rows] = tune(rest, configurations, inner, part).scores(problem.values[rows])
@@ -72,7 +72,7 @@ def auc_estimate(positive: Array, scores: Array, people: Array) -> Estimate:
 
 def auc_gain(positive: Array, scores: Array, reference: Array, people: Array) -> Estimate:
     """Paired: both sets of scores are resampled by the same people."""
-    first, second = (intervals.weighted_auc(positive, own) for own in (scores, reference))
+    first, second = (intervals.weighted_auc(positive, each) for each in (scores, reference))
     return Estimate(
         metrics.auc(positive, scores) - metrics.auc(positive, reference),
         intervals.person_interval(positive, people, lambda drawn: first(drawn) - second(drawn)),

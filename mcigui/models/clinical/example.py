@@ -1,12 +1,7 @@
 """A simulated table, drawn from the means and SDs in the paper's Table 1."""
 
-from pathlib import Path
-
 import numpy as np
 
-from mcigui.core.outputs import save_file
-from mcigui.io.tables import encode_table
-from mcigui.models.clinical.options import Location
 from mcigui.models.clinical.presets import PAPER
 from mcigui.models.clinical.source import SIMULATED
 
@@ -58,15 +53,3 @@ def example_results(rows: list[list[object]]) -> list[list[object]]:
         change = -rng.normal(usual, INVENTED_SD)
         results.append([subject, "ok", round(score, 2), "atrophy_pattern", round(change, 2), "yes"])
     return results
-
-
-def write_clinical_example(
-    out: Location, mri: Location | None = None, overwrite: bool = False
-) -> Path:
-    """`mri` names a second file, for simulated MRI results of the same people."""
-    rows = example_rows()
-    save_file(Path(out), encode_table(HEADINGS, rows, Path(out).suffix), "example", overwrite)
-    if mri:
-        results = encode_table(RESULT_HEADINGS, example_results(rows), Path(mri).suffix)
-        save_file(Path(mri), results, "example's results", overwrite)
-    return Path(out)

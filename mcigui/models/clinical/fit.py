@@ -1,99 +1,57 @@
-"""Train the paper's SVM on a table."""
+"""Tune and fit the paper's SVM, and write its card."""
 
-import time
-from dataclasses import fields
+import logging
 from importlib.metadata import version
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from mcigui.core.outputs import claimed
-from mcigui.core.progress import Progress, silent, span
+from mcigui.core.progress import Progress, span
 from mcigui.models.card import Classes
 from mcigui.models.clinical import estimates, explain, folds, mri
-from mcigui.models.clinical.card import READING_RULES, ClinicalCard, Scored, Tuning
-from mcigui.models.clinical.classes import select
-from mcigui.models.clinical.identity import Trained
-from mcigui.models.clinical.model import ClinicalModel, model_files, model_folder
-from mcigui.models.clinical.options import Location, SearchOptions, TableOptions
-from mcigui.models.clinical.sample import Sample, make_sample
-from mcigui.models.clinical.source import Source, open_clinical_table
+from mcigui.models.clinical.card import READING_RULES, ClinicalCard, ScoredPeople, Tuning
+from mcigui.models.clinical.identity import TrainingPeople
+from mcigui.models.clinical.label_types import NumericLabel
+from mcigui.models.clinical.model import ClinicalModel
+from mcigui.models.clinical.options import SearchOptions
+from mcigui.models.clinical.training_set import TrainingSet
 from mcigui.stats.operating import Roc
 
-SEARCH_SHARE = 0.7
+SEARCH_SHARE = 0.7  # of the time, for the progress bar
+
+logger = logging.getLogger(__name__)
 
 
-def train_clinical(
-    table: Location | Source,
-    label: str,
-    positive: str,
-    negative: str,
-    out: Location | None = None,
-    *,
-    overwrite: bool = False,
-    progress: Progress = silent,
-    **options: Any,
+def fit_model(
+    training_set: TrainingSet,
+    options: SearchOptions,
+    class_values: tuple[NumericLabel, NumericLabel] | None,
+    progress: Progress,
 ) -> ClinicalModel:
-    """Search, estimate and refit; and save in `out` if it is given.
-
-    `options` are the fields of `TableOptions` and `SearchOptions`.
-    """
-    progress("Reading the table", 0)
-    sample, search = prepare(table, label, positive, negative, options)
-    if out is None:
-        return _fit(sample, search, _with_time_left(progress))
-    with claimed(Path(out)):
-        folder = model_folder(Path(out), overwrite)
-        model = _fit(sample, search, _with_time_left(progress))
-        folder.write(model_files(model))
-    return model
-
-
-def prepare(
-    table: Location | Source, label: str, positive: str, negative: str, options: dict[str, Any]
-) -> tuple[Sample, SearchOptions]:
-    of_table = {field.name for field in fields(TableOptions)}
-    search = SearchOptions(**{k: v for k, v in options.items() if k not in of_table})
-    if not isinstance(table, Source):
-        reading = TableOptions(**{k: v for k, v in options.items() if k in of_table})
-        table = open_clinical_table(table, reading, [label, *(search.features or ())])
-    return make_sample(
-        select(table, label, positive, negative), search.features, search.exclude
-    ), search
-
-
-def _with_time_left(progress: Progress) -> Progress:
-    """Thousands of overlapping rows take many minutes, which is better known early."""
-    start = time.monotonic()
-
-    def report(stage: str, fraction: float) -> None:
-        minutes = (
-            (time.monotonic() - start) * (1 - fraction) / fraction / 60 if fraction > 0.03 else 0
-        )
-        progress(f"{stage}; about {minutes:.0f} min left" if minutes >= 2 else stage, fraction)
-
-    return report
-
-
-def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> ClinicalModel:
-    problem, source = sample.problem, sample.chosen.source
+    problem, source = training_set.problem, training_set.chosen.source
+    logger.info("Searching %d configurations.", options.configurations)
     searching = span(progress, 0, SEARCH_SHARE, "Searching: ")
     tuned, optimistic = estimates.tune_as_the_paper(problem, options, searching)
+    logger.info("Repeating the search for the nested estimate.")
     nesting = span(progress, SEARCH_SHARE, 0.97, "Nested estimate: ")
     nested = estimates.nested_scores(problem, options, nesting)
     progress("Intervals and importance", 0.97)
-    values, owners = problem.values[:, tuned.columns], problem.owners[tuned.columns]
-    predictors = [sample.predictors[number] for number in np.unique(owners)]
+    values = problem.values[:, tuned.columns]
+    predictor_of_column = problem.predictor_of_column[tuned.columns]
+    predictors = [training_set.predictors[number] for number in np.unique(predictor_of_column)]
     names = [predictor.name for predictor in predictors]
-    sizes = tuned.sigmoid.slope * explain.importance(tuned.machine, owners, values, options.seed)
+    sizes = tuned.sigmoid.slope * explain.importance(
+        tuned.machine, predictor_of_column, values, options.seed
+    )
     card = ClinicalCard(
         reading_rules=READING_RULES,
         simulated=source.simulated,
         table=source.table.name,
-        label=sample.chosen.label,
+        label=training_set.chosen.label,
         subject=source.subject,
-        classes=Classes(positive=sample.chosen.names[0], negative=sample.chosen.names[1]),
+        classes=Classes(
+            positive=training_set.chosen.names[0], negative=training_set.chosen.names[1]
+        ),
+        class_values=class_values,
         people=folds.people_per_class(problem.positive, problem.people),
         rows=len(values),
         predictors=predictors,
@@ -103,7 +61,7 @@ def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> Clinical
             folds=len(tuned.fold_aucs),
             configurations=options.configurations,
             tied=tuned.tied,
-            eliminated=[p.name for p in sample.predictors if p.name not in names],
+            eliminated=[p.name for p in training_set.predictors if p.name not in names],
             seed=options.seed,
             cost=tuned.configuration.cost,
             gamma=tuned.machine.gamma,
@@ -113,10 +71,10 @@ def _fit(sample: Sample, options: SearchOptions, progress: Progress) -> Clinical
         threshold=Roc(problem.positive, tuned.out_of_fold).best().threshold,
         cross_validated_auc=optimistic,
         nested_auc=estimates.auc_estimate(problem.positive, nested, problem.people),
-        nested=Scored.of(problem.positive, nested),
+        nested=ScoredPeople.of(problem.positive, nested),
         importance={names[n]: float(sizes[n]) for n in np.argsort(-sizes)},
-        notes=sample.notes,
+        notes=training_set.notes,
         software={name: version(name) for name in ("mcigui", "scikit-learn", "numpy", "scipy")},
-        trained=Trained.of(source, values),
+        trained=TrainingPeople.of(source, values),
     )
     return ClinicalModel(card, tuned.machine)

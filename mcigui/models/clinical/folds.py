@@ -6,7 +6,7 @@ import numpy as np
 
 from mcigui.image.volume import Array
 
-ALL_PAIRS_UP_TO = 2500
+MAX_EXHAUSTIVE_PAIRS = 2500
 PAIRS_SAMPLED = 500
 
 
@@ -14,12 +14,13 @@ def people_per_class(positive: Array, people: Array) -> tuple[int, int]:
     return len(np.unique(people[positive])), len(np.unique(people[~positive]))
 
 
-def stratified(positive: Array, people: Array, most: int, seed: int) -> list[Array]:
-    """As many folds as the smaller class has people, up to `most`. Each has both classes."""
-    count = min(*people_per_class(positive, people), most)
+def stratified(positive: Array, people: Array, max_folds: int, seed: int) -> list[Array]:
+    """As many folds as the smaller class has people, up to `max_folds`. Each has both classes."""
+    count = min(*people_per_class(positive, people), max_folds)
     _, person = np.unique(people, return_inverse=True)
     has_positive, has_negative = (np.bincount(person, rows) > 0 for rows in (positive, ~positive))
-    # People with rows of both classes are dealt between the two, so that either class is one run.
+    # People are sorted by class and dealt to the folds in turn. Those with rows of both classes
+    # are sorted between the two, so that each class is spread evenly.
     stratum = has_negative.astype(int) - has_positive
     order = np.lexsort((np.random.default_rng(seed).random(len(stratum)), stratum))
     fold = np.empty(len(order), int)
@@ -36,7 +37,7 @@ def pairs(positive: Array, people: Array, seed: int) -> list[Array]:
     rng = np.random.default_rng(seed)
     first, second = (rng.permutation(np.unique(people[rows])) for rows in (positive, ~positive))
     small, large = sorted((len(first), len(second)))
-    rounds = small if small * large <= ALL_PAIRS_UP_TO else math.ceil(PAIRS_SAMPLED / large)
+    rounds = small if small * large <= MAX_EXHAUSTIVE_PAIRS else math.ceil(PAIRS_SAMPLED / large)
     places = [(n, (n + shift) % small) for shift in range(rounds) for n in range(large)]
     if len(first) < len(second):
         places = [(b, a) for a, b in places]

@@ -33,45 +33,49 @@ MIN_STANDARD_ERRORS = 4
 
 
 @dataclass(frozen=True)
-class Found:
+class SubjectColumn:
     subject: str | None
     suspect: str | None = None
     """Another column, whose equal values seem to mark one person's rows."""
 
 
-def find_subject(table: Table, usual: str | None = None) -> Found:
+def find_subject(table: Table, usual: str | None = None) -> SubjectColumn:
     """`usual` is taken if the table has it."""
     named = table.find(usual or "") or headings.subject_column(table)
     if named and _repeats(table.column(named)) >= MIN_REPEATED_ROWS:
-        return Found(named)
+        return SubjectColumn(named)
     likeness = _Likeness(table)
     groupings = []
     for heading in filter(None, table.headings):
         texts = table.column(heading)
         if heading == named or not _could_group_people(heading, texts):
             continue
-        shaped = looks_like_identifiers(heading, texts) or _may_count_people(texts)
+        has_identifier_values = looks_like_identifiers(heading, texts) or _may_count_people(texts)
         alike = likeness.columns_alike(heading)
         # A site or a family explains a column or two as well, and a person explains many.
         explains_many = len(alike) >= max(2, (likeness.column_count - 1) / 3) and any(
             len(set(table.column(column))) > headings.MAX_LEVELS for column in alike
         )
         if named:
-            groups_people = shaped and explains_many
-        elif shaped:
+            groups_people = has_identifier_values and explains_many
+        elif has_identifier_values:
             has_digits = any(map(str.isdigit, "".join(set(texts))))
             needed = 1 if has_digits else 2  # words may be occupations, which explain education
             groups_people = len(alike) >= needed or _is_laid_out_by(table, heading)
         else:
-            leads = heading == table.headings[0] and all(map(str.isdecimal, texts))
-            groups_people = explains_many or (leads and _is_laid_out_by(table, heading))
+            is_first_and_numeric = heading == table.headings[0] and all(map(str.isdecimal, texts))
+            groups_people = explains_many or (
+                is_first_and_numeric and _is_laid_out_by(table, heading)
+            )
         if groups_people:
-            is_identifier = shaped and not personal.is_personal(heading, texts)
+            is_identifier = has_identifier_values and not personal.is_personal(heading, texts)
             groupings.append((is_identifier, len(alike), len(set(texts)), heading))
     if groupings:
         is_identifier, *_, heading = max(groupings)
-        return Found(heading) if is_identifier and not named else Found(named, heading)
-    return Found(named or _leading_identifier(table))
+        return (
+            SubjectColumn(heading) if is_identifier and not named else SubjectColumn(named, heading)
+        )
+    return SubjectColumn(named or _leading_identifier(table))
 
 
 def looks_like_identifiers(heading: str, texts: Sequence[str]) -> bool:
@@ -95,7 +99,7 @@ def looks_like_identifiers(heading: str, texts: Sequence[str]) -> bool:
 
 
 def _is_serial(values: Array, given: list[str]) -> bool:
-    """A measure in steps as small as these would be commoner in the middle of its range."""
+    """Whether the values are serial numbers: evenly spaced, where a measure would cluster."""
     steps, counts = np.diff(values), Counter(given)
     if len(counts) > 0.95 * len(given):
         return len(values) > MIN_DISTINCT and (np.median(steps) <= 1 or np.ptp(steps) == 0)
@@ -163,7 +167,10 @@ def _is_laid_out_by(table: Table, heading: str) -> bool:
 
 
 def _leading_identifier(table: Table) -> str | None:
-    """Long numbers in the first column. Rows counted from 1 would match any other table's."""
+    """The first column, if it holds long numbers.
+
+    Short ones may only count the rows, and would then match those of any other table.
+    """
     heading = table.headings[0]
     texts = table.column(heading)
     if not heading or headings.unfit(heading) or not all(map(str.isdecimal, texts)):

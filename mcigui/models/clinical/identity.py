@@ -4,18 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mcigui.datasets.identifiers import ADNI_IDENTIFIER
 from mcigui.image.volume import Array
 from mcigui.models.card import People, Record
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.leakage import are_known, record_keys
 
-ODDS_AGAINST_CHANCE = 1e6
-MAX_MISSING_SHARE = 0.25
-MIN_TELLING_DIGITS = 10
+ODDS_AGAINST_CHANCE = 1e6  # that a stranger's row equals a training row, if values are to identify
+MAX_MISSING_SHARE = 0.25  # a row with more missing may match by chance,
+MIN_TELLING_DIGITS = 10  # unless the values that it has are this detailed
+MIN_MATCHING_SHARE, MIN_MATCHING_ROWS = 0.9, 4  # of a table that is taken for the training table
+# With this many distinct rows per training person, at least a fifth of the rows are unique. By
+# Good and Turing's estimate, chance then matches at most four fifths of another study.
+MIN_DISTINCT_SHARE = 0.6
 
 
-class Trained(Record):
-    """Salted hashes."""
+class TrainingPeople(Record):
+    """Salted hashes of the people whom a model was trained on."""
 
     identifiers: People
     rows: People
@@ -24,30 +29,47 @@ class Trained(Record):
     """False where values are so coarse, like age and sex, that two people may well share them."""
 
     @staticmethod
-    def of(source: Source, values: Array) -> "Trained":
+    def of(source: ClinicalTable, values: Array) -> "TrainingPeople":
         columns = (column[~np.isnan(column)] for column in values.T)
         shares = (np.unique(c, return_counts=True)[1] / len(c) for c in columns if len(c))
+        # Minus the log of the chance that two people agree in every column, were those independent.
         surprise = sum(-np.log((share**2).sum()) for share in shares)
-        return Trained(
-            identifiers=record_keys(own[0] for own in source.keys if own),
-            rows=record_keys(key for own in _row_keys(values) for key in own),
+        return TrainingPeople(
+            identifiers=record_keys(spellings[0] for spellings in source.keys if spellings),
+            rows=record_keys(key for keys in _row_keys(values) for key in keys),
             rows_are_telling=bool(surprise > np.log(ODDS_AGAINST_CHANCE * len(values))),
         )
 
-    def among(self, source: Source, values: Array) -> Array:
-        """For each row, whether the model learnt from its person: yes, no or possibly."""
-        keys = source.keys
-        by_name = np.array(are_known([self.identifiers], keys))
-        has_name = np.array([bool(spellings) for spellings in keys]) & bool(self.identifiers.hashes)
+    def among(self, source: ClinicalTable, values: Array, other_study: bool = False) -> Array:
+        """For each row, whether the model learnt from its person: yes, no or possibly.
+
+        With `other_study`, only ADNI's identifiers are compared, since no other study has those.
+        """
+        keys = compared_keys = source.keys
+        if other_study:
+            compared_keys = [
+                spellings if ADNI_IDENTIFIER.fullmatch(name) else []
+                for name, spellings in zip(source.subjects, keys, strict=True)
+            ]
+        by_name = np.array(are_known([self.identifiers], compared_keys))
+        has_name = np.array(list(map(bool, compared_keys))) & bool(self.identifiers.hashes)
         matches = np.array(are_known([self.rows], _row_keys(values))) & ~np.isnan(values).all(1)
 
         is_detailed = np.array([_digits(row) >= MIN_TELLING_DIGITS for row in values.tolist()])
         is_complete = np.isnan(values).mean(1) <= MAX_MISSING_SHARE
         by_values = matches & (is_complete | is_detailed) & self.rows_are_telling
-        # Where some are here without their old name, the rows with few values that match are too.
+        # If some training people are here under a new name, rows with few values that match are
+        # likely to be training people too.
         has_lost_names = (by_values & ~by_name).any()
         # Chance explains a few coarse rows that match, but not most of a table that has no names.
-        mostly_matches = not has_name.any() and len(values) > 3 and matches.mean() > 0.9
+        mostly_matches = (
+            not has_name.any()
+            and len(values) >= MIN_MATCHING_ROWS
+            and matches.mean() > MIN_MATCHING_SHARE
+        )
+        distinct_share = len(self.rows.hashes) / max(len(self.identifiers.hashes), 1)
+        if other_study and distinct_share < MIN_DISTINCT_SHARE:
+            mostly_matches = False  # with age and sex alone, most of any study would match
         known = by_name | by_values | (matches & (has_lost_names or mostly_matches))
 
         people = {keys[row][0] for row in np.flatnonzero(known) if keys[row]}

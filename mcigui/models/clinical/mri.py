@@ -1,14 +1,15 @@
 """Join a batch's results to a table, so that the MRI score and measured change can predict."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mcigui.core.errors import InputError
 from mcigui.datasets.identifiers import person_key
-from mcigui.io.tables import Row, Table, read_table
+from mcigui.io.tables import Row, Table, TableSource, read_table
 from mcigui.models.card import read_card
 from mcigui.models.leakage import are_known
 
@@ -32,7 +33,7 @@ Keys = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Results:
+class MriResults:
     """A batch's results.csv."""
 
     name: str
@@ -55,28 +56,29 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Joined:
+class JoinedMri:
     """People are given by their lines in the clinical table."""
 
     score_kind: str
     usual: tuple[str, ...]
     """The predictors by default: yearly rates, since intervals differ between people."""
-    learnt: frozenset[int]
-    """Those whom the network was trained on."""
+    in_network_training: frozenset[int]
     interval_months: Mapping[int, float]
 
 
-def read_results(path: Path) -> Results:
+def read_results(source: TableSource) -> MriResults:
+    name = Path(source).name if isinstance(source, str | os.PathLike) else "The MRI DataFrame"
+    rows = read_table(source, {role: [role] for role in ROLES}, [["subject"], ["score_kind"]])
     by_key: dict[str, Row] = {}
-    for row in read_table(path, {role: [role] for role in ROLES}, [["subject"], ["score_kind"]]):
+    for row in (replace(row, table=name) for row in rows):
         if (first := by_key.setdefault(person_key(row["subject"]), row)) is not row:
             raise row.refusal(f"subject {row['subject']} is also on line {first.line}")
-    return Results(path.name, by_key)
+    return MriResults(name, by_key)
 
 
 def join(
-    table: Table, keys: Keys, results: Results, network: Path | None
-) -> tuple[Table, Joined, list[str]]:
+    table: Table, keys: Keys, results: MriResults, network: Path | None
+) -> tuple[Table, JoinedMri, list[str]]:
     found = results.rows_for(keys)
     if not any(found):
         raise InputError(f"{results.name}: none of its subjects is in {table.name}.")
@@ -94,10 +96,10 @@ def join(
             columns[name] = cells
     if not columns:
         raise InputError(f"{results.name}: it has no usable result for anyone in {table.name}.")
-    joined = Joined(
+    joined = JoinedMri(
         kind,
         usual=_usual_predictors(columns),
-        learnt=_learnt(usable, network),
+        in_network_training=_in_network_training(usable, network),
         interval_months=dict(zip(table.lines, results.interval_months(keys), strict=True)),
     )
     counts = Counter(filter(None, problems))
@@ -130,7 +132,7 @@ def _is_single_scan(row: Row) -> bool:
 def _may_be_a_pair(row: Row) -> bool:
     if row["interval_months"] or any(row[change] for change in CHANGES):
         return True
-    # Results that were not written by a batch may lack the column, and so say nothing.
+    # Results that a batch did not write may lack the column, and then a pair cannot be ruled out.
     return "interval_months" not in row.cells
 
 
@@ -172,18 +174,20 @@ def _problem(row: Row | None) -> str:
     return "rejected" if row["verdict"].casefold() == "rejected" else ""
 
 
-def _learnt(usable: dict[int, Row], network: Path | None) -> frozenset[int]:
+def _in_network_training(usable: dict[int, Row], network: Path | None) -> frozenset[int]:
     scored = {line: row for line, row in usable.items() if row["score"]}
     people = read_card(network).people if network else []
     known = are_known(people, ([person_key(row["subject"])] for row in scored.values()))
-    learnt = set()
+    lines = set()
     for (line, row), on_card in zip(scored.items(), known, strict=True):
         stated = row["in_training"].casefold()
-        if on_card or stated == "yes":
-            learnt.add(line)
-        elif stated != "no" and row["score_kind"] != "atrophy_pattern" and not network:
+        if on_card or stated in ("yes", "true"):
+            lines.add(line)
+        elif (
+            stated not in ("no", "false") and row["score_kind"] != "atrophy_pattern" and not network
+        ):
             raise row.refusal(
                 "it does not say under in_training whether the network learnt from this person, "
                 "so the network's model folder is needed (--network)"
             )
-    return frozenset(learnt)
+    return frozenset(lines)

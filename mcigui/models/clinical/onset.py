@@ -11,7 +11,7 @@ from mcigui.image.volume import Array
 from mcigui.io.tables import Table
 from mcigui.models.clinical import cells, headings, visits
 from mcigui.models.clinical.codes import is_usual_code
-from mcigui.models.clinical.visits import Visits
+from mcigui.models.clinical.visits import OrderedVisits
 
 EVENT = re.compile(r"dem(entia|enz)?\b|diag|\bdx\b|conver|\bconv\b|onset|progress|\bevent\b|\bad\b")
 OTHER_EVENT = re.compile(
@@ -40,7 +40,9 @@ ROUNDING_MONTHS = 0.01
 MAX_FOLLOWUP_YEARS, MAX_FOLLOWUP_MONTHS = 15, 360
 
 
-def too_late(ordered: Visits, label: str, positive: Array, negative: Array) -> dict[str, Array]:
+def too_late(
+    ordered: OrderedVisits, label: str, positive: Array, negative: Array
+) -> dict[str, Array]:
     """For each column that dates the diagnosis, the rows at or after it.
 
     With MRI results, a row is as late as its follow-up scan. Where most of the positive class has
@@ -70,7 +72,9 @@ def too_late(ordered: Visits, label: str, positive: Array, negative: Array) -> d
     return late
 
 
-def _months_left(ordered: Visits, label: str, positive: Array) -> Iterator[tuple[str, Array]]:
+def _months_left(
+    ordered: OrderedVisits, label: str, positive: Array
+) -> Iterator[tuple[str, Array]]:
     """Columns that date the diagnosis, each with the months from every row until then."""
     source, people = ordered.source, ordered.people
     table = source.table

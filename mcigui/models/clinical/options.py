@@ -1,22 +1,25 @@
 """The choices that users make. Nothing heavy is imported, so `mcigui --help` stays quick."""
 
 import csv
-import os
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from mcigui.core.errors import InputError
+from mcigui.core.files import PathLike
+
+if TYPE_CHECKING:
+    from mcigui.io.tables import TableSource
 
 TablePreset = Literal["paper", "adnimerge", "none"]
 Validation = Literal["folds", "pairs"]
 Codes = Literal["missing", "numbers"]
 VisitRule = Literal["first", "all"]
-Location = str | os.PathLike[str]
 
 # Grassi and others (2019), "Training with AD/CN participants".
 PAPER_CONFIGURATIONS = 200
 PAPER_FOLDS = 75
+DEFAULT_HORIZON_YEARS = 3
 MAX_CONFIGURATIONS = 2000
 
 
@@ -30,22 +33,26 @@ def split_list(text: str) -> list[str]:
 class TableOptions:
     """How to read a table. `None` leaves the choice to what the table looks like."""
 
-    subject: str | None = None
+    subject: Hashable | None = None
     """The column that says who a row is. The empty string says that there is none."""
     preset: TablePreset | None = None
-    horizon_years: float = 3
+    horizon_years: float = DEFAULT_HORIZON_YEARS
     codes: Codes | None = None
     """What -1 and -4 are in a column that is otherwise never negative."""
-    mri: Location | None = None
+    mri: "TableSource | None" = None
     """A batch's results.csv."""
-    network: Location | None = None
+    network: PathLike | None = None
     """The folder of the network that scored that batch."""
     missing_codes: Sequence[str | float] = ()
     """Such as 999, or "MMSE=99" for one column. "none" or "MMSE=none" stops the search for more."""
     visits: VisitRule = "first"
     """Which of a person's rows are trained and tested on."""
-    order_by: str | None = None
+    order_by: Hashable | None = None
     """The column that puts a person's rows in order of time."""
+
+    @property
+    def are_defaults(self) -> bool:
+        return self.mri is None and self == TableOptions()
 
 
 @dataclass(frozen=True)
@@ -55,7 +62,7 @@ class SearchOptions:
     eliminate: bool = False
     configurations: int = PAPER_CONFIGURATIONS
     folds: int = PAPER_FOLDS
-    """At most."""
+    """The most that are used. A small class gives fewer."""
     seed: int = 0
     exclude: Sequence[str] = ()
     """Columns that are not to be predictors."""

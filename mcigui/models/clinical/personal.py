@@ -1,4 +1,4 @@
-"""Columns that tell who someone is. A model holds its predictors' values, so these are none."""
+"""Find columns of personal details, which must not be predictors: a model stores their values."""
 
 import re
 import unicodedata

@@ -12,13 +12,13 @@ from mcigui.image.volume import Array
 from mcigui.io.tables.numbers import BOUND, looks_numeric, read_number, read_numbers
 from mcigui.models.card import Record
 from mcigui.models.clinical import cells, codes, headings, mri, presets
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.leakage import listed
 
 PROBLEMS_SHOWN = 20
 
-Finding = Literal["missing", "code", "censored", "unusual", "invalid", "unknown", "unreadable"]
-Meaning = tuple[float | str, Finding | None, str]
+RemarkKind = Literal["missing", "code", "censored", "unusual", "invalid", "unknown", "unreadable"]
+CellMeaning = tuple[float | str, RemarkKind | None, str]
 """A cell's number (NaN if it has none) or category, what is notable about it, and in words."""
 
 
@@ -55,7 +55,7 @@ class Predictor(Record):
 class Remark:
     row: int
     predictor: str
-    finding: Finding
+    kind: RemarkKind
     words: str
 
 
@@ -65,24 +65,25 @@ class Encoded:
     remarks: list[Remark] = field(default_factory=list)
 
 
-def owners(predictors: Sequence[Predictor]) -> Array:
+def predictor_numbers(predictors: Sequence[Predictor]) -> Array:
+    """For each encoded column, its predictor's number. A category may have several columns."""
     return np.repeat(np.arange(len(predictors)), [len(p.columns) for p in predictors])
 
 
 def is_numeric(texts: Sequence[str]) -> bool:
-    """Most of it must be, so that one slip is refused and does not turn ages into categories."""
+    """Whether most cells are numbers. One typing error must not turn ages into categories."""
     if len(given := {t for t in set(texts) if not cells.is_missing(t)}) > 1 and all(
         map(BOUND.match, given)
     ):
         return False  # bands, such as <65 and >=65
     kinds = {t: looks_numeric(t) or t.casefold() in cells.YES_NO for t in set(texts)}
     votes = [kinds[text] for text in texts if not cells.is_missing(text)]
-    # Beside two values, a third word may be an answer of its own, as in Yes, No and Former.
+    # Beside two values, a third word may be a real answer, as in Yes, No and Former.
     needed = 0.5 if sum(kinds.values()) > 2 else 0.9
     return all(votes) or sum(votes) > needed * len(votes)
 
 
-def describe(source: Source, heading: str) -> Predictor:
+def describe(source: ClinicalTable, heading: str) -> Predictor:
     """What kind of predictor a column is. No label is looked at."""
     table = source.table
     texts = table.column(heading)
@@ -118,7 +119,7 @@ def describe(source: Source, heading: str) -> Predictor:
     )
 
 
-def found_codes(source: Source, heading: str, ask: bool = False) -> set[float]:
+def found_codes(source: ClinicalTable, heading: str, ask: bool = False) -> set[float]:
     """The missing-value codes that a column shows. `ask` refuses a value that may be either."""
     if not _may_have_codes(source, heading):
         return set()
@@ -143,7 +144,7 @@ def found_codes(source: Source, heading: str, ask: bool = False) -> set[float]:
     return clear
 
 
-def _may_have_codes(source: Source, heading: str) -> bool:
+def _may_have_codes(source: ClinicalTable, heading: str) -> bool:
     return heading not in mri.COLUMNS and source.named_codes.allow_search(heading)
 
 
@@ -155,14 +156,14 @@ def how_to_leave_out(columns: Sequence[str]) -> str:
 
 
 def encode(
-    source: Source,
+    source: ClinicalTable,
     predictors: Sequence[Predictor],
-    refused: Sequence[Finding],
+    refused: Sequence[RemarkKind],
     training: bool = False,
 ) -> Encoded:
-    """A cell that cannot be read, or has one of the `refused` findings, is an error."""
+    """A cell that cannot be read, or has one of the `refused` kinds of remark, is an error."""
     table, columns, remarks, problems = source.table, [], [], []
-    troubled: dict[str, None] = {}
+    refused_columns: dict[str, None] = {}
     found = [table.find(*presets.spellings(predictor.name)) for predictor in predictors]
     if absent := [p.name for p, heading in zip(predictors, found, strict=True) if not heading]:
         raise InputError(f"{table.name}: it lacks the model's predictors {', '.join(absent)}.")
@@ -181,24 +182,25 @@ def encode(
             coded = {text: [float(value)] for text, (value, _, _) in meanings.items()}
         columns.append(np.array([coded[text] for text in texts], float))
         # A column in which no level is known is coded in another way, and would all be imputed.
-        foreign = {m[1] for m in meanings.values()} - {"missing", "code"} == {"unknown"}
+        kinds = {kind for _, kind, _ in meanings.values()}
+        has_other_coding = kinds - {"missing", "code"} == {"unknown"}
         for row, text in enumerate(texts):
-            _, finding, words = meanings[text]
-            if finding in ("unreadable", *refused) or (foreign and finding == "unknown"):
+            _, kind, words = meanings[text]
+            if kind in ("unreadable", *refused) or (has_other_coding and kind == "unknown"):
                 problems.append((row, f"{table.where(row, heading)}: '{text}' {words}."))
-                troubled[heading] = None
-            elif finding:
-                remarks.append(Remark(row, predictor.name, finding, f"{text} {words}"))
+                refused_columns[heading] = None
+            elif kind:
+                remarks.append(Remark(row, predictor.name, kind, f"{text} {words}"))
     shown = [problem for _, problem in sorted(problems)[:PROBLEMS_SHOWN]]
     if len(problems) > PROBLEMS_SHOWN:
         shown.append(f"And {len(problems) - PROBLEMS_SHOWN} more.")
     if shown and training:
-        shown[-1] += f"\n{how_to_leave_out(list(troubled))}"
+        shown[-1] += f"\n{how_to_leave_out(list(refused_columns))}"
     refuse_if_any(shown)
     return Encoded(np.hstack(columns), remarks)
 
 
-def _as_category(predictor: Predictor, text: str) -> Meaning:
+def _as_category(predictor: Predictor, text: str) -> CellMeaning:
     if (level := cells.category(text)) in predictor.levels:
         return level, None, ""
     if codes.value_of(text) in predictor.missing_codes:
@@ -208,8 +210,10 @@ def _as_category(predictor: Predictor, text: str) -> Meaning:
     return np.nan, "missing", ""
 
 
-def _as_numbers(source: Source, predictor: Predictor, texts: list[str]) -> dict[str, Meaning]:
-    meanings: dict[str, Meaning] = {}
+def _as_numbers(
+    source: ClinicalTable, predictor: Predictor, texts: list[str]
+) -> dict[str, CellMeaning]:
+    meanings: dict[str, CellMeaning] = {}
     counts = Counter(texts)
     for text, number in read_numbers(source.table, texts).items():
         if cells.is_missing(text):
@@ -241,7 +245,7 @@ def _outside(value: float, limits: presets.Range | None, name: str) -> str:
     return f"is outside {name}, {limits[0]:g} to {limits[1]:g}"
 
 
-def _codes_are_missing(source: Source, heading: str, values: set[float]) -> bool:
+def _codes_are_missing(source: ClinicalTable, heading: str, values: set[float]) -> bool:
     """In a z-score or a difference, -1 is a value. Elsewhere, no real value may be negative."""
     present, others = values & set(cells.ADNI_CODES), values - set(cells.ADNI_CODES)
     signed = min(others, default=0) < 0 or headings.SIGNED.search(headings.words(heading))
@@ -256,6 +260,7 @@ def _codes_are_missing(source: Source, heading: str, values: set[float]) -> bool
         row = next(n for n, number in enumerate(numbers) if number and number.value == -1)
         raise InputError(
             f"{source.table.where(row, heading)}: -1 may be a value or ADNI's code for a missing "
-            "one. Say which: --codes numbers or missing, or 'Read -1 and -4 as' in the window."
+            "one. Say which, with --codes numbers or --codes missing (ADNI's missing-value codes, "
+            "in the window)."
         )
     return True

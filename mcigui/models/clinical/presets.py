@@ -10,7 +10,7 @@ VISUAL_RATING: Range = (0, 4)  # the one range that the paper states
 
 
 @dataclass(frozen=True)
-class Known:
+class PaperPredictor:
     """A predictor of Grassi and others (2019), with its mean and SD from their Table 1."""
 
     heading: str
@@ -25,15 +25,15 @@ class Known:
         return (self.heading, self.title, *self.also)
 
 
-def _rating(side: str, part: str, short: str, *figures: tuple[float, float]) -> Known:
+def _rating(side: str, part: str, short: str, *figures: tuple[float, float]) -> PaperPredictor:
     title = f"{side} {part} atrophy (VRS)"
-    return Known(f"VRS-{short}-{side[0]}", title, figures[0], figures[1], VISUAL_RATING)
+    return PaperPredictor(f"VRS-{short}-{side[0]}", title, figures[0], figures[1], VISUAL_RATING)
 
 
 _HOPKINS, _SIT = "Hopkins Verbal Learning Test Revised", "Semantic Interference Test"
 # Table 1 prints "Center" where its text says left.
 PAPER = (
-    Known(
+    PaperPredictor(
         "ModCDR-M",
         "Modified Clinical Dementia Rating Scale, Memory Sum Score",
         (0.88, 1.11),
@@ -44,22 +44,26 @@ PAPER = (
     _rating("Right", "entorhinal cortex", "ERC", (0.30, 0.60), (1.41, 1.19)),
     _rating("Left", "entorhinal cortex", "ERC", (0.38, 0.65), (1.73, 1.27)),
     _rating("Right", "perirhinal cortex", "PRC", (0.32, 0.62), (1.39, 1.30)),
-    Known("HVLTR-R", f"{_HOPKINS}, Total Recall", (25.62, 4.42), (14.13, 4.93)),
-    Known("HVLTR-D", f"{_HOPKINS}, Delayed Recall", (9.16, 2.05), (2.12, 2.69)),
-    Known("SIT-RT", f"{_SIT}, Retroactive Total Score", (25.66, 2.16), (13.43, 6.97)),
-    Known("SIT-RC", f"{_SIT}, Recognition Total Score", (28.40, 1.74), (18.55, 6.74)),
-    Known("LM-I", "Logical Memory, Immediate Recall Score (WMS-IV)", (13.03, 3.47), (5.45, 3.54)),
-    Known("LM-D", "Logical Memory, Delayed Recall Score (WMS-IV)", (11.38, 3.42), (2.96, 3.22)),
-    Known(
+    PaperPredictor("HVLTR-R", f"{_HOPKINS}, Total Recall", (25.62, 4.42), (14.13, 4.93)),
+    PaperPredictor("HVLTR-D", f"{_HOPKINS}, Delayed Recall", (9.16, 2.05), (2.12, 2.69)),
+    PaperPredictor("SIT-RT", f"{_SIT}, Retroactive Total Score", (25.66, 2.16), (13.43, 6.97)),
+    PaperPredictor("SIT-RC", f"{_SIT}, Recognition Total Score", (28.40, 1.74), (18.55, 6.74)),
+    PaperPredictor(
+        "LM-I", "Logical Memory, Immediate Recall Score (WMS-IV)", (13.03, 3.47), (5.45, 3.54)
+    ),
+    PaperPredictor(
+        "LM-D", "Logical Memory, Delayed Recall Score (WMS-IV)", (11.38, 3.42), (2.96, 3.22)
+    ),
+    PaperPredictor(
         "TMT-B-errors",
         "Trail Making B, Errors",
         (0.69, 0.98),
         (2.56, 3.56),
         also=("Trial Making B, Errors",),
     ),
-    Known("heart_rate", "Heart Rate (in beats-per-minute)", (69.72, 8.40), (70.37, 9.44)),
+    PaperPredictor("heart_rate", "Heart Rate (in beats-per-minute)", (69.72, 8.40), (70.37, 9.44)),
     # The share with a history. Table 1's rows seem swapped, since they give one to 97% of normals.
-    Known(
+    PaperPredictor(
         "infarction",
         "History of myocardial infarction",
         (6 / 197, 0),
@@ -75,7 +79,7 @@ ADNIMERGE = (
 )
 
 
-def known(heading: str) -> Known | None:
+def known(heading: str) -> PaperPredictor | None:
     return next((k for k in PAPER if plain(heading) in map(plain, k.names)), None)
 
 

@@ -18,7 +18,7 @@ from mcigui.stats import metrics
 # score, which wins ties on AD against CN but cannot order the people between them.
 COST_EXPONENTS = (-4, 6)
 WIDTHS = 2 ** np.arange(-7, 0.5, 0.5)
-KERNEL_ROWS = 3000  # above this a whole kernel is too large, and libsvm computes what it needs
+MAX_KERNEL_ROWS = 3000  # above this a whole kernel is too large, and libsvm computes what it needs
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Problem:
     """`values` has a row for each of `positive` and `people`, and NaN where one is missing."""
 
     values: Array
-    owners: Array
+    predictor_of_column: Array
     """For each column, its predictor's number. A category has a column for each level."""
     positive: Array
     people: Array
@@ -35,11 +35,11 @@ class Problem:
         values, positive, people = (
             np.delete(part, rows, 0) for part in (self.values, self.positive, self.people)
         )
-        return Problem(values, self.owners, positive, people)
+        return Problem(values, self.predictor_of_column, positive, people)
 
     @property
     def predictors(self) -> int:
-        return len(np.unique(self.owners))
+        return len(np.unique(self.predictor_of_column))
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class Configuration:
     width: float
     """Gamma times the number of columns, so that it means the same for any number."""
     kept: int
+    """How many predictors are left after elimination."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +120,8 @@ def search(
     sums = np.zeros((len(configurations), len(problem.positive)))
     progress(f"fold 1 of {len(folds)}", 0)
     with threadpool_limits(1, "blas"):  # the folds already fill the cores
-        for number, (decisions, own) in enumerate(each(run, folds)):
-            aucs[:, number] = own
+        for number, (decisions, fold_aucs) in enumerate(each(run, folds)):
+            aucs[:, number] = fold_aucs
             sums[:, folds[number]] += decisions
             progress(f"fold {number + 1} of {len(folds)}", (number + 1) / len(folds))
     times = np.bincount(np.concatenate(folds), minlength=len(problem.positive))
@@ -128,7 +129,7 @@ def search(
 
 
 def _decide(training: Problem, held_out: Array, configurations: Sequence[Configuration]) -> Array:
-    """Imputation, scaling and elimination see `training` alone."""
+    """Each configuration's decisions. Imputation, scaling and elimination see only `training`."""
     groups: dict[int, dict[float, list[int]]] = defaultdict(lambda: defaultdict(list))
     for number, configuration in enumerate(configurations):
         groups[configuration.kept][configuration.width].append(number)
@@ -136,20 +137,23 @@ def _decide(training: Problem, held_out: Array, configurations: Sequence[Configu
     scaled, tested = scaling.apply(training.values), scaling.apply(held_out)
     decisions = np.empty((len(configurations), len(held_out)))
     for kept, columns in _columns(training, scaled, list(groups)).items():
-        own = scaled[:, columns]
-        across = distances(tested[:, columns], own)
-        among = distances(own, own) if len(own) <= KERNEL_ROWS else None
-        data = own if among is None else np.empty_like(among)
+        values = scaled[:, columns]
+        test_distances = distances(tested[:, columns], values)
+        training_distances = distances(values, values) if len(values) <= MAX_KERNEL_ROWS else None
+        # What libsvm is given: the values, or one buffer that holds each width's kernel in turn.
+        data = values if training_distances is None else np.empty_like(training_distances)
         for width, numbers in groups[kept].items():
             gamma = width / len(columns)
-            if among is not None:
-                np.exp(np.multiply(among, -gamma, out=data), out=data)
-            weights, biases = np.zeros((len(numbers), len(own))), np.empty((len(numbers), 1))
+            solver_gamma: float | None = gamma
+            if training_distances is not None:
+                np.exp(np.multiply(training_distances, -gamma, out=data), out=data)
+                solver_gamma = None
+            weights, biases = np.zeros((len(numbers), len(values))), np.empty((len(numbers), 1))
             for place, number in enumerate(numbers):
                 cost = configurations[number].cost
-                found = solve(data, training.positive, cost, gamma if among is None else None)
-                weights[place, found[0]], biases[place] = found[1:]
-            decisions[numbers] = weights @ np.exp(-gamma * across).T + biases
+                support, support_weights, bias = solve(data, training.positive, cost, solver_gamma)
+                weights[place, support], biases[place] = support_weights, bias
+            decisions[numbers] = weights @ np.exp(-gamma * test_distances).T + biases
     # People with the same values must tie, whatever order their sums were taken in.
     _, first, same = np.unique(tested, axis=0, return_index=True, return_inverse=True)
     return decisions[:, first[same]]
@@ -158,6 +162,8 @@ def _decide(training: Problem, held_out: Array, configurations: Sequence[Configu
 def _columns(problem: Problem, scaled: Array, sizes: list[int]) -> dict[int, Array]:
     """The columns that are left at each of `sizes`."""
     if sizes == [problem.predictors]:
-        return {sizes[0]: np.arange(len(problem.owners))}
-    order = eliminate.rank(scaled, problem.positive, problem.owners)
-    return {size: np.flatnonzero(np.isin(problem.owners, order[:size])) for size in sizes}
+        return {sizes[0]: np.arange(len(problem.predictor_of_column))}
+    order = eliminate.rank(scaled, problem.positive, problem.predictor_of_column)
+    return {
+        size: np.flatnonzero(np.isin(problem.predictor_of_column, order[:size])) for size in sizes
+    }

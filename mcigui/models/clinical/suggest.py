@@ -17,9 +17,9 @@ from mcigui.models.clinical import (
     personal,
     presets,
 )
-from mcigui.models.clinical.classes import Labelled, label_counts
+from mcigui.models.clinical.classes import LabelledRows, label_counts
 from mcigui.models.clinical.predictors import found_codes, is_numeric
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
 
 LIKELY_LABELS = (adnimerge.DIAGNOSIS, "diagnosis", "DX", "label", "group", "conversion", "outcome")
 LIKELY_POSITIVE = ("ad", "dementia", "pmci", "converter", "1", "d+", "a")
@@ -28,7 +28,7 @@ PERSONAL = "a personal detail or a date"
 OTHER_PRESET = "not in the preset"
 
 
-def likely_label(source: Source) -> str | None:
+def likely_label(source: ClinicalTable) -> str | None:
     table = source.table
     outcomes = (h for h in table.headings if headings.unfit(h) == "an outcome")
     likely = (h for name in LIKELY_LABELS for h in table.headings if plain(h) == plain(name))
@@ -45,7 +45,7 @@ def likely_classes(labels: list[str]) -> tuple[str, str]:
     return min(others, key=lambda text: cells.label(text) not in LIKELY_POSITIVE), negative
 
 
-def objections(chosen: Labelled) -> dict[str, str]:
+def objections(chosen: LabelledRows) -> dict[str, str]:
     """For each column, why it is no predictor by default. The empty string makes it one."""
     source = chosen.source
     table, preset = source.table, None
@@ -84,7 +84,7 @@ def only_at(visit: str) -> str:
     return f"only at {visit}"
 
 
-def _by_content(chosen: Labelled, heading: str) -> str:
+def _by_content(chosen: LabelledRows, heading: str) -> str:
     texts = chosen.source.table.column(heading)
     if missing_codes := found_codes(chosen.source, heading):
         texts = ["" if codes.value_of(text) in missing_codes else text for text in texts]
@@ -100,19 +100,19 @@ def _by_content(chosen: Labelled, heading: str) -> str:
     if headings.is_form_status(heading, distinct):
         return "bookkeeping"
     # In a small table, names would pass for a category with a level for each person.
-    most_levels = min(headings.MAX_LEVELS, max(4, 0.7 * present.sum()))
-    if len(distinct) > most_levels and not is_numeric(texts):
+    max_levels = min(headings.MAX_LEVELS, max(4, 0.7 * present.sum()))
+    if len(distinct) > max_levels and not is_numeric(texts):
         return "an identifier" if headings.looks_like_codes(distinct) else "free text or dates"
     if identifiers.looks_like_identifiers(heading, texts) or _counts_rows(texts):
         return "an identifier"
-    high, low = (set(levels[rows & present]) for rows in classes)
-    if not high & low and len(distinct) <= 3 and len(texts) > 2 * len(distinct):
+    of_positives, of_negatives = (set(levels[rows & present]) for rows in classes)
+    if not of_positives & of_negatives and len(distinct) <= 3 and len(texts) > 2 * len(distinct):
         return "the label under another name"
     return ""
 
 
 def _counts_rows(texts: list[str]) -> bool:
-    """Whole numbers that rise with every row number the rows, and a sorted table by its label."""
+    """Whether these are row numbers, which give the label away in a table sorted by it."""
     numbers = [read_number(text) for text in texts if text.isdecimal()]
     values = [number.value for number in numbers if number]
     rising = all(a < b for a, b in pairwise(values))

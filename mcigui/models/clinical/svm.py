@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcigui.image.volume import Array
+from mcigui.stats.calibration import platt
 
 ROWS_AT_ONCE = 500
+MIN_SLOPE = 1e-3  # above zero, so that scores never reverse the order of the SVM's decisions
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +50,8 @@ class Machine:
         scaling = Scaling.fit(values)
         scaled = scaling.apply(values)
         support, weights, bias = solve(scaled, positive, cost, gamma)
-        order = np.argsort(scaled[support] @ np.arange(1, scaled.shape[1] + 1))  # not the table's
+        # Sorted by their values, so that a saved model does not reveal the table's order.
+        order = np.argsort(scaled[support] @ np.arange(1, scaled.shape[1] + 1))
         return Machine(scaling, scaled[support[order]], weights[order], bias, gamma)
 
     def decide(self, values: Array) -> Array:
@@ -72,8 +75,8 @@ def solve(
 ) -> tuple[Array, Array, float]:
     """The support vectors' rows, their weights and the bias. Without `gamma`, `data` is a kernel.
 
-    This is the call that `SVC.fit` ends in. At the paper's size its checks of the input take
-    longer than the solving, and a search makes 15,000 such calls. A test holds the two together.
+    This is the private call that `SVC.fit` ends in. A search makes 15,000 of them, and through
+    `SVC` takes over twice as long (benchmarks/clinical_solver.py). A test checks that both agree.
     """
     from sklearn.svm import _libsvm
 
@@ -98,26 +101,7 @@ class Sigmoid:
 
     @staticmethod
     def fit(positive: Array, decisions: Array) -> "Sigmoid":
-        """Platt's method. His softened targets keep the slope finite when the classes separate.
-
-        The slope stays positive, so that a score never reverses the machine's order.
-        """
-        from scipy.optimize import minimize
-        from scipy.special import expit
-
-        high, low = positive.sum(), (~positive).sum()
-        target = np.where(positive, (high + 1) / (high + 2), 1 / (low + 2))
-        centre, spread = decisions.mean(), max(decisions.std(), 1e-9)
-        design = np.column_stack([(decisions - centre) / spread, np.ones(len(decisions))])
-
-        def loss(line: Array) -> tuple[float, Array]:
-            logits = design @ line
-            value = (np.logaddexp(0, logits) - target * logits).mean()
-            return value, design.T @ (expit(logits) - target) / len(target)
-
-        bounds = [(1e-3, None), (None, None)]
-        slope, intercept = minimize(loss, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B").x
-        return Sigmoid(float(slope / spread), float(intercept - slope * centre / spread))
+        return Sigmoid(*platt(decisions, positive, MIN_SLOPE))
 
     def logits(self, decisions: Array) -> Array:
         return self.slope * decisions + self.intercept

@@ -1,25 +1,29 @@
 """The people and predictors that a model is trained on."""
 
+import logging
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mcigui.core.errors import InputError
 from mcigui.datasets.cohort_file import too_few
+from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.clinical import folds, mri, personal, presets, suggest
-from mcigui.models.clinical.classes import Labelled, why_left_out
+from mcigui.models.clinical.classes import LabelledRows, select, why_left_out
+from mcigui.models.clinical.options import SearchOptions, TableOptions
 from mcigui.models.clinical.predictors import (
     Predictor,
     Remark,
     describe,
     encode,
     how_to_leave_out,
-    owners,
+    predictor_numbers,
 )
 from mcigui.models.clinical.search import Problem
+from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.leakage import listed
 
 MIN_PEOPLE = 3  # of a class: one for the outer fold, one for the inner, and one to learn from
@@ -27,25 +31,53 @@ FEW_PEOPLE = 10
 MAX_ROWS = 20_000
 MAX_PREDICTORS = 500
 DEFINING = re.compile("cdr|mmse|clinical dementia rating", re.IGNORECASE)
-DONE_WITH = {
+TREATMENTS = {
     "missing": "missing, and imputed",
     "code": "with a missing-value code, and imputed",
     "censored": "censored, and taken at the limit",
 }
+MAX_LINES_SHOWN = 5
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    chosen: Labelled
+class TrainingSet:
+    chosen: LabelledRows
     predictors: list[Predictor]
     problem: Problem
     notes: list[str]
 
 
-def make_sample(
-    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str] = ()
-) -> Sample:
-    """Without `features`, every column to which `suggest` has no objection; less `exclude`."""
+def column_names(names: Iterable[Hashable]) -> list[str]:
+    """As text. A string alone is one name."""
+    return [names] if isinstance(names, str) else [cell_text(name) for name in names]
+
+
+def read_training_set(
+    table: "TableSource | ClinicalTable",
+    label: Hashable,
+    positive: object,
+    negative: object,
+    reading: TableOptions,
+    search: SearchOptions,
+) -> TrainingSet:
+    source = read_clinical_table(table, reading, [cell_text(label), *(search.features or ())])
+    chosen = select(source, label, positive, negative)
+    training_set = make_training_set(chosen, search.features, search.exclude)
+    logger.info(
+        "Training on %d of %d rows, with %d predictors.",
+        len(training_set.problem.values),
+        len(source.table.rows),
+        len(training_set.predictors),
+    )
+    return training_set
+
+
+def make_training_set(
+    chosen: LabelledRows, features: Sequence[str] | None, exclude: Sequence[str] = ()
+) -> TrainingSet:
+    """The predictors are `features`, or else the columns that `suggest` offers, less `exclude`."""
     if (count := len(chosen.positive)) > MAX_ROWS:
         raise InputError(f"{count:,} rows are past the limit of {MAX_ROWS:,} for training.")
     refuse_few(chosen, MIN_PEOPLE)
@@ -58,14 +90,16 @@ def make_sample(
     if empty := [p.name for p in predictors if not (p.seen or p.levels)]:
         raise InputError(f"No row of these two classes has a value under {', '.join(empty)}.")
     blank = np.asarray(np.isnan(encoded.values).all(1))
-    # A misspelt level would otherwise pass unseen, as one of its own.
+    # A misspelt level would otherwise pass unseen, as a separate level.
     notes += [f"{p.name} has the levels {', '.join(p.levels)}." for p in predictors if p.levels]
     notes += summary(chosen, encoded.remarks)
     lines = listed([str(line) for line in np.array(chosen.source.table.lines)[blank]])
     chosen = chosen.keep(~blank, f"with no value for any predictor (lines {lines})")
     refuse_few(chosen, MIN_PEOPLE)
 
-    problem = Problem(encoded.values[~blank], owners(predictors), chosen.positive, chosen.people())
+    problem = Problem(
+        encoded.values[~blank], predictor_numbers(predictors), chosen.positive, chosen.people()
+    )
     if not chosen.source.subject:
         notes.append("No column says who a row is, so each row counts as another person.")
     if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:
@@ -81,10 +115,10 @@ def make_sample(
             f"{', '.join(defining)} is partly circular. Predicting later conversion is not, if "
             "they were taken before it."
         )
-    return Sample(chosen, predictors, problem, [*chosen.source.notes, *notes])
+    return TrainingSet(chosen, predictors, problem, [*chosen.source.notes, *notes])
 
 
-def with_mri_values(chosen: Labelled, predictors: Sequence[str]) -> Labelled:
+def with_mri_values(chosen: LabelledRows, predictors: Sequence[str]) -> LabelledRows:
     """A whole scan is too much to impute, so where MRI predicts, those without it are left out."""
     table = chosen.source.table
     from_mri = [name for name in predictors if name in mri.COLUMNS and name in table.headings]
@@ -94,34 +128,41 @@ def with_mri_values(chosen: Labelled, predictors: Sequence[str]) -> Labelled:
     return chosen.keep(is_filled.any(0), "without MRI values")
 
 
-def refuse_few(chosen: Labelled, least: int) -> None:
-    high, low = folds.people_per_class(chosen.positive, chosen.people())
-    if problems := too_few([True] * high + [False] * low, *chosen.names, least):
+def refuse_few(chosen: LabelledRows, min_people: int) -> None:
+    positives, negatives = folds.people_per_class(chosen.positive, chosen.people())
+    is_positive = [True] * positives + [False] * negatives
+    if problems := too_few(is_positive, *chosen.names, min_people):
         raise InputError("\n".join(problems) + why_left_out(chosen.source))
 
 
-def summary(chosen: Labelled, remarks: Sequence[Remark]) -> list[str]:
-    """A line for each predictor and finding. It gives lines, and no one's values."""
+def summary(chosen: LabelledRows, remarks: Sequence[Remark]) -> list[str]:
+    """A line for each predictor and kind of remark. It gives line numbers, and no one's values."""
     lines: dict[tuple[str, str], list[str]] = defaultdict(list)
     for remark in remarks:
-        done = DONE_WITH.get(remark.finding, "outside the model's range or levels")
-        lines[remark.predictor, done].append(str(chosen.source.table.lines[remark.row]))
+        treatment = TREATMENTS.get(remark.kind, "outside the model's range or levels")
+        lines[remark.predictor, treatment].append(str(chosen.source.table.lines[remark.row]))
     return [
-        f"{name}: {len(own)} {done} (line{'s' * (len(own) > 1)} {', '.join(own[:5])}"
-        f"{' and others' * (len(own) > 5)})."
-        for (name, done), own in lines.items()
+        f"{name}: {len(numbers)} {treatment} ({_line_list(numbers)})."
+        for (name, treatment), numbers in lines.items()
     ]
 
 
+def _line_list(numbers: Sequence[str]) -> str:
+    if len(numbers) == 1:
+        return f"line {numbers[0]}"
+    shown = f"lines {', '.join(numbers[:MAX_LINES_SHOWN])}"
+    return f"{shown} and others" if len(numbers) > MAX_LINES_SHOWN else shown
+
+
 def _features(
-    chosen: Labelled, features: Sequence[str] | None, exclude: Sequence[str]
+    chosen: LabelledRows, features: Sequence[str] | None, exclude: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     table, notes = chosen.source.table, []
 
     def heading_of(name: str) -> str:
         return table.find(*presets.spellings(name)) or table.require(name)
 
-    excluded = [heading_of(name) for name in ([exclude] if isinstance(exclude, str) else exclude)]
+    excluded = [heading_of(name) for name in exclude]
     if features is None:
         objections = suggest.objections(chosen) | dict.fromkeys(excluded, "as you asked")
         _refuse_untimed(chosen, objections)
@@ -130,7 +171,9 @@ def _features(
         for heading, objection in objections.items():
             if objection and heading != chosen.label:
                 by_reason[objection].append(heading)
-        notes = [f"Not a predictor ({why}): {listed(own)}." for why, own in by_reason.items()]
+        notes = [
+            f"Not a predictor ({why}): {listed(columns)}." for why, columns in by_reason.items()
+        ]
     names = [name for name in dict.fromkeys(map(heading_of, features)) if name not in excluded]
     for taken, role in ((chosen.label, "label"), (chosen.source.subject, "identifier")):
         if taken in names:
@@ -148,15 +191,15 @@ def _features(
     return names, notes
 
 
-def _refuse_untimed(chosen: Labelled, objections: dict[str, str]) -> None:
-    """Tests at an event of unknown time can neither be trusted nor dropped in silence."""
-    stranded = [
+def _refuse_untimed(chosen: LabelledRows, objections: dict[str, str]) -> None:
+    """Refuse predictors that are filled only at an event whose name does not say when it was."""
+    untimed = [
         h for h, event in chosen.elsewhere.items() if objections[h] == suggest.only_at(event)
     ]
-    if stranded:
-        events = ", ".join(dict.fromkeys(chosen.elsewhere[heading] for heading in stranded))
+    if untimed:
+        events = ", ".join(dict.fromkeys(chosen.elsewhere[heading] for heading in untimed))
         raise InputError(
-            f"{chosen.source.table.name}: the values of {listed(stranded)} are only on rows of "
+            f"{chosen.source.table.name}: the values of {listed(untimed)} are only on rows of "
             f"{events}, which may be later than the first visit. If it is part of the first visit, "
-            f"put 'baseline' in its name. {how_to_leave_out(stranded)}"
+            f"put 'baseline' in its name. {how_to_leave_out(untimed)}"
         )

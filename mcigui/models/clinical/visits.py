@@ -12,7 +12,7 @@ from mcigui.image.volume import Array
 from mcigui.io.tables import Table, read_dates, rows_by_role
 from mcigui.models.clinical import cells, headings, personal, timepoints
 from mcigui.models.clinical.codes import value_of
-from mcigui.models.clinical.source import Source
+from mcigui.models.clinical.source import ClinicalTable
 
 VISIT = re.compile(
     r"(redcap )?event( name| id)?|viscode ?\d?|naccvnum|(visit[ae]?|vis|besuch|session|ses|wave"
@@ -29,9 +29,9 @@ SCREENING, BASELINE, SOME_FOLLOWUP, LAST = -1.0, 0.0, 1000.0, 10_000.0
 
 
 @dataclass(frozen=True, eq=False)
-class Visits:
-    source: Source
-    """In which each row of a first visit also has the values of that visit's other rows."""
+class OrderedVisits:
+    source: ClinicalTable
+    """The table, with each row of a first visit filled in from that visit's other rows."""
     people: list[list[int]]
     """Each person's rows, the earliest first."""
     ordered_by: str | None
@@ -40,15 +40,15 @@ class Visits:
     """Columns that are filled only at a visit whose name gives no time, with that name."""
 
 
-def order_visits(source: Source) -> Visits:
+def order_visits(source: ClinicalTable) -> OrderedVisits:
     rows_of: dict[object, list[int]] = defaultdict(list)
     for row, keys in enumerate(source.keys):
         rows_of[keys[0] if keys else row].append(row)
     people, table = list(rows_of.values()), source.table
     if len(people) == len(table.rows):
-        return Visits(source, people, None, {})
+        return OrderedVisits(source, people, None, {})
 
-    ordered_by, times = _clock(table, people, source.order_by)
+    ordered_by, times = _time_column(table, people, source.order_by)
     instances = np.nan_to_num(numbers(table, table.find(*INSTANCE)), nan=1)
     # Rows without a time come last. Sorting is stable, so ties keep the table's order.
     times = np.nan_to_num(times, nan=np.inf)
@@ -56,7 +56,7 @@ def order_visits(source: Source) -> Visits:
 
     heading = _visit_column(table)
     if not (heading or table.find(*INSTANCE)):
-        return Visits(source, people, ordered_by, {})
+        return OrderedVisits(source, people, ordered_by, {})
     names = table.column(heading) if heading else [""] * len(table.rows)
     starts = _starting_names(set(names))
     joined = list(table.rows)
@@ -74,11 +74,11 @@ def order_visits(source: Source) -> Visits:
                 for cell, other in zip(table.rows[row], known, strict=True)
             ]
     table = replace(table, rows=joined)
-    elsewhere = _elsewhere(table, [rows[0] for rows in people], names)
-    return Visits(replace(source, table=table), people, ordered_by, elsewhere)
+    elsewhere = _only_at_untimed_visits(table, [rows[0] for rows in people], names)
+    return OrderedVisits(replace(source, table=table), people, ordered_by, elsewhere)
 
 
-def join_first_visits(source: Source) -> Source:
+def join_first_visits(source: ClinicalTable) -> ClinicalTable:
     """For scoring, which needs no order unless a visit may be spread over several rows."""
     table = source.table
     return order_visits(source).source if _visit_column(table) or table.find(*INSTANCE) else source
@@ -138,12 +138,14 @@ def _starting_names(names: set[str]) -> set[str]:
     return starts
 
 
-def _clock(table: Table, people: list[list[int]], chosen: str | None) -> tuple[str | None, Array]:
+def _time_column(
+    table: Table, people: list[list[int]], chosen: str | None
+) -> tuple[str | None, Array]:
     """The column that best orders people's rows, and each row's time by it."""
     repeated = [rows for rows in people if len(rows) > 1]
     best: tuple[str | None, Array] = None, np.zeros(len(table.rows))
     most_ordered, refusal = 0, None
-    for heading in [chosen] if chosen else _possible_clocks(table):
+    for heading in [chosen] if chosen else _possible_time_columns(table):
         try:
             times = _times(table, heading)
         except InputError as error:  # such as dates that may be day or month first
@@ -152,7 +154,7 @@ def _clock(table: Table, people: list[list[int]], chosen: str | None) -> tuple[s
         # A person with a row of unknown time counts for less than one whose rows are all timed.
         spans = [times[rows][~np.isnan(times[rows])] for rows in repeated]
         ordered = sum(
-            1 + (len(known) == len(rows))
+            2 if len(known) == len(rows) else 1
             for known, rows in zip(spans, repeated, strict=True)
             if len(set(known)) > 1
         )
@@ -167,7 +169,7 @@ def _clock(table: Table, people: list[list[int]], chosen: str | None) -> tuple[s
     return best
 
 
-def _possible_clocks(table: Table) -> Iterator[str]:
+def _possible_time_columns(table: Table) -> Iterator[str]:
     """The likeliest first."""
     said = {heading: headings.words(heading) for heading in table.headings if heading}
     for pattern in (VISIT, ELAPSED):
@@ -188,7 +190,9 @@ def _times(table: Table, heading: str) -> Array:
     return np.array([times[text] for text in texts])
 
 
-def _elsewhere(table: Table, first_rows: list[int], names: list[str]) -> dict[str, str]:
+def _only_at_untimed_visits(
+    table: Table, first_rows: list[int], names: list[str]
+) -> dict[str, str]:
     untimed = {name for name in set(names) if name and np.isnan(visit_time(name))}
     found = {}
     for heading in filter(None, table.headings if untimed else ()):

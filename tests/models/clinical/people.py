@@ -3,8 +3,9 @@
 import numpy as np
 
 from mcigui.io.tables import write_table
+from mcigui.models.clinical.options import SearchOptions, TableOptions
 from mcigui.models.clinical.search import Problem
-from mcigui.models.clinical.train import prepare
+from mcigui.models.clinical.training_set import read_training_set
 
 QUICK = {"configurations": 6, "folds": 4}
 HEADER = "id,dx,age,sex,smoker,memory"
@@ -60,7 +61,8 @@ def predictor_names(sample):
     return [predictor.name for predictor in sample.predictors]
 
 
-def sample_of(path, lines=None, classes=("dx", "AD", "CN"), **options):
+def sample_of(path, lines=None, classes=("dx", "AD", "CN"), features=None, exclude=(), **reading):
     if lines is not None:
         path.write_text("\n".join(lines), encoding="utf-8")
-    return prepare(path, *classes, options)[0]
+    search = SearchOptions(features=features, exclude=exclude)
+    return read_training_set(path, *classes, TableOptions(**reading), search)

@@ -6,7 +6,6 @@ import mcigui
 from mcigui import InputError, LeakageError
 from mcigui.core.bundled import STARTER
 from mcigui.io.tables import write_table
-from mcigui.models.clinical.options import TableOptions
 from mcigui.models.leakage import record_keys
 from tests.adni import ptid, write_adnimerge
 from tests.models.clinical.people import (
@@ -155,10 +154,7 @@ def test_adnimerge_goes_by_the_scans_real_interval(tmp_path, converts, scan_mont
     course = {m: "Dementia" if m >= (converts or 99) else "MCI" for m in (0, 6, 12, 18, 24, 36, 48)}
     table = write_adnimerge(tmp_path / "ADNIMERGE.csv", {1: course, 2: course})
     mri = intervals(tmp_path / "r.csv", {ptid(1): scan_months, ptid(2): 6})
-    assert (
-        mcigui.open_clinical_table(table, TableOptions(mri=mri)).table.column("conversion")[0]
-        == label
-    )
+    assert mcigui.open_clinical_table(table, mri=mri).table.column("conversion")[0] == label
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 import mcigui
 from mcigui import InputError
 from mcigui.io.tables import write_table
-from mcigui.models.clinical.options import TableOptions
 from tests.adni import write_adnimerge
 from tests.models.clinical.people import HEADER, ROWS, sample_of
 
@@ -128,5 +127,5 @@ def test_adnimerge_trains_on_baselines_and_derives_converters(tmp_path):
         ["subject", "score", "score_kind"],
         [["sub-ADNI099S0008", 0.5, "atrophy_pattern"]],
     )
-    joined = mcigui.open_clinical_table(path, TableOptions(subject="RID", mri=results)).table
+    joined = mcigui.open_clinical_table(path, subject="RID", mri=results).table
     assert (joined.column("mri_score")[7], joined.column("conversion")[7]) == ("0.5", "")

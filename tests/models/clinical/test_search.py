@@ -31,7 +31,7 @@ def pipeline(cost, gamma):
 
 @pytest.mark.parametrize("kernel_rows", [3000, 0])
 def test_each_fold_equals_a_scikit_learn_pipeline_fitted_inside_it(monkeypatch, kernel_rows):
-    monkeypatch.setattr(search, "KERNEL_ROWS", kernel_rows)
+    monkeypatch.setattr(search, "MAX_KERNEL_ROWS", kernel_rows)
     p = problem()
     p.values[np.random.default_rng(1).random(p.values.shape) < 0.1] = np.nan
     configurations, held_out = (
@@ -122,7 +122,7 @@ def test_shuffled_labels_give_a_nested_auc_near_a_half_even_with_repeated_visits
 def test_leave_pair_out_with_elimination_finds_what_matters():
     p = problem(count=24, columns=8, gap=2)
     scaled = Scaling.fit(p.values).apply(p.values)
-    assert set(eliminate.rank(scaled, p.positive, p.owners)[:2]) == {0, 1}
+    assert set(eliminate.rank(scaled, p.positive, p.predictor_of_column)[:2]) == {0, 1}
     options = SearchOptions(validation="pairs", eliminate=True, configurations=12)
     tuned, estimate = estimates.tune_as_the_paper(p, options, silent)
     assert len(tuned.fold_aucs) == 8 * 16
@@ -137,17 +137,17 @@ def test_leave_pair_out_with_elimination_finds_what_matters():
 
 
 def test_contributions_are_the_shapley_values():
-    p, owners = problem(), np.array([0, 1, 2, 2, 3])
+    p, predictor_of_column = problem(), np.array([0, 1, 2, 2, 3])
     machine, row = Machine.fit(p.values, p.positive, 4, 0.2), p.values[0]
 
     def worth(known):
-        return machine.decide(np.where(np.isin(owners, known), row, np.nan)[None])[0]
+        return machine.decide(np.where(np.isin(predictor_of_column, known), row, np.nan)[None])[0]
 
     expected = np.zeros(4)
     for order in permutations(range(4)):
         for place, predictor in enumerate(order):
             expected[predictor] += (worth(order[: place + 1]) - worth(order[:place])) / 24
-    assert explain.contributions(machine, owners, row) == pytest.approx(expected)
+    assert explain.contributions(machine, predictor_of_column, row) == pytest.approx(expected)
 
 
 def test_operating_points():
