@@ -36,13 +36,13 @@ def simulated(times: int = 1, overlapping: bool = False) -> Problem:
 
 
 def reference(problem, configurations, held_out):
-    cell_view = [
+    grid = [
         {"svc__C": [c.cost], "svc__gamma": [c.width / problem.predictors]} for c in configurations
     ]
     splits = [(np.delete(problem.people, rows), rows) for rows in held_out]
     pipeline = make_pipeline(StandardScaler(), SVC())
     found = RandomizedSearchCV(
-        pipeline, cell_view, n_iter=len(cell_view), scoring="roc_auc", cv=splits, refit=False
+        pipeline, grid, n_iter=len(grid), scoring="roc_auc", cv=splits, refit=False
     ).fit(problem.values, problem.positive)
     by_cost = dict(
         zip(*map(found.cv_results_.get, ("param_svc__C", "mean_test_score")), strict=True)
