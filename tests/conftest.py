@@ -64,9 +64,6 @@ def cohorts(tmp_path_factory, head, own_folders):
 @pytest.fixture
 def in_process(monkeypatch):
     """For what does not depend on where the work is done, without the wait for TensorFlow."""
-    from mcigui.runtime.worker import call
-    from mcigui.workflows import batch as run
+    from tests.helpers import run_here
 
-    monkeypatch.setattr(
-        run, "run_each", lambda job, jobs, **_: ((n, call(job, own)) for n, own in enumerate(jobs))
-    )
+    monkeypatch.setattr("mcigui.workflows.batch.run_each", run_here)

@@ -11,6 +11,7 @@ import numpy as np
 from mcigui.image.volume import apply
 from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.runtime.calls import make_call
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -54,6 +55,11 @@ def read_rows(path):
 def contents(folder):
     """Every file under a folder, to show that a command left it as it was."""
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def run_here(calls, **options):
+    """In place of `run_each`."""
+    return ((number, make_call(call)) for number, call in enumerate(calls))
 
 
 def run_cli(*arguments, **options):

@@ -15,6 +15,10 @@ from mcigui.io.scans.small_files import MAX_BYTES
 from mcigui.io.tables import read_table
 
 
+class TableOutOfBounds(InputError):
+    """A table that is no regular file, or is too large to be one of BIDS's."""
+
+
 def read_participants(root: Path) -> dict[str, Covariates]:
     """By the name of each subject's folder, in small letters."""
     path = root / "participants.tsv"
@@ -27,13 +31,15 @@ def read_participants(root: Path) -> dict[str, Covariates]:
     }
 
 
-def read_sessions(subject_folder: Path, headings: Mapping[str, str]) -> dict[str, DatedRow]:
+def read_sessions(
+    subject_folder: Path, headings: Mapping[str, str], *required: Sequence[str]
+) -> dict[str, DatedRow]:
     """By each session's label in small letters. `headings` are the user's own for some roles."""
     path = subject_folder / f"{subject_folder.name}_sessions.tsv"
     if not _exists(path, "its sessions table"):
         return {}
     try:
-        rows = read_visits(path, headings, [["visit"]])
+        rows = read_visits(path, headings, [["visit"], *required])
     except InputError as error:  # the file is named after the subject, who may be a patient
         raise InputError(str(error).replace(path.name, "its sessions table")) from None
     return {"ses-" + row["visit"].casefold().removeprefix("ses-"): (row, day) for row, day in rows}
@@ -61,7 +67,7 @@ def with_sessions(scans: Sequence[Candidate], sessions: Mapping[str, DatedRow]) 
 
 def _exists(table: Path, name: str) -> bool:
     if kind := special_kind(table):
-        raise InputError(f"{name}: it is {kind}, not a regular file.")
+        raise TableOutOfBounds(f"{name}: it is {kind}, not a regular file.")
     if table.is_file() and table.stat().st_size > MAX_BYTES:
-        raise InputError(f"{name}: it is past the limit of {MAX_BYTES // 10**6} MB.")
+        raise TableOutOfBounds(f"{name}: it is past the limit of {MAX_BYTES // 10**6} MB.")
     return table.is_file() and table.stat().st_size > 0

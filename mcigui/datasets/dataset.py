@@ -150,15 +150,17 @@ def _read_folder(root: Path, columns: Mapping[str, str], progress: Progress) -> 
         if folder := subject_folder(found[0].path):
             covariates = participants_in(folder.parent).get(folder.name.casefold(), {})
             subject = Subject(name, covariates=covariates, study=study_of(found[0].path))
+            try:
+                usable = bids.with_sessions(usable, bids.read_sessions(folder, columns))
+            except InputError as error:
+                dataset.notes.append(f"{name} goes by the sessions' names alone, since {error}")
         try:
             if not usable:
                 raise Ambiguous("it has no T1 scan")
             dataset.notes.extend(_check_spellings(name, usable))
-            if folder:
-                usable = bids.with_sessions(usable, bids.read_sessions(folder, columns))
             subject = replace(subject, visits=visits_of(usable))
-        except (Ambiguous, InputError) as doubt:
-            dataset.left_out[name] = str(doubt).removesuffix(".")
+        except Ambiguous as doubt:
+            dataset.left_out[name] = str(doubt)
         placed = {scan.scan for visit in subject.visits for scan in (visit, *visit.alternatives)}
         dataset.subjects.append(subject)
         dataset.set_aside[name] = {

@@ -58,11 +58,18 @@ def _from_bids(dataset: Dataset, headings: Mapping[str, str]) -> Iterator[tuple[
         if not subject.visits:
             yield subject, History(problem=dataset.left_out[subject.name])
         elif folder := subject_folder(subject.visits[0].scan):
-            if sessions := bids.read_sessions(folder, headings):
+            try:
+                sessions = bids.read_sessions(folder, headings, DIAGNOSIS_ROLES)
+                problem = "no sessions table, or an empty one"
+            except bids.TableOutOfBounds as error:
+                sessions, problem = {}, str(error).removesuffix(".")
+            except InputError as error:
+                raise InputError(f"{subject.name}: {error}") from None
+            if sessions:
                 timeline = Timeline.of(list(sessions.values()))
                 yield _on_timeline(subject, timeline, _months_by_session), timeline.history()
             else:
-                yield subject, History(problem="no sessions table, or an empty one")
+                yield subject, History(problem=problem)
 
 
 def _on_timeline(

@@ -28,7 +28,7 @@ VISIT = re.compile(
         (?P<unit_last>[-_ ]?(?:months?|years?|yrs?)|mo|m|y)(?![a-z])
       | (?P<later>follow[-_ ]?up|fu|after|(?<!test[-_ ])retest|(?<!t1_)(?<!t1w_)post)
         (?:-?(?P<nth>\d\d?)(?![a-z\d]))?(?![a-z]|[-_ ]?(?:gad|gd|contrast))
-      | (?P<test>test)(?![a-z]|[-_ ]retest)
+      | (?P<test>test)(?![a-z]|[-_ ]retest) | (?P<time_zero>t0)
       | (?:(?:visit|session|ses|time[-_ ]?point|tp|wave|study)[-_ ]?|v|w|mr)(?P<number>\d{{1,4}})
     )(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
@@ -157,7 +157,7 @@ class NameReader:
             return When(months=count * MONTHS_IN[unit.strip(SEPARATORS)[0].lower()])
         if match["later"]:
             return When(rank=FOLLOWUP_RANK + int(match["nth"] or 0))
-        if match["test"] and self.has_retest:
+        if match["time_zero"] or (match["test"] and self.has_retest):
             return When(rank=FIRST_RANK)
         return When(rank=int(match["number"])) if match["number"] else When()
 

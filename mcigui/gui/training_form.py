@@ -13,7 +13,6 @@ from mcigui.core.options import Backend, Blocks, Head, Preset, Trains, Visits
 from mcigui.datasets.cohort_file import label_counts
 from mcigui.gui.operations import operations
 from mcigui.gui.widgets import PathField, button
-from mcigui.results.training import PaperStudy, Report
 
 LIKELY_POSITIVE = ("ad", "pmci", "dementia", "1")
 LABELS_SHOWN = 50
@@ -75,8 +74,8 @@ class TrainingForm(QWidget):
         form.addRow("Save in", self._with_button(self.out, self._browse_out))
         self.job.currentIndexChanged.connect(self._show_rows)
 
-    def request(self, backend: Backend) -> partial[Report] | partial[PaperStudy] | None:
-        """The call to make, once enough is chosen."""
+    def request(self, backend: Backend) -> partial[Any] | None:
+        """The call of `train` or `study`, once enough is chosen."""
         cohort, out = self.cohort.path, self.out.path
         if not (cohort and out):
             return None

@@ -45,7 +45,7 @@ logger = logging.getLogger(__name__)
 
 
 def batch(
-    source: "TableSource | Dataset | Plan",
+    source: TableSource | Dataset | Plan,
     out: PathLike,
     *,
     model: PathLike | None = None,

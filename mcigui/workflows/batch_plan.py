@@ -16,7 +16,7 @@ from mcigui.results.batch_folder import LEFT_OVER, LEFT_OVER_HEADINGS, batch_fil
 
 
 def find_pairs(
-    source: "TableSource | Dataset", *, model: PathLike | None = None, progress: Progress = silent
+    source: TableSource | Dataset, *, model: PathLike | None = None, progress: Progress = silent
 ) -> Plan:
     """Choose each subject's baseline and follow-up for a model. Nothing is written.
 

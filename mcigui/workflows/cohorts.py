@@ -25,7 +25,7 @@ from mcigui.results.cohorts import (
 def build_cohorts(
     folder: PathLike,
     out: PathLike,
-    table: "TableSource | None" = None,
+    table: TableSource | None = None,
     *,
     horizon_years: int = 3,
     columns: Mapping[str, str] | None = None,

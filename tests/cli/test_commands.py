@@ -78,4 +78,4 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     printed = subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )
-    assert printed.split() == [str(tmp_path / "site/mcigui/models/starter"), "ok"]
+    assert printed.split() == [str(tmp_path / "site/mcigui/bundled/models/starter"), "ok"]

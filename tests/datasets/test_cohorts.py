@@ -5,7 +5,7 @@ import pytest
 
 import mcigui
 from mcigui.datasets.cohort_file import read_cohort
-from mcigui.datasets.cohort_rules import Assessment, Imaging, LeftOut, Person, place
+from mcigui.datasets.cohort_rules import Assessment, History, LeftOut, place
 from tests.adni import COURSES, N3, day, ptid, scan_path, write_adnimerge
 
 M, D = "MCI", "Dementia"
@@ -156,8 +156,9 @@ def test_every_problem_of_a_cohort_file_is_listed_at_once(tmp_path):
 )
 def test_visits_off_their_planned_month(visits, scans, expected):
     assessments = [Assessment(*visit) for visit in [(0, "MCI", 0), *visits]]
+    subject = mcigui.Subject("a", tuple(mcigui.Visit(Path("a"), months) for months in scans))
     try:
-        found = place(Person("a", assessments, [Imaging(m, Path("a")) for m in scans]), 3).label
+        found = place(subject, History(assessments), 3).label
     except LeftOut as reason:
         found = str(reason)
     assert expected in found
@@ -176,7 +177,7 @@ def test_untidy_bids_sessions(tmp_path):
     (tmp_path / "sub-0002/ses-M000/anat/sub-0002_ses-M000_ce-gad_T1w.nii").touch()
     made = mcigui.build_cohorts(tmp_path, tmp_path / "out")
     assert "is a code" in made.left_out["sub-0001"]
-    assert (made.placed[0].label, made.placed[0].baseline.path.name) == (
+    assert (made.placed[0].label, made.placed[0].subject.visits[0].scan.name) == (
         "AD",
         "sub-0002_ses-M000_T1w.nii.gz",
     )

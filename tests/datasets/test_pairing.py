@@ -78,6 +78,23 @@ def problems(root):
         ),
         ("sub-1", "sub-1_ses-BL00_T1w.nii", "sub-1_ses-FU12_T1w.nii", None, ""),
         ("s01", "baseline/s01.nii", "m12/s01.nii", 12, ""),
+        ("s1", "s1_bl.nii", "s1_m12.nii", 12, "s1_bl.nii.gz s1_m12_post_gad.nii s1_m12_ph.nii"),
+        ("s1", "s1_v1.nii", "s1_v2.nii", None, "s1_v3.nii"),
+        ("s1", "s1_test.nii", "s1_retest.nii", None, ""),
+        ("s1", "test/s1_bl.nii", "test/s1_m12.nii", 12, ""),
+        ("s1", "s1/bl/t1.nii", "s1/m12/t1.nii", 12, "s1/extra.nii"),
+        ("s1", "s1/bl/t1_brain.nii", "s1/m12/t1_brain.nii", 12, "s1/bl/t1.nii"),
+        ("p1", "p1_25-03-2019.nii", "p1_02-04-2020.nii", 12.29, ""),
+        ("p1", "p1_03.25.2019.nii", "p1_04.02.2020.nii", 12.29, ""),
+        ("p1", "p1/25Mar2019/t1.nii", "p1/2-April-2020/t1.nii", 12.29, ""),
+        (
+            "s01",
+            "s01_tp1/mri/orig/001.mgz",
+            "s01_tp2/mri/rawavg.mgz",
+            None,
+            "s01_tp1/mri/T1.mgz s01_tp2/mri/orig.mgz s01_tp2/mri/aseg.mgz fsaverage/mri/orig.mgz "
+            "s01_tp1.long.s01/mri/orig.mgz s01/mri/orig.mgz s01/base-tps",
+        ),
         ("s01", "baseline/s01_bl.nii", "followup/s01_fu.nii", None, ""),
         (
             "sub-01",
@@ -108,8 +125,9 @@ def test_each_layout(tmp_path, subject, baseline, followup, months, others):
     ("names", "words"),
     [
         ("s1/a.nii s1/b.nii", "nothing orders"),
-        ("s1_bl.nii s1_bl.nii.gz s1_m12.nii", "could be one visit's"),
-        ("s1_v1.nii s1_v2.nii s1_v3.nii", "nothing says which is nearest"),
+        ("s1_01-02-2019.nii s1_03-04-2020.nii", "day or month first"),
+        ("s1/bl.nii S1/m12.nii", "letter case"),
+        ("s1_bl_20200101.nii s1_bl_20210101.nii s1_m24.nii", "366 days apart"),
         ("s1_bl_20210101.nii s1_m12_20200101.nii", "contradict"),
         ("s1/patient_1.nii s1/patient_2.nii", "nothing orders"),
         ("s1/MPRAGE_5.nii s1/MPRAGE_6.nii", "nothing orders"),
@@ -122,7 +140,7 @@ def test_each_layout(tmp_path, subject, baseline, followup, months, others):
 def test_what_is_ambiguous_is_left_over_with_the_reason(tmp_path, names, words):
     touch(tmp_path, f"{names} s2_bl.nii s2_m12.nii")
     assert list(pairs(tmp_path)) == ["s2"]
-    assert words in problems(tmp_path)["s1"]
+    assert words in {k.lower(): v for k, v in problems(tmp_path).items()}["s1"]
 
 
 def test_people_are_never_paired_with_each_other(tmp_path):

@@ -50,12 +50,64 @@ def test_an_unnamed_t1_is_known_by_its_timing(tmp_path):
     same_scan(read_scan(tmp_path).volume, T1)
 
 
-def test_two_t1s_are_listed_and_one_file_chooses(tmp_path):
+ORIGINAL = ["ORIGINAL", "PRIMARY", "M", "ND"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other"),
+    [
+        ({"description": "MPRAGE"}, {"description": "MPRAGE repeat"}),
+        ({"description": "Sag IR-SPGR"}, {"description": "Accelerated Sag IR-SPGR"}),
+        ({"description": "MPRAGE"}, {"description": "MPRAGE_MPR_Cor"}),
+        ({"ImageType": [*ORIGINAL, "NORM"]}, {"ImageType": ORIGINAL}),
+        ({"ImageType": ORIGINAL}, {"ImageType": ["DERIVED", "SECONDARY"]}),
+        (
+            {"description": "mp2rage_UNI_Images", "ImageType": ["DERIVED", "PRIMARY", "M", "UNI"]},
+            {"description": "mp2rage_INV2", "ImageType": ORIGINAL},
+        ),
+        ({"description": "mp2rage_UNI_Images"}, {"description": "mp2rage_T1_Images"}),
+        ({"description": "mp2rage"}, {"description": "mp2rage", "InversionTime": 2500}),
+        ({"description": "T1 pre gad"}, {"description": "T1 MPRAGE +C"}),
+        ({"ContrastBolusAgent": "NONE"}, {"ContrastBolusAgent": "Gadobutrol"}),
+        (
+            {"description": "Sag 3D BRAVO", "ProtocolName": "Brain DTI"},
+            {"description": "Ax FLAIR", "ProtocolName": "Brain DTI"},
+        ),
+    ],
+)
+def test_the_plain_t1_is_taken_though_it_comes_later(tmp_path, wanted, other):
+    write_series(tmp_path, OTHER, number=1, **other)
+    write_series(tmp_path, T1, number=2, **wanted)
+    same_scan(read_scan(tmp_path).volume, T1)
+
+
+def test_of_two_like_t1s_the_first_is_taken_and_one_file_chooses_the_other(tmp_path):
+    write_series(tmp_path, T1, "MPRAGE", 5)
+    paths = write_series(tmp_path, OTHER, "MPRAGE", 6)
+    scan = read_scan(tmp_path)
+    same_scan(scan.volume, T1)
+    assert "of its 2 T1 series, series 5 'MPRAGE' was taken" in scan.findings[0].message
+    same_scan(read_scan(paths[7]).volume, OTHER)
+
+
+def test_t1s_of_two_days_in_one_folder_are_listed(tmp_path):
     write_series(tmp_path, OTHER, "MPRAGE", 5)
-    paths = write_series(tmp_path, T1, "MPRAGE repeat", 6)
-    with pytest.raises(InputError, match=r"series 5 'MPRAGE' .*series 6 'MPRAGE repeat'"):
+    write_series(tmp_path, T1, "MPRAGE", 6, AcquisitionDate="20210101")
+    with pytest.raises(InputError, match=r"several days.*series 5 'MPRAGE' .*series 6 'MPRAGE'"):
         read_scan(tmp_path)
-    same_scan(read_scan(paths[7]).volume, T1)
+
+
+def test_echoes_are_combined_by_their_root_mean_square(tmp_path):
+    for echo, volume in enumerate((T1, T1.with_data(2 * T1.data)), 1):
+        write_series(tmp_path, volume, number=echo, SeriesInstanceUID="1.2.3", EchoNumbers=echo)
+    same_scan(read_scan(tmp_path).volume, T1.with_data(abs(T1.data) * 2.5**0.5), rtol=1e-5)
+
+
+def test_a_post_contrast_scan_that_is_given_alone_is_read_with_a_warning(tmp_path):
+    write_series(tmp_path, T1, ContrastBolusAgent="Gadobutrol")
+    assert [(f.level, f.code) for f in read_scan(tmp_path).findings] == [
+        ("warning", "contrast_agent")
+    ]
 
 
 def test_a_missing_slice_is_refused(tmp_path):

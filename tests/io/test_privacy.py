@@ -81,7 +81,7 @@ def test_no_part_of_a_listed_path_names_a_patient(tmp_path):
     done = run_cli("batch", root, "--out", out, "--dry-run")
     left_over = (out / "left_over.csv").read_text()
     assert not SECRETS.search(done.stdout + done.stderr + left_over)
-    assert "s01,name_withheld/s01/m24/name_withheld/T1,another scan suits better" in left_over
+    assert "s01,name_withheld/s01/m24/name_withheld/T1,its visit is not one" in left_over
     # The manifest is the key to the stand-ins, and runs as it is.
     assert mcigui.find_pairs(out / "manifest.csv").chosen[0].baseline == root / "WEXFORD_ODA/bl"
     assert not SECRETS.search(listed(out / "manifest.csv"))
@@ -157,10 +157,18 @@ def test_score_and_preprocess_do_not_quote_a_conversions_name(tmp_path):
 
 def test_refusals_do_not_name_a_patient(tmp_path):
     for number in (1, 2):
-        write_series(tmp_path / "s01/bl", SMALL, "T1 Quixley", number)
+        write_series(
+            tmp_path / "s01/bl", SMALL, "T1 Quixley", number, AcquisitionDate=f"202{number}0101"
+        )
+        write_series(tmp_path / "s01/m12", SMALL, "T1 Quixley", number)
+    assert not SECRETS.search(read_scan(tmp_path / "s01/m12").findings[0].message)
     image = save(tmp_path / "s01/Quixley.nii", SMALL)
     image.with_suffix(".json").write_text("{")
-    for scan, cause in (("bl", "2 of its"), (image.name, "JSON"), ("Quixley_2", "no such file")):
+    for scan, cause in (
+        ("bl", "several days"),
+        (image.name, "JSON"),
+        ("Quixley_2", "no such file"),
+    ):
         with pytest.raises(InputError, match=cause) as error:
             read_scan(tmp_path / "s01" / scan)
         assert not SECRETS.search(str(error.value))
@@ -178,8 +186,8 @@ def test_a_bids_label_made_from_the_name_is_not_a_cohorts_subject(tmp_path):
     (tmp_path / label / f"{label}_sessions.tsv").write_text(table)
     in_batch = subjects(tmp_path)
     (placed,) = mcigui.build_cohorts(tmp_path, tmp_path / "out").placed
-    assert STAND_IN.fullmatch(placed.person.subject)
-    assert in_batch == [placed.person.subject]
+    assert STAND_IN.fullmatch(placed.subject.name)
+    assert in_batch == [placed.subject.name]
 
 
 def test_a_stand_in_follows_the_first_series_and_not_the_name(tmp_path):

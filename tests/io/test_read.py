@@ -179,3 +179,11 @@ def test_derived_copies_equal_their_original(data, name):
     scan = read_scan(data / f"formats/derived_head{name}")
     same_scan(scan.volume, read_scan(data / "scans/siemens_normalised.nii.gz").volume)
     assert codes(scan) == ({"qform_conflict"} if "qform" in name else set())
+
+
+def test_a_name_that_disagrees_with_the_compression_is_refused_as_that(tmp_path):
+    plain, packed = save(tmp_path / "a.nii", SMALL), save(tmp_path / "b.nii.gz", SMALL)
+    with pytest.raises(InputError, match="name says that it is compressed, but it is not"):
+        read_scan(plain.rename(tmp_path / "a.nii.gz"))
+    with pytest.raises(InputError, match="compressed, but its name does not say so"):
+        read_scan(packed.rename(tmp_path / "b.nii"))

@@ -5,6 +5,7 @@ from mcigui.image.volume import Volume
 from mcigui.io.scans.scan import Scan
 from mcigui.preprocess import cache
 from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.runtime.cache import clear_cache, folder, size_bytes
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,7 @@ def test_entries_go_by_content_and_survive_damage(head):
     assert np.array_equal(first.mni.data, again.mni.data)
     assert (first.findings, first.measures) == (again.findings, again.measures)
 
-    (entry,) = cache.folder().iterdir()
+    (entry,) = folder().iterdir()
     entry.write_bytes(entry.read_bytes()[:1000])
     mended, computed = run(head)
     assert computed
@@ -46,13 +47,13 @@ def test_keys_change_with_voxels_geometry_and_settings(head):
 def test_the_least_recently_used_goes_past_the_cap(head, monkeypatch):
     entry = preprocess_scan(Scan("scan", head), cached=False)
     cache.store("a", entry)
-    monkeypatch.setenv("MCIGUI_CACHE_GB", str(2.5 * cache.size_bytes() / 1e9))
+    monkeypatch.setenv("MCIGUI_CACHE_GB", str(2.5 * size_bytes() / 1e9))
     cache.store("b", entry)
     cache.fetch("a")
     cache.store("c", entry)
     assert [bool(cache.fetch(key)) for key in "abc"] == [True, False, True]
-    assert cache.clear_cache() > 0
-    assert not list(cache.folder().iterdir())
+    assert clear_cache() > 0
+    assert not list(folder().iterdir())
 
 
 def test_a_cache_that_cannot_be_written_does_not_stop_the_work(head, tmp_path):

@@ -3,16 +3,20 @@
 import json
 import shutil
 import tarfile
+from inspect import signature
 from pathlib import Path
 
 import pytest
+import typer
 from PySide6.QtCore import QSettings
 
 import mcigui
+from mcigui.cli.main import app
 from mcigui.datasets.cohort_file import read_cohort
 from mcigui.gui.preferences import Preferences
 from tests.helpers import read_rows
 
+INTERFACE = json.loads(Path(__file__).with_name("interface_0.1.0.json").read_text())
 CHANGES = [f"{region}_change_percent" for region in ("brain", "ventricles", "hippocampus")]
 
 
@@ -110,6 +114,24 @@ def test_a_cohort_is_read_whole(stored, pair, tmp_path):
     assert [(m.positive, str(m.paths["followup"]), m.months) for m in members] == [
         (row["label"] == "pMCI", row["followup"], float(row["months"])) for row in rows
     ]
+
+
+@pytest.mark.parametrize(("name", "options"), INTERFACE["commands"].items())
+def test_every_command_has_its_options(name, options):
+    command = typer.main.get_command(app)
+    for word in name.split():
+        command = command.commands[word]
+    assert set(options.split()) <= {name for option in command.params for name in option.opts}
+
+
+@pytest.mark.parametrize(("name", "released"), INTERFACE["functions"].items())
+def test_every_function_takes_its_arguments(name, released):
+    parameters, positional = (
+        list(signature(getattr(mcigui, name)).parameters),
+        released["positional"].split(),
+    )
+    assert parameters[: len(positional)] == positional
+    assert set(released["keywords"].split()) <= set(parameters)
 
 
 def test_the_settings_are_kept(stored):

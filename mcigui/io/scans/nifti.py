@@ -26,6 +26,8 @@ nib.imageglobals.logger.setLevel(logging.CRITICAL + 1)
 
 MM_PER_UNIT = {1: 1000.0, 3: 0.001}  # NIFTI_UNITS_METER and NIFTI_UNITS_MICRON
 GZIP_START = b"\x1f\x8b"
+# The size of a NIfTI-1, Analyze or NIfTI-2 header in either byte order, and MGH's version.
+HEADER_STARTS = {struct.pack(order, n) for order in ("<i", ">i") for n in (348, 540, 1)}
 GOOD_RAS_OFFSET = 28
 MGH_SHAPE = struct.Struct(">4x4i")  # after the version: width, height, depth and frames
 # An extension that keeps every DICOM tag of every slice takes a few MB.
@@ -107,15 +109,15 @@ def _opened(path: Path) -> Iterator[tuple[Any, bool, BufferedIOBase]]:
 
 def _open(path: Path) -> BufferedIOBase:
     check_regular(path)
-    with path.open("rb") as start:
-        is_compressed = start.read(len(GZIP_START)) == GZIP_START
+    with path.open("rb") as file:
+        start = file.read(4)
     if path.suffix.lower() in (".gz", ".mgz"):
-        if not is_compressed:
+        if start in HEADER_STARTS:
             raise Unreadable("its name says that it is compressed, but it is not; rename it")
         unpacked: BufferedIOBase = igzip.open(path)
         return unpacked
     # A bare .img begins with voxels, which may be any bytes.
-    if is_compressed and path.suffix.lower() != ".img":
+    if start.startswith(GZIP_START) and path.suffix.lower() != ".img":
         raise Unreadable("it is compressed, but its name does not say so; add .gz to its name")
     return path.open("rb")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, Union
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
@@ -18,7 +18,7 @@ from mcigui.io.tables.write import FORMULA
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TableSource: TypeAlias = "PathLike | DataFrame"
+TableSource: TypeAlias = Union[PathLike, "DataFrame"]
 
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30

@@ -6,17 +6,19 @@ from hypothesis import strategies as st
 
 from mcigui import read_scan
 from mcigui.core.options import TrainingOptions
+from mcigui.core.subjects import Subject
+from mcigui.datasets.cohort_file import Member
 from mcigui.image import template
 from mcigui.models.card import Classes
 from mcigui.models.networks.training import presets
 from mcigui.models.networks.training.prepare import fingerprint
 from mcigui.models.networks.training.samples import Sample, augment
-from mcigui.models.networks.training.splits import least_per_class, split
+from mcigui.models.networks.training.splits import min_per_class, split
 from tests.helpers import positions, with_ball
 
 
 def names(samples):
-    return sorted(sample.subject for sample in samples)
+    return sorted(sample.name for sample in samples)
 
 
 @given(
@@ -27,8 +29,8 @@ def names(samples):
     st.randoms(),
 )
 def test_splits_are_disjoint_stratified_and_blind_to_row_order(more, others, folds, share, random):
-    counts = [least_per_class(folds, share) + extra for extra in (more, others)]
-    samples = [Sample(f"s{n}", n < counts[0], {}) for n in range(sum(counts))]
+    counts = [min_per_class(folds, share) + extra for extra in (more, others)]
+    samples = [Sample(Member(Subject(f"s{n}"), n < counts[0], ()), {}) for n in range(sum(counts))]
     options = Classes(positive="AD", negative="CN"), folds, share, 7
     made = split(samples, *options)
     assert names(made.test + made.development) == names(samples)

@@ -12,8 +12,8 @@ import psutil
 import pytest
 
 import mcigui
-from mcigui.datasets.plan import Entry, Plan
-from mcigui.results import batch_folder as store
+from mcigui.datasets.plan import Plan, PlannedPair
+from mcigui.results import batch_folder
 from tests.helpers import run_cli
 
 ODD_NAME = "=1+<script>/.."
@@ -110,8 +110,8 @@ def test_the_same_command_resumes_after_a_kill(finished, pair):
 
 def test_names_stay_text_in_folders_pages_and_workbooks(finished, tmp_path):
     out = finished["out"]
-    assert store.folder_for(ODD_NAME) in stamps(out)
-    for page in (out / "report.html", out / store.folder_for(ODD_NAME) / "report.html"):
+    assert batch_folder.folder_for(ODD_NAME) in stamps(out)
+    for page in (out / "report.html", out / batch_folder.folder_for(ODD_NAME) / "report.html"):
         text = page.read_text()
         assert "&lt;script&gt;" in text
         assert "<script" not in text and 'src="http' not in text
@@ -169,7 +169,7 @@ def test_a_full_disk_stops_the_run_with_nothing_half_written(copy, in_process, m
 
 @pytest.mark.parametrize("out", ["study", "study/s1/bl"])
 def test_inputs_are_never_written_among(tmp_path, out):
-    plan = Plan(tmp_path / "manifest.csv", [Entry("s1", tmp_path / "study/s1/bl", None)])
+    plan = Plan(tmp_path / "manifest.csv", [PlannedPair("s1", tmp_path / "study/s1/bl", None)])
     with pytest.raises(mcigui.InputError, match="among the inputs"):
         mcigui.batch(plan, tmp_path / out)
     assert not list(tmp_path.iterdir())
@@ -189,7 +189,7 @@ def test_a_dask_cluster_that_loses_a_worker_midway(pair, cohorts, tmp_path):
         try:
             with Client(address) as client:
                 client.wait_for_workers(2, 100)
-            plan = Plan(tmp_path / "list", [Entry(f"s{n}", *pair, 12) for n in range(4)])
+            plan = Plan(tmp_path / "list", [PlannedPair(f"s{n}", *pair, 12) for n in range(4)])
             done = mcigui.batch(
                 plan,
                 tmp_path / "out",

@@ -4,6 +4,7 @@ import os
 import shutil
 import threading
 import time
+from functools import partial
 
 import pytest
 
@@ -12,9 +13,7 @@ from mcigui.core.bundled import STARTER
 from mcigui.runtime import cluster
 from mcigui.runtime.calls import TimedOut
 from mcigui.runtime.pool import run_each
-from mcigui.runtime.worker import call
-from mcigui.workflows import batch as run
-from tests.helpers import contents, read_rows, run_cli
+from tests.helpers import contents, read_rows, run_cli, run_here
 
 HEADINGS = "subject,baseline,followup,months\n"
 
@@ -32,13 +31,7 @@ def scored(pair, tmp_path_factory):
         shutil.copy(path, root / name)
     (root / "list.csv").write_text(f"{HEADINGS}s1,a.nii.gz,b.nii.gz,12\ns2,b.nii.gz,,")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            run,
-            "run_each",
-            lambda job, jobs, **_: (
-                (number, call(job, arguments)) for number, arguments in enumerate(jobs)
-            ),
-        )
+        patch.setattr("mcigui.workflows.batch.run_each", run_here)
         mcigui.batch(root / "list.csv", root / "out")
     return root
 
@@ -136,10 +129,8 @@ def test_a_run_says_that_it_waits_for_workers_and_keeps_its_time_limit(dask):
             threading.Thread(target=dask.scale, args=[1]).start()
         said.append(text)
 
-    jobs, address = [{"seconds": 5}, {"seconds": 0}], dask.scheduler_address
-    outcomes = dict(
-        run_each(f"{__name__}:nap", jobs, scheduler=address, limit_seconds=1, on_wait=on_wait)
-    )
+    jobs, address = [partial(nap, 5), partial(nap, 0)], dask.scheduler_address
+    outcomes = dict(run_each(jobs, scheduler=address, limit_seconds=1, on_wait=on_wait))
     assert said[0].startswith("Waiting for workers")
     assert (type(outcomes[0]), outcomes[1]) == (TimedOut, 0)
 

@@ -121,4 +121,4 @@ def test_evaluate_and_train_take_the_pairs_that_score_takes(cohorts, tmp_path):
 
     options = {"visits": "change", "folds": 2, "width": 1 / 32, "epochs": 1}
     report = mcigui.train(cohort, "AD", "CN", tmp_path / "model", **options)
-    assert {person.member.subject for person in report.refused} == unfit
+    assert {person.member.subject.name for person in report.refused} == unfit

@@ -38,7 +38,7 @@ def single(cohorts, tmp_path_factory):
 def test_a_cohort_without_followups_trains_a_single_timepoint_model(single, pair):
     cohort, report = single
     assert report.card.architecture.visits == "baseline"
-    assert "Left out: damaged: bad.nii" in str(report)
+    assert "Left out: damaged: Baseline bad.nii" in str(report)
     result = mcigui.score(pair[0], model=report.folder)
     assert (result.score_kind, list(result.visits)) == ("class_probability", ["baseline"])
     assert result.label == ("AD" if result.score >= 0.5 else "CN")
@@ -167,3 +167,24 @@ def test_an_evaluation_replaces_neither_a_models_figures_nor_anothers(single, co
         mcigui.evaluate(cohort, model, "pMCI", "sMCI", tmp_path)
     with pytest.raises(mcigui.WouldOverwrite, match="another evaluation"):
         mcigui.evaluate(cohort, STARTER, "pMCI", "sMCI", tmp_path)
+
+
+def test_a_network_learns_and_another_studys_namesakes_can_test_it(cohorts, tmp_path):
+    """An untrained network may rank such plain classes rightly by chance, but not confidently."""
+    ours, theirs = rows(cohorts / "ad_cn.csv"), rows(cohorts / "mci.csv")
+    for people in (ours, theirs):
+        for number, person in enumerate(people):
+            person["subject"] = f"sub-{number}"
+    options = SMALL | {"epochs": 15, "visits": "baseline"}
+    mcigui.train(write(tmp_path / "a.csv", ours), "AD", "CN", tmp_path / "model", **options)
+    arguments = (
+        write(tmp_path / "b.csv", theirs),
+        tmp_path / "model",
+        "pMCI",
+        "sMCI",
+        tmp_path / "out",
+    )
+    with pytest.raises(mcigui.LeakageError, match="--other-study"):
+        mcigui.evaluate(*arguments)
+    scores = mcigui.evaluate(*arguments, other_study=True).to_frame().groupby("label")["score"]
+    assert scores.max()["sMCI"] < 0.3 and scores.min()["pMCI"] > 0.7

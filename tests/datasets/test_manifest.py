@@ -18,7 +18,7 @@ def as_manifest(path, headings, cells):
 def as_cohort(path, headings, cells):
     path.write_text(f"{headings},label\n{cells},AD\n")
     (member,) = read_cohort(path, "AD", "CN", ("baseline", "followup"), 0)
-    return member.subject, *(scan.name for scan in member.paths.values()), member.months
+    return member.subject.name, *(scan.name for scan in member.paths.values()), member.months
 
 
 @pytest.fixture

@@ -80,5 +80,5 @@ def test_a_dicom_series_goes_by_its_folder_however_it_is_given(tmp_path, monkeyp
 
 
 def test_nothing_heavy_is_imported():
-    code = "import sys, mcigui.datasets.intervals; assert 'numpy' not in sys.modules"
+    code = "import sys, mcigui.datasets.visit_times; assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
