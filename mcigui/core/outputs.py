@@ -7,6 +7,7 @@ was written is renamed instead of replaced.
 """
 
 import hashlib
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -206,6 +207,21 @@ def save_file(path: Path, content: bytes, owner: str, overwrite: bool = False) -
 def digest_of(*parts: object) -> str:
     """A short name for whatever these plain values identify."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def private_digest(*parts: object) -> str:
+    """As `digest_of`, but keyed by a secret that stays with this user on this computer.
+
+    For what may hold a patient's name, such as a path: nobody else can test a guess against it.
+    """
+    path = user_state_path("mcigui") / "secret"
+    with suppress(InputError):
+        if not path.exists():
+            write_atomically(path, secrets.token_bytes(32))
+    try:
+        return digest_of(path.read_bytes(), *parts)
+    except OSError:
+        return secrets.token_hex(16)  # it will match nothing, which loses no work
 
 
 def free_name(folder: Path, pattern: str) -> Path:

@@ -59,10 +59,10 @@ class Visit:
     covariates: Covariates = field(default_factory=dict, repr=False)
     alternatives: tuple["Visit", ...] = field(default=(), repr=False)
 
-    def months_until(self, later: "Visit") -> float | None:
+    def months_until(self, later: "Visit", decimals: int = 2) -> float | None:
         if self.months is None or later.months is None:
             return None
-        return round(later.months - self.months, 2)
+        return round(later.months - self.months, decimals)
 
 
 @dataclass(frozen=True)

@@ -36,8 +36,7 @@ class Member:
 
     @property
     def months(self) -> float | None:
-        first, *later = self.subject.visits
-        return first.months_until(later[0]) if later else None
+        return self.subject.visits[1].months if len(self.subject.visits) > 1 else None
 
 
 @dataclass(frozen=True)

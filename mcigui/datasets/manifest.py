@@ -74,6 +74,7 @@ def manifest_table(
     subjects: Iterable[Subject],
     labels: Sequence[str] = (),
     first_headings: Sequence[str] = PAIR_HEADINGS,
+    decimals: int = 2,
 ) -> tuple[list[str], list[list[object]]]:
     """The headings and rows that `read_manifest` reads back. `labels` make it a cohort file."""
     rows: list[dict[str, object]] = []
@@ -88,7 +89,7 @@ def manifest_table(
         first = subject.visits[0] if subject.visits else None
         about |= {"subject": subject.name, "baseline": str(first.scan) if first else ""}
         followups = [
-            {"followup": str(visit.scan), "months": first.months_until(visit)}
+            {"followup": str(visit.scan), "months": first.months_until(visit, decimals)}
             for visit in subject.visits[1:]
             if first
         ]

@@ -148,7 +148,7 @@ def _paired(entry: PlannedPair, wanted_months: float) -> PlannedPair:
     entry = replace(entry, baseline=pair[0].scan, others=unused | entry.others)
     if len(pair) == 1:
         return entry
-    return replace(entry, followup=pair[1].scan, months=pair[0].months_until(pair[1]))
+    return replace(entry, followup=pair[1].scan, months=pair[0].months_until(pair[1], 6))
 
 
 def _as_planned(entry: PlannedPair) -> Subject:
@@ -158,6 +158,6 @@ def _as_planned(entry: PlannedPair) -> Subject:
     if len(planned) == 2 and len(subject.visits) > 2:
         listed = replace(subject, visits=tuple(Visit(v.scan, v.months) for v in subject.visits))
         first, second = pair_of(listed)
-        if [first.scan, second.scan] == planned and first.months_until(second) == entry.months:
+        if [first.scan, second.scan] == planned and second.months == entry.months:
             return listed
     return replace(subject, visits=tuple(map(Visit, planned, (0, entry.months))))

@@ -14,6 +14,7 @@ SEPARATORS = "-_. "
 _YEAR_LAST = r"(?P<first_number>[0-3]\d)(?P<mark>[-_.])(?P<second_number>[0-3]\d)(?P=mark)"
 YEAR_LAST = re.compile(rf"(?<![a-z\d]){_YEAR_LAST}(?:19|20)\d\d(?!\d)", re.IGNORECASE)
 RETEST = re.compile(r"(?<![a-z])(?<!test[-_ ])retest(?![a-z])", re.IGNORECASE)
+_END_OF_WORD = r"(?!(?!t1)[a-z]|[-_ ]?(?:gad|gd|contrast))"
 # A lone letter takes no separator: M_01 may be a man. After "T1", pre and post mean gadolinium.
 VISIT = re.compile(
     rf"""(?<![a-z])(?:ses[-_])?(?:
@@ -21,13 +22,13 @@ VISIT = re.compile(
       | (?<!\d)(?:{_YEAR_LAST}|(?P<day>[0-3]?\d)[-_ ]?(?P<month>{"|".join(MONTHS)})[a-z]*[-_ ]?)
         (?P<year>(?:19|20)\d\d)
       | (?P<first>base[-_ ]?line|base|bl|screening|sc|initial|before|(?<!t1_)(?<!t1w_)pre)0*
-        (?![a-z]|[-_ ]?(?:gad|gd|contrast))
+        {_END_OF_WORD}
       | (?P<unit>(?:months?|years?|weeks?|wk|days?)[-_ ]?|m|y|d(?=\d\d\d))
         (?P<count>\d{{1,4}})(?!\.\d|[a-z])
       | (?:(?:follow[-_ ]?up|fu)[-_ ]?)?(?<![\d.])(?P<count_first>\d{{1,3}}(?:\.\d)?)
         (?P<unit_last>[-_ ]?(?:months?|years?|yrs?)|mo|m|y)(?![a-z])
       | (?P<later>follow[-_ ]?up|fu|after|(?<!test[-_ ])retest|(?<!t1_)(?<!t1w_)post)
-        (?:-?(?P<nth>\d\d?)(?![a-z\d]))?(?![a-z]|[-_ ]?(?:gad|gd|contrast))
+        (?:-?(?P<nth>\d\d?)(?![a-z\d]))?{_END_OF_WORD}
       | (?P<test>test)(?![a-z]|[-_ ]retest) | (?P<time_zero>t0)
       | (?:(?:visit|session|ses|time[-_ ]?point|tp|wave|study)[-_ ]?|v|w|mr)(?P<number>\d{{1,4}})
     )(?!\d)""",

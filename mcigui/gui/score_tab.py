@@ -111,6 +111,8 @@ class ScoreTab(QWidget):
         picker.open()
 
     def use_model(self, folder: Path | None) -> None:
+        if not self._may_discard():
+            return
         if folder:
             self._preferences.remember("model", folder)
         self.form.set_model(folder)

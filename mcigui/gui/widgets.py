@@ -125,4 +125,4 @@ def confirm(parent: QWidget, question: str) -> bool:
 
 def confirm_overwriting(parent: QWidget, refusal: str) -> bool:
     """`refusal` is the text of a `WouldOverwrite`."""
-    return confirm(parent, f"{refusal}\n\nOverwrite it?")
+    return confirm(parent, f"{refusal}\n\nOverwrite it, and anything else that is in the way?")

@@ -33,9 +33,17 @@ def find_interval(
     if stated_months is not None and not math.isfinite(stated_months):
         raise InputError(f"The interval must be a number of months, not {stated_months}.")
     dated = _dated_months(*scans)
-    months = next((m for m in (stated_months, dated, named_months) if m is not None), None)
+    found = dated if dated is not None else named_months
+    months, findings = found if stated_months is None else stated_months, []
+    is_confirmed = months is not None and found is not None and abs(found - months) <= 1
+    if months is not None and UNUSUAL_MONTHS <= months <= MAX_INTERVAL_MONTHS and not is_confirmed:
+        message = (
+            f"The stated interval is not used, since neither dates nor names confirm {months:g} "
+            f"months, and {_as_days(months)}."
+        )
+        months, findings = found, [Finding("warning", "interval_doubtful", message)]
     is_dated = dated is not None and dated > 0
-    return Interval(months, is_dated, tuple(_check(months, dated, expected_months)))
+    return Interval(months, is_dated, (*findings, *_check(months, dated, expected_months)))
 
 
 def _dated_months(baseline: Scan, followup: Scan) -> float | None:
@@ -43,6 +51,10 @@ def _dated_months(baseline: Scan, followup: Scan) -> float | None:
     if baseline.acquired is None or followup.acquired is None:
         return None
     return (followup.acquired.date() - baseline.acquired.date()).days / DAYS_PER_MONTH or None
+
+
+def _as_days(number: float) -> str:
+    return f"{number:g} days would be {number / DAYS_PER_MONTH:.1f} months"
 
 
 def _check(months: float | None, dated: float | None, expected: float | None) -> list[Finding]:
@@ -54,11 +66,10 @@ def _check(months: float | None, dated: float | None, expected: float | None) ->
     if (earliest := min(months, dated or 0)) < 0:
         message = f"The follow-up is dated {-earliest:.1f} months before the baseline."
         return [Finding("failed", "visit_order", message)]
-    as_days = f"{months:g} days would be {months / DAYS_PER_MONTH:.1f} months"
     if months > MAX_INTERVAL_MONTHS:
         message = (
             f"The interval of {months:g} months is {months / 12:.0f} years, past the limit of "
-            f"{MAX_INTERVAL_MONTHS} months. State it in months: {as_days}."
+            f"{MAX_INTERVAL_MONTHS} months. State it in months: {_as_days(months)}."
         )
         return [Finding("failed", "interval_implausible", message)]
     findings = []
@@ -67,8 +78,5 @@ def _check(months: float | None, dated: float | None, expected: float | None) ->
         findings.append(Finding("warning", "interval_conflict", message))
     if expected and abs(months / expected - 1) > MODEL_TOLERANCE:
         message = f"The interval of {months:.1f} months is far from the model's {expected:g}."
-        findings.append(Finding("warning", "interval_far", message))
-    elif dated is None and months >= UNUSUAL_MONTHS:
-        message = f"The interval of {months:g} months is unusually long; {as_days}."
         findings.append(Finding("warning", "interval_far", message))
     return findings

@@ -41,7 +41,6 @@ class BatchFile(StoredRecord):
     model_key: str = ""
     paths: dict[str, str] = {}
     """For each subject, a hash of where their scans were."""
-    salt: str = ""
 
 
 class VerdictsFile(StoredRecord):
@@ -74,10 +73,12 @@ def batch_files(out: Path, overwrite: bool = False) -> OutputFolder:
 
 def check_folder(out: Path, settings: BatchFile, overwrite: bool) -> None:
     """Refuse a run that would replace someone's file, or the results of another model."""
+    if not overwrite and (earlier := earlier_settings(out)):
+        _refuse_another_model(out, settings, earlier)
     batch_files(out, overwrite).check(FILES)
-    earlier = earlier_settings(out)
-    if overwrite or not earlier:
-        return
+
+
+def _refuse_another_model(out: Path, settings: BatchFile, earlier: BatchFile) -> None:
     BatchFile.read(out / BATCH_FILE)  # refuses a newer release's
     if earlier.model_key:
         same_model = earlier.model_key == settings.model_key

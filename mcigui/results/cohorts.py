@@ -53,7 +53,8 @@ class Cohorts:
         """The headings and rows of a cohort file of the people with these labels."""
         chosen = [person for person in self.placed if person.label in labels]
         subjects = [person.subject for person in chosen]
-        return manifest_table(subjects, [person.label for person in chosen], FIRST_HEADINGS)
+        labels = [person.label for person in chosen]
+        return manifest_table(subjects, labels, FIRST_HEADINGS, decimals=1)
 
     def to_frame(self) -> "DataFrame":
         """Both cohorts in one table."""

@@ -23,10 +23,12 @@ OUR_PDF_FONT = b"/MPDFAA+DejaVuSans"
 class ResultFolder:
     """Use it only while holding the folder's lock."""
 
-    def __init__(self, path: Path, overwrite: bool = False) -> None:
+    def __init__(self, path: Path, overwrite: bool = False, *, is_a_result: bool = False) -> None:
+        """`is_a_result` says that the folder holds one, even if its result.json is damaged."""
         self.saved = ResultFile.read_if_valid(path / RESULT_FILE)
-        """The content of the result.json that was there."""
-        unlisted = [*USUAL_FILES, *NATIVE_MAPS] if self.saved else []
+        unlisted = [*USUAL_FILES, *NATIVE_MAPS] if self.saved or is_a_result else []
+        if self.saved and self.saved.simulated:
+            unlisted += [visit.scan for visit in self.saved.visits.values()]
         if unlisted and (pdf := path / REPORT_PDF).is_file():
             with suppress(OSError):
                 if OUR_PDF_FONT in pdf.read_bytes():
@@ -34,18 +36,16 @@ class ResultFolder:
         self.files = OutputFolder(path, "result", overwrite, unlisted)
 
     def holds(self, result: Result) -> bool:
-        """Whether the result here is of the same subject, by the same model, from a same scan.
+        """Whether the result here is of the same subject and scans, and by the same model or none.
 
-        Names alone do not tell, since every subject's scan may be called t1.nii.gz. A result
-        without a model is part of any model's.
+        Names alone do not tell, since every subject's scan may be called t1.nii.gz.
         """
-        if not self.saved or self.saved.subject != result.subject:
-            return False
-        ours = {visit.fingerprint for visit in result.visits.values()}
-        theirs = {visit.fingerprint for visit in self.saved.visits.values()}
-        return bool(ours & theirs) and (
-            not self.saved.model or self.saved.model_key == result.model_key
-        )
+        return self._shares_a_scan(result) and self._fingerprints() == _fingerprints(result)
+
+    def is_unchanged(self, result: Result) -> bool:
+        """As when a result is opened and saved again."""
+        saved = self.saved
+        return saved is not None and saved.encode() == result.stored(saved.batch).encode()
 
     def check(self, result: Result, names: list[str]) -> None:
         """Refuse to put `result`, with these files, where it would destroy something else."""
@@ -59,10 +59,10 @@ class ResultFolder:
             raise WouldOverwrite(f"{path}: it holds {whose}, which {KEPT}.")
         self.files.check(names)
 
-    def replace(self, files: Mapping[str, bytes], failed: bool) -> None:
-        """An earlier result moves to previous/ if it cannot be verified, or the new one failed."""
+    def replace(self, files: Mapping[str, bytes], keep_earlier: bool) -> None:
+        """An earlier result moves to previous/ if it is to be kept, or cannot be verified."""
         self.files.check(files)
-        if failed or not (self.files.overwrite or self.files.is_intact(RESULT_FILE)):
+        if keep_earlier or not (self.files.overwrite or self.files.is_intact(RESULT_FILE)):
             self.retire()
         self.files.write(files, replace_all=True)
 
@@ -77,11 +77,27 @@ class ResultFolder:
         earlier = self.saved
         if not earlier or earlier.status == "failed" or self.files.overwrite:
             return None
+        is_swapped = any(finding.code == "visit_order_doubtful" for finding in earlier.findings)
+        if is_swapped and self._fingerprints() == _fingerprints(result):
+            return None  # the subject's name came from the scan that was given first
         if earlier.subject != result.subject:
             return f"the result of another subject, {earlier.subject}"
         is_set_aside = result.status == "failed" or not self.files.is_intact(RESULT_FILE)
-        if is_set_aside or self.holds(result):
+        if is_set_aside or self._shares_a_scan(result):
             return None
         if earlier.model and earlier.model_key != result.model_key:
             return f"a result by another model, '{earlier.model.name}'"
         return f"the result of other scans that are also called {result.subject}"
+
+    def _shares_a_scan(self, result: Result) -> bool:
+        if not self.saved or self.saved.subject != result.subject:
+            return False
+        is_same_model = not self.saved.model or self.saved.model_key == result.model_key
+        return is_same_model and bool(self._fingerprints() & _fingerprints(result))
+
+    def _fingerprints(self) -> set[str]:
+        return {visit.fingerprint for visit in self.saved.visits.values()} if self.saved else set()
+
+
+def _fingerprints(result: Result) -> set[str]:
+    return {visit.fingerprint for visit in result.visits.values()}

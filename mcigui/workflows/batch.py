@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -107,7 +106,7 @@ def batch(
     entries = _checked(plan, out)
     with claimed(out):
         earlier = batch_folder.earlier_settings(out)
-        settings = _settings(plan, folder, heatmap, layer, earlier)
+        settings = _settings(plan, folder, heatmap, layer)
         batch_folder.check_folder(out, settings, overwrite)
         rows, waiting = batch_resume.sort_out(out, entries, settings, earlier, overwrite, progress)
         batch_folder.begin_run(out, settings, plan, overwrite)
@@ -199,15 +198,12 @@ class _Clock:
         self.say(text)
 
 
-def _settings(
-    plan: Plan, model: Path, heatmap: Heatmap, layer: int | None, earlier: BatchFile | None
-) -> BatchFile:
+def _settings(plan: Plan, model: Path, heatmap: Heatmap, layer: int | None) -> BatchFile:
     """The card is that of the one network whose scores fill the column `score`."""
     has_pairs = any(entry.followup for entry in plan.chosen)
     card = check_options(folder_for_scans(model, has_pairs), heatmap, layer)
     software, key = software_versions(), model_key(model)
     versions = software["mcigui"], preprocessed.VERSION, measured.VERSION
-    salt = (earlier and earlier.salt) or secrets.token_hex(16)
     return BatchFile(
         key=digest_of(versions, key, card.name, heatmap, layer),
         card=card.model_copy(update={"people": []}),
@@ -215,10 +211,7 @@ def _settings(
         software=software,
         subjects=[entry.subject for entry in plan.chosen],
         model_key=key,
-        paths={
-            entry.subject: batch_resume.paths_key(entry, plan.source, salt) for entry in plan.chosen
-        },
-        salt=salt,
+        paths={entry.subject: batch_resume.paths_key(entry, plan.source) for entry in plan.chosen},
     )
 
 

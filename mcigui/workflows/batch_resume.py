@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mcigui.core.output_names import USUAL_FILES
-from mcigui.core.outputs import digest_of, remove_partial_files
+from mcigui.core.outputs import private_digest, remove_partial_files
 from mcigui.core.progress import Progress
 from mcigui.datasets.plan import PlannedPair
 from mcigui.results import batch_folder
@@ -16,7 +16,7 @@ from mcigui.runtime.parallel import each
 from mcigui.workflows.batch_subject import OUT_OF_REACH, RETRY, digest
 
 
-def paths_key(entry: PlannedPair, source: Path, salt: str) -> str:
+def paths_key(entry: PlannedPair, source: Path) -> str:
     """Stands for where a subject's scans are, since a path may hold a patient's name.
 
     Paths beside or inside `source` count from there, so that a study may move.
@@ -24,7 +24,7 @@ def paths_key(entry: PlannedPair, source: Path, salt: str) -> str:
     root = source if source.is_dir() else source.parent
     paths = [Path(os.path.abspath(path)) for path in (entry.baseline, entry.followup) if path]
     places = [path.relative_to(root) if path.is_relative_to(root) else path for path in paths]
-    return digest_of(salt, [place.as_posix() for place in places])
+    return private_digest([place.as_posix() for place in places])
 
 
 def sort_out(
@@ -41,10 +41,12 @@ def sort_out(
     moves to its `previous/`, unless it will only be computed again with other settings.
     """
 
+    listed = set(earlier.subjects if earlier and not earlier.model_key else ())  # by release 0.1.0
+
     def examine(entry: PlannedPair) -> tuple[ResultFolder, ResultRow | None, bool]:
         """The folder, its row if that holds, and whether its result is of this entry."""
         name = batch_folder.folder_for(entry.subject)
-        folder = ResultFolder(out / name, overwrite)
+        folder = ResultFolder(out / name, overwrite, is_a_result=entry.subject in listed)
         row = batch_folder.row_of(folder.saved, entry.subject)
         if row is None or row.scans == RETRY:
             return folder, None, False

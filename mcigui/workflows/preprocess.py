@@ -12,7 +12,7 @@ from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.findings import CheckedScan, Finding
 from mcigui.core.options import DEFAULT_BACKEND, Backend
-from mcigui.core.outputs import OutputFolder, claimed
+from mcigui.core.outputs import OutputFolder, claimed, private_digest
 from mcigui.core.progress import Progress, silent
 from mcigui.image.fingerprint import fingerprint
 from mcigui.io.scans.file_names import stem
@@ -79,19 +79,19 @@ def preprocess_files(
 
 
 def _export(path: Path, folders: "_Folders", backend: Backend) -> CheckedScan:
-    source = hashlib.sha256(os.fsencode(os.path.realpath(path))).hexdigest()[:16]
+    source = private_digest(os.path.realpath(path))
     try:
         scan = read_scan(path)
     except InputError as error:
         findings = [Finding("failed", "unreadable", str(error))]
-        folder = folders.choose(stem(shown_name(path)), source)
+        folder = folders.choose(stem(shown_name(path)), path)
         if MNI not in folder.own_files():  # a file gone missing does not undo its result
             folder.write({QC: QcFile.of(source, findings).encode()}, replace_all=True)
         return CheckedScan(folder.path, tuple(findings))
 
     result = preprocess_scan(scan, backend)
     findings = [finding.about(scan.name) for finding in result.findings]
-    folder = folders.choose(stem(scan.name), source)
+    folder = folders.choose(stem(scan.name), path)
     qc = QcFile.of(source, findings)
     qc.fingerprint, qc.measures = fingerprint(scan.volume), result.measures
     qc.preprocessing = Preprocessing(backend=backend, version=VERSION)
@@ -119,9 +119,12 @@ class _Folders:
         self._out, self._overwrite = out, overwrite
         self._taken: set[str] = set()
 
-    def choose(self, name: str, source: str) -> OutputFolder:
+    def choose(self, name: str, scan: Path) -> OutputFolder:
+        real = os.path.realpath(scan)
+        source = private_digest(real)
+        sources = source, hashlib.sha256(os.fsencode(real)).hexdigest()[:16]  # and release 0.1.0's
         candidates = (self._out / (f"{name}_{n}" if n > 1 else name) for n in count(1))
-        path = next(path for path in candidates if self._is_free(path, source))
+        path = next(path for path in candidates if self._is_free(path, sources))
         self._taken.add(path.name.casefold())
         folder = OutputFolder(path, "preprocessing", self._overwrite, unlisted=OUTPUTS)
         # The source is recorded first, so that a killed run finds its own folder again.
@@ -130,9 +133,9 @@ class _Folders:
             folder.write({QC: QcFile.of(source, [unfinished]).encode()})
         return folder
 
-    def _is_free(self, folder: Path, source: str) -> bool:
+    def _is_free(self, folder: Path, sources: tuple[str, str]) -> bool:
         if folder.name.casefold() in self._taken or folder.is_file():
             return False
-        if (earlier := QcFile.read_if_valid(folder / QC)) and earlier.source == source:
+        if (earlier := QcFile.read_if_valid(folder / QC)) and earlier.source in sources:
             return True
         return not any((folder / name).exists() for name in OUTPUTS)

@@ -32,8 +32,8 @@ def save_result(result: Result, out: PathLike, *, overwrite: bool = False) -> No
     ----------
     result : Result
     out : path
-        A folder. An earlier result of the same subject and model there is replaced, except that a
-        failure moves it to previous/.
+        A folder. An earlier result of the same subject and model there is replaced. It moves to
+        previous/ if one of its scans was another, or if the new result failed.
     overwrite : bool
         Replace another subject's or model's result, or a file of yours that is in the way.
 
@@ -66,6 +66,9 @@ def saving_to(
 
 def write_result(folder: ResultFolder, result: Result, extra: Mapping[str, bytes] = {}) -> None:
     """Write the usual files and any `extra` ones into a folder whose lock is held."""
+    if folder.saved and folder.is_unchanged(result):  # so its other files still hold
+        folder.files.write(result_files(result, folder.saved.batch) | dict(extra))
+        return
     files, failed = result_files(result) | dict(extra), result.status == "failed"
     try:
         folder.check(result, list(files))
@@ -73,7 +76,9 @@ def write_result(folder: ResultFolder, result: Result, extra: Mapping[str, bytes
         if failed:  # its reasons will be in no file
             raise WouldOverwrite("\n".join([*result.reasons, str(error)])) from None
         raise
-    folder.replace(files, failed)
+    folder.replace(
+        files, keep_earlier=failed or not (folder.holds(result) or folder.files.overwrite)
+    )
 
 
 def result_files(result: Result, batch: BatchStamp | None = None) -> dict[str, bytes]:

@@ -20,10 +20,11 @@ def test_an_unsaved_result_stays_unless_the_user_lets_it_go(
     tab.open_scans(pair[1])
     tab.form.set_scans({"followup": pair[0]})
     window.commands["Open Example"].trigger()
+    tab.use_model(STARTER)
     assert not window.close()
     assert (tab.result, window.jobs.current) == (result, None)
     assert [field.path for field in tab.form.fields.values()] == pair
-    assert ["not saved" in text for text in questions.asked] == [True] * 4
+    assert ["not saved" in text for text in questions.asked] == [True] * 5
 
     (tmp_path / "report.html").write_text("the user's own")
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))

@@ -212,3 +212,12 @@ def test_two_patients_with_one_series_uid_stay_two_subjects(tmp_path):
     for name in ("Quixley", "Wexford"):
         write_visits(tmp_path / name, "{}", PatientName=name, SeriesInstanceUID="1.2.3.4")
     assert subjects(tmp_path) == ["dicom_6694f83c9f47", "dicom_6694f83c9f47_2"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["Smith_123456", "QUIXLEY_123456", "MUELLER01", "Kim2", "Quixley 001", "Quixley45Zebulon"],
+)
+def test_a_name_with_a_number_is_no_pseudonym(tmp_path, name):
+    write_visits(tmp_path / name, "{}", PatientName=name)
+    assert STAND_IN.fullmatch(*subjects(tmp_path))

@@ -35,6 +35,9 @@ def check(scans, months=None):
         (-365, None, -11.99, {"visit_order"}),
         (-365, 12, 12, {"visit_order"}),
         (None, -3, -3, {"visit_order"}),
+        (None, 180, None, {"interval_doubtful", "interval_unknown"}),
+        (365, 180, 11.99, {"interval_doubtful"}),
+        (3653, 120, 120, {"interval_far"}),
         (None, 365, 365, {"interval_implausible"}),
         (None, 1200, 1200, {"interval_implausible"}),
         (0, None, None, {"interval_unknown"}),  # an anonymiser's one date for every scan

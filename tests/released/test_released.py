@@ -139,3 +139,13 @@ def test_the_settings_are_kept(stored):
     study, scans = Preferences(settings).recent
     assert (study.kind, study.paths) == ("study", (Path("/data/results"),))
     assert (len(scans.paths), scans.months, settings.value("theme")) == (2, 14, "dark")
+
+
+def test_a_damaged_result_in_a_batch_is_computed_again(stored, pair, tmp_path, in_process):
+    out = shutil.copytree(stored / "batch", tmp_path / "batch")
+    (out / "pair/result.json").write_text("{")
+    (manifest := tmp_path / "list.csv").write_text(
+        f"subject,baseline,followup\npair,{pair[0]},{pair[1]}"
+    )
+    assert mcigui.batch(manifest, out).rows[0].change["brain_change_percent"] < 0
+    assert (out / "pair/previous/change.nii.gz").exists()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
 
+from mcigui.io.common_names import COMMON_NAMES
 from mcigui.io.scans.file_names import EXTENSION
 
 WITHHELD = "name_withheld"
@@ -29,7 +30,8 @@ PLAIN_LETTERS = str.maketrans({"ø": "o", "æ": "a", "œ": "o", "ł": "l", "đ":
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 # A BIDS label, a hash or UUID, or one run of letters with a number inside it.
 CODE = re.compile(r"sub-[a-z\d]+|[a-f\d-]{8,}|[a-z\d]*\d\d[a-z][a-z\d]*", re.IGNORECASE)
-SERIAL_NUMBER = re.compile(r"(?<!\d)(?!(19|20)\d\d)(0\d|\d{3})")
+SERIAL_NUMBER = re.compile(r"(?<!\d)(?!(19|20)\d\d)(0\d|\d{3,4})(?!\d)")  # longer is a hospital's
+CAPITALISED = re.compile(r"[A-Z][a-z]{2,}")
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,11 +69,15 @@ class PatientDetails:
 
 
 def is_code(name: str) -> bool:
-    """True of P017, 002_S_0001, DELCODE_017 and Anonymous; not of Smith2 or LI^NA^^^3RD."""
+    """True of P017, 002_S_0001, DELCODE_017 and Anonymous; not of Smith01, SMITH01 or LI^NA^^^3RD."""
     words = name_words(name)
     if not words:
         return True
     if not re.search(r"\d", name):
+        return False
+    if name_words(" ".join(CAPITALISED.findall(name))) and not name.startswith("sub-"):
+        return False
+    if any(len(word) > 2 and word in _COMMON_NAMES for word in words):
         return False
     if CODE.fullmatch(name):
         return True
@@ -156,3 +162,6 @@ def _possible_dates(text: str) -> set[str]:
     triples = (numbers[start : start + 3] for start in range(len(numbers) - 2))
     found.update("".join(triple) for triple in triples if {2, 4} >= set(map(len, triple)))
     return found
+
+
+_COMMON_NAMES = frozenset(name_words(" ".join(COMMON_NAMES)))

@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from mcigui.io.common_names import COMMON_NAMES
 from mcigui.models.clinical import cells
 from mcigui.models.clinical.headings import words
-from mcigui.models.clinical.names import COMMON_NAMES
 
 # Headings are matched without accents, in English, German, French, Spanish, Italian, Portuguese
 # and Dutch.

@@ -13,6 +13,7 @@ from mcigui.core.bundled import STARTER
 from mcigui.runtime import cluster
 from mcigui.runtime.calls import TimedOut
 from mcigui.runtime.pool import run_each
+from mcigui.workflows.batch_resume import paths_key
 from tests.helpers import contents, read_rows, run_cli, run_here
 
 HEADINGS = "subject,baseline,followup,months\n"
@@ -141,3 +142,11 @@ def test_a_worker_of_another_version_is_refused(dask, scored, tmp_path, monkeypa
     with pytest.raises(mcigui.InputError, match=r"this run has version 0\.0\.1"):
         mcigui.batch(scored / "list.csv", tmp_path, scheduler=dask.scheduler_address)
     assert not list(tmp_path.glob("*/result.json"))
+
+
+def test_a_guess_at_a_path_cannot_be_tested_elsewhere(study, tmp_path, monkeypatch):
+    manifest, out = study
+    entry, stored = mcigui.find_pairs(manifest).entries[0], mcigui.read_batch(out)[0].paths["s1"]
+    assert paths_key(entry, manifest) == stored
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "another user"))
+    assert paths_key(entry, manifest) != stored

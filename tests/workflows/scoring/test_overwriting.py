@@ -96,3 +96,26 @@ def test_preprocessing_leaves_a_users_mask(pair, tmp_path):
     (outcome.folder / "mask.nii.gz").write_text("corrected by the user")
     mcigui.preprocess_files(pair[0], tmp_path)
     assert {b"drawn by the user", b"corrected by the user"} <= set(contents(tmp_path).values())
+
+
+def test_a_lone_scan_does_not_destroy_the_same_persons_pair(result, pair, tmp_path):
+    mcigui.save_result(result, tmp_path)
+    mcigui.score(pair[0], out=tmp_path, subject="first")
+    assert mcigui.load_result(tmp_path / "previous").score == result.score
+
+
+def test_swapped_visits_can_be_corrected_in_place(pair, tmp_path):
+    scans = [
+        shutil.copy(scan, tmp_path / f"{name}.nii.gz")
+        for scan, name in zip(pair, "ab", strict=True)
+    ]
+    assert mcigui.score(*scans[::-1], tmp_path / "out", months=12).score is None
+    assert mcigui.score(*scans, tmp_path / "out", months=12).score is not None
+
+
+def test_saving_an_opened_result_again_keeps_its_other_files(result, tmp_path):
+    mcigui.save_result(result, tmp_path)
+    mcigui.save_native_maps(result, tmp_path)
+    before = contents(tmp_path).keys()
+    mcigui.save_result(mcigui.load_result(tmp_path), tmp_path)
+    assert contents(tmp_path).keys() == before
