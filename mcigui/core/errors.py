@@ -22,5 +22,5 @@ class LeakageError(InputError):
 def refuse_if_any(problems: Sequence[str]) -> None:
     """List every problem at once, so that they can all be mended before the next run."""
     if problems:
-        heading = [f"{len(problems)} problems:"] * (len(problems) > 1)
+        heading = [f"{len(problems)} problems:"] if len(problems) > 1 else []
         raise InputError("\n".join([*heading, *problems]))

@@ -14,14 +14,15 @@ from dataclasses import dataclass, replace
 from itertools import count
 from os.path import lexists
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, ClassVar
 
 from filelock import FileLock, Timeout
 from platformdirs import user_state_path
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.core.files import PARTIAL_FILES, make_folder, replacing, write_atomically
+from mcigui.core.records import StoredRecord
 
 LEDGER, RUN_LOCK = ".mcigui.json", ".run.lock"
 KEPT = "is kept unless you overwrite it"
@@ -36,8 +37,9 @@ class Written(BaseModel):
     """Empty for a file that was written before its folder had a ledger."""
 
 
-class Ledger(BaseModel):
-    format_version: int = 1
+class Ledger(StoredRecord):
+    DESCRIPTION: ClassVar[str] = "a ledger"
+
     files: dict[str, Written] = {}
 
 
@@ -136,9 +138,7 @@ class OutputFolder:
 
     def _ledger(self) -> dict[str, Written]:
         """Without a readable one, no file counts as written by mcigui."""
-        files: dict[str, Written] = {}
-        with suppress(OSError, ValidationError):
-            files = Ledger.model_validate_json((self.path / LEDGER).read_bytes()).files
+        files = (Ledger.read_if_valid(self.path / LEDGER) or Ledger()).files
         if self.unlisted and self.unlisted[0] not in files:
             found = [name for name in self.unlisted if (self.path / name).is_file()]
             if self.unlisted[0] in found:
@@ -146,7 +146,7 @@ class OutputFolder:
         return {name: entry for name, entry in files.items() if _stays_inside(Path(name))}
 
     def _save_ledger(self, files: dict[str, Written]) -> None:
-        write_atomically(self.path / LEDGER, Ledger(files=files).model_dump_json(indent=1).encode())
+        write_atomically(self.path / LEDGER, Ledger(files=files).encode())
 
 
 @contextmanager

@@ -69,7 +69,7 @@ class PatientDetails:
 
 
 def is_code(name: str) -> bool:
-    """True of P017, 002_S_0001, DELCODE_017 and Anonymous; not of Smith01, SMITH01 or LI^NA^^^3RD."""
+    """True of P017, 002_S_0001, DELCODE_017 and Anonymous; not of Smith01 or LI^NA^^^3RD."""
     words = name_words(name)
     if not words:
         return True
