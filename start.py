@@ -20,6 +20,9 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+# A file's tests share their fixtures, and each process may need 4 GB.
+IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=2", "--dist=loadfile")
+
 INSTALLERS = ("apt-get install -y", "dnf install -y", "pacman -S --needed --noconfirm")
 # What Qt and VTK load on Linux, and its package for each of the installers above.
 LIBRARIES = {
@@ -100,7 +103,7 @@ def main(arguments: list[str]) -> int:
         build = [PYTHON, "-m", "PyInstaller", "--noconfirm", "packaging/pyinstaller.spec"]
         return subprocess.call(build, cwd=ROOT)
     if testing:
-        return subprocess.call([PYTHON, "-m", "pytest", *arguments], cwd=ROOT)
+        return subprocess.call([PYTHON, "-m", "pytest", *(arguments or IN_PARALLEL)], cwd=ROOT)
     return subprocess.call([PYTHON, "-P", "-m", "mcigui", *arguments])
 
 

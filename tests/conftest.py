@@ -11,7 +11,9 @@ os.environ["QT_API"] = "pyside6"
 @pytest.fixture(scope="session", autouse=True)
 def own_folders(tmp_path_factory):
     """Tests never touch the user's cache or settings."""
-    os.environ["MCIGUI_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    root = tmp_path_factory.getbasetemp()
+    is_parallel = "PYTEST_XDIST_WORKER" in os.environ  # then the processes share one cache
+    os.environ["MCIGUI_CACHE_DIR"] = str((root.parent if is_parallel else root) / "cache")
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ.pop("MCIGUI_CACHE_GB", None)

@@ -76,7 +76,7 @@ def scan_from_image(image: Any) -> Scan:
     if image.affine is None:
         raise Unreadable("it has no affine")
     grid, findings = _checked_grid(image, has_orientation=isinstance(image, nib.MGHImage))
-    volume = Volume(np.array(image.dataobj, np.float32).reshape(grid.shape), grid.affine)
+    volume = Volume(np.asarray(image.dataobj).astype(np.float32).reshape(grid.shape), grid.affine)
     return Scan("image", volume, findings=findings, claims_standard_space=_is_in_mni(image))
 
 

@@ -1,6 +1,7 @@
 """Which pairs get a score, and that scoring, training and evaluation agree on it."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -119,6 +120,7 @@ def test_evaluate_and_train_take_the_pairs_that_score_takes(cohorts, tmp_path):
         else:
             assert score == pytest.approx(float(evaluated[person["subject"]]), abs=1e-3)
 
-    options = {"visits": "change", "folds": 2, "width": 1 / 32, "epochs": 1}
-    report = mcigui.train(cohort, "AD", "CN", tmp_path / "model", **options)
-    assert {person.member.subject.name for person in report.refused} == unfit
+    # Four folds need all six people of each class, so training stops and says whom it left out.
+    with pytest.raises(mcigui.InputError, match="5 usable people") as refusal:
+        mcigui.train(cohort, "AD", "CN", tmp_path / "model", visits="change")
+    assert set(re.findall(r"Left out: (\w+):", str(refusal.value))) == unfit
