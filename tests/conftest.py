@@ -11,7 +11,9 @@ os.environ["QT_API"] = "pyside6"
 @pytest.fixture(scope="session", autouse=True)
 def own_folders(tmp_path_factory):
     """Tests never touch the user's cache or settings."""
-    os.environ["MCIGUI_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+    root = tmp_path_factory.getbasetemp()
+    is_parallel = "PYTEST_XDIST_WORKER" in os.environ  # then the processes share one cache
+    os.environ["MCIGUI_CACHE_DIR"] = str((root.parent if is_parallel else root) / "cache")
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
     os.environ.pop("MCIGUI_CACHE_GB", None)
@@ -64,9 +66,6 @@ def cohorts(tmp_path_factory, head, own_folders):
 @pytest.fixture
 def in_process(monkeypatch):
     """For what does not depend on where the work is done, without the wait for TensorFlow."""
-    from mcigui.runtime.worker import call
-    from mcigui.workflows import batch as run
+    from tests.helpers import run_here
 
-    monkeypatch.setattr(
-        run, "run_each", lambda job, jobs, **_: ((n, call(job, own)) for n, own in enumerate(jobs))
-    )
+    monkeypatch.setattr("mcigui.workflows.batch.run_each", run_here)

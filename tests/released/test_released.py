@@ -3,16 +3,20 @@
 import json
 import shutil
 import tarfile
+from inspect import signature
 from pathlib import Path
 
 import pytest
+import typer
 from PySide6.QtCore import QSettings
 
 import mcigui
+from mcigui.cli.main import app
 from mcigui.datasets.cohort_file import read_cohort
 from mcigui.gui.preferences import Preferences
 from tests.helpers import read_rows
 
+INTERFACE = json.loads(Path(__file__).with_name("interface_0.1.0.json").read_text())
 CHANGES = [f"{region}_change_percent" for region in ("brain", "ventricles", "hippocampus")]
 
 
@@ -112,8 +116,36 @@ def test_a_cohort_is_read_whole(stored, pair, tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("name", "options"), INTERFACE["commands"].items())
+def test_every_command_has_its_options(name, options):
+    command = typer.main.get_command(app)
+    for word in name.split():
+        command = command.commands[word]
+    assert set(options.split()) <= {name for option in command.params for name in option.opts}
+
+
+@pytest.mark.parametrize(("name", "released"), INTERFACE["functions"].items())
+def test_every_function_takes_its_arguments(name, released):
+    parameters, positional = (
+        list(signature(getattr(mcigui, name)).parameters),
+        released["positional"].split(),
+    )
+    assert parameters[: len(positional)] == positional
+    assert set(released["keywords"].split()) <= set(parameters)
+
+
 def test_the_settings_are_kept(stored):
     settings = QSettings(str(stored / "settings.ini"), QSettings.Format.IniFormat)
     study, scans = Preferences(settings).recent
     assert (study.kind, study.paths) == ("study", (Path("/data/results"),))
     assert (len(scans.paths), scans.months, settings.value("theme")) == (2, 14, "dark")
+
+
+def test_a_damaged_result_in_a_batch_is_computed_again(stored, pair, tmp_path, in_process):
+    out = shutil.copytree(stored / "batch", tmp_path / "batch")
+    (out / "pair/result.json").write_text("{")
+    (manifest := tmp_path / "list.csv").write_text(
+        f"subject,baseline,followup\npair,{pair[0]},{pair[1]}"
+    )
+    assert mcigui.batch(manifest, out).rows[0].change["brain_change_percent"] < 0
+    assert (out / "pair/previous/change.nii.gz").exists()
