@@ -21,7 +21,12 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 # A file's tests share their fixtures, and each process may need 4 GB.
-IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=2", "--dist=loadfile")
+IN_PARALLEL = (
+    "--numprocesses=auto",
+    "--maxprocesses=2",
+    "--dist=loadfile",
+    "--no-loadscope-reorder",
+)
 
 INSTALLERS = ("apt-get install -y", "dnf install -y", "pacman -S --needed --noconfirm")
 # What Qt and VTK load on Linux, and its package for each of the installers above.

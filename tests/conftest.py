@@ -8,6 +8,11 @@ settings.load_profile("quick")
 os.environ["QT_API"] = "pyside6"
 
 
+def pytest_collection_modifyitems(items):
+    """Training takes the longest, so it goes first, and parallel processes finish together."""
+    items.sort(key=lambda item: "training" not in item.nodeid.partition("::")[0])
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_folders(tmp_path_factory):
     """Tests never touch the user's cache or settings."""

@@ -10,6 +10,9 @@ import mcigui
 from mcigui.models.networks.model import read_weights
 from tests.helpers import run_cli
 
+# Eleven networks are trained, which takes minutes on a CPU without bfloat16.
+pytestmark = pytest.mark.timeout(900)
+
 # Every kind of block and every merge. benchmarks/study.py runs all their combinations.
 NETWORKS = [
     ("sequential", "twin"),

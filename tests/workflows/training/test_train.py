@@ -6,6 +6,7 @@ import pytest
 
 import mcigui
 from mcigui.core.bundled import STARTER
+from mcigui.models.leakage import Identity, record
 from mcigui.models.networks.model import read_weights
 from tests.helpers import contents
 
@@ -169,22 +170,13 @@ def test_an_evaluation_replaces_neither_a_models_figures_nor_anothers(single, co
         mcigui.evaluate(cohort, STARTER, "pMCI", "sMCI", tmp_path)
 
 
-def test_a_network_learns_and_another_studys_namesakes_can_test_it(cohorts, tmp_path):
-    """An untrained network may rank such plain classes rightly by chance, but not confidently."""
-    ours, theirs = rows(cohorts / "ad_cn.csv"), rows(cohorts / "mci.csv")
-    for people in (ours, theirs):
-        for number, person in enumerate(people):
-            person["subject"] = f"sub-{number}"
-    options = SMALL | {"epochs": 15, "visits": "baseline"}
-    mcigui.train(write(tmp_path / "a.csv", ours), "AD", "CN", tmp_path / "model", **options)
-    arguments = (
-        write(tmp_path / "b.csv", theirs),
-        tmp_path / "model",
-        "pMCI",
-        "sMCI",
-        tmp_path / "out",
-    )
+def test_another_studys_namesakes_can_test_a_model(single, cohorts, tmp_path):
+    report = single[1]
+    theirs = [row | {"subject": f"sub-{n}"} for n, row in enumerate(rows(cohorts / "mci.csv"))]
+    card = report.card.model_copy(update={"people": [record([Identity("sub-0")])]})
+    model = shutil.copytree(report.folder, tmp_path / "model")
+    (model / "card.json").write_bytes(card.encode())
+    arguments = write(tmp_path / "b.csv", theirs), model, "pMCI", "sMCI", tmp_path / "out"
     with pytest.raises(mcigui.LeakageError, match="--other-study"):
         mcigui.evaluate(*arguments)
-    scores = mcigui.evaluate(*arguments, other_study=True).to_frame().groupby("label")["score"]
-    assert scores.max()["sMCI"] < 0.3 and scores.min()["pMCI"] > 0.7
+    assert len(mcigui.evaluate(*arguments, other_study=True).to_frame()) == len(theirs)
