@@ -28,8 +28,8 @@ def test_from_the_menu_to_a_reviewed_study(window, finish, qtbot, pair, tmp_path
 
     idle()
     assert tab.isVisible()
-    assert "2 subjects to score and 1 left out" in tab.pairs.summary.text()
-    assert "3 visits" in tab.pairs.model.index(1, 4).data()
+    assert "3 subjects to score and 0 left out" in tab.pairs.summary.text()
+    assert "s2_v3.nii.gz: its visit is not one of the two" in tab.pairs.model.index(1, 4).data()
     assert not tab.out.path.exists()
     tab.pairs.table.selectRow(1)
     tab.pairs.baseline.setCurrentText("s2_v1.nii.gz")

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 import mcigui
 from mcigui.gui.jobs import Job
 from mcigui.gui.model_picker import ModelPicker
+from mcigui.gui.operations import operations
 from mcigui.gui.view.scene import build_scene
 from mcigui.gui.window import MainWindow
 
@@ -160,11 +163,11 @@ def test_the_picker_shows_cards_and_refuses_what_is_no_model(window, tmp_path):
     assert not picker.buttons.buttons()[0].isEnabled()
     picker.models.setCurrentRow(1)
     picker.accept()
-    assert window.scoring.form.options()["model"].name == "single_scan"
+    assert window.scoring.form.options().model.name == "single_scan"
 
 
 def test_closing_during_work_asks(window, monkeypatch):
-    window.jobs.start(Job("warm_up", {}, print))
+    window.jobs.start(Job(partial(operations.warm_up), print))
     for answer in (QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes):
         monkeypatch.setattr(QMessageBox, "question", lambda *_, a=answer, **__: a)
         assert window.close() == (answer == QMessageBox.StandardButton.Yes)
