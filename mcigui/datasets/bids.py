@@ -24,7 +24,7 @@ def read_participants(root: Path) -> dict[str, Covariates]:
     path = root / "participants.tsv"
     if not _exists(path, path.name):
         return {}
-    rows = read_table(path, {"subject": ["participant_id"]}, [["subject"]])
+    rows = read_table(path, {"subject": ["participant_id", "subject_id", "subject"]}, [["subject"]])
     return {
         "sub-" + row["subject"].casefold().removeprefix("sub-"): covariates_in(row.others)
         for row in rows
@@ -48,15 +48,18 @@ def read_sessions(
 def with_sessions(scans: Sequence[Candidate], sessions: Mapping[str, DatedRow]) -> list[Candidate]:
     """The scans with their sessions' covariates, and with the times that their names lack."""
     ages = [number_in(row, "age") for row, _ in sessions.values()]
-    are_ages_exact = any(age is not None and age % 1 for age in ages)
+    is_timed = any(scan.when.months for scan in scans)
+    is_timed_by_age = not is_timed and None not in ages and any(age and age % 1 for age in ages)
+    if any(scan.session.casefold() not in sessions for scan in scans):
+        is_timed_by_age = False  # an age cannot be compared with a name's months
     timed = []
     for scan in scans:
         if scan.session.casefold() in sessions:
             row, day = sessions[scan.session.casefold()]
             months, age = number_in(row, "months"), number_in(row, "age")
             when = scan.when.over(When(day, months))
-            if age is not None and are_ages_exact and not any(s.when.months for s in scans):
-                when = replace(when, months=12 * age if months is None else months)
+            if age is not None and is_timed_by_age and months is None:
+                when = replace(when, months=12 * age)
             elif age is not None and not when:  # whole years give an order, but no interval
                 when = When(rank=int(age))
             known = {role: row[role] for role in ("age", "sex", "mmse", "site", "diagnosis")}

@@ -1,12 +1,14 @@
 """Choose one T1 for each visit, and the two visits that a network compares."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mcigui.core.subjects import Subject, Visit
-from mcigui.io.scans.series_names import DRAWBACKS, NOT_N3, SERIOUS_DRAWBACKS, merit
+from mcigui.io.scans.series_names import DRAWBACKS, NOT_N3, SERIOUS_DRAWBACKS, STRIPPED, merit
 
 USUAL_MONTHS = 12
+MAX_MONTHS_OFF = 4  # the cohort rules take 8 to 16 months for 12
 
 
 def choose_alike(visits: Sequence[Sequence[Visit]]) -> list[Visit]:
@@ -20,12 +22,13 @@ def choose_alike(visits: Sequence[Sequence[Visit]]) -> list[Visit]:
         return max(scans, key=lambda scan: (_likeness(scan, model), merit(scan.traits.drawbacks)))
 
     def worth(model: Visit, chosen: Sequence[Visit]) -> tuple[object, ...]:
-        drawbacks = {drawback for scan in chosen for drawback in scan.traits.drawbacks}
+        drawbacks = Counter(drawback for scan in chosen for drawback in scan.traits.drawbacks)
         field, voxel, matrix, sequence = (
             sum(same) for same in zip(*(_likeness(scan, model) for scan in chosen), strict=True)
         )
         return (
-            [drawback not in drawbacks for drawback in SERIOUS_DRAWBACKS],
+            [-drawbacks[serious] for serious in SERIOUS_DRAWBACKS if serious != STRIPPED],
+            STRIPPED not in drawbacks,  # but if one visit has no skull, the others need none
             (field, voxel, matrix),
             NOT_N3 not in drawbacks,
             sequence,
@@ -51,7 +54,8 @@ def scans_of(visit: Visit) -> list[Visit]:
 def pair_of(subject: Subject, wanted_months: float = USUAL_MONTHS) -> list[Visit]:
     """The first visit and, if there is one, the follow-up nearest `wanted_months` later.
 
-    A follow-up at the baseline's field strength goes first. Without times, it is the second visit.
+    One that is near enough and has the baseline's field strength goes first. Without times, it is
+    the second visit.
     """
     first, *later = subject.visits
     pairs = [choose_alike([scans_of(first), scans_of(visit)]) for visit in later]
@@ -59,7 +63,8 @@ def pair_of(subject: Subject, wanted_months: float = USUAL_MONTHS) -> list[Visit
     def distance(pair: list[Visit]) -> tuple[bool, float, float]:
         months = pair[0].months_until(pair[1]) or 0
         # Of two that are equally near, the later shows more change.
-        return mixes_field_strengths(*pair), abs(months - wanted_months), -months
+        off = abs(months - wanted_months)
+        return off > MAX_MONTHS_OFF or mixes_field_strengths(*pair), off, -months
 
     return min(pairs, key=distance, default=[first])
 

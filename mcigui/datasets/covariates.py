@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from mcigui.core.subjects import Covariates
+from mcigui.core.subjects import Covariates, Outcome
 from mcigui.io.tables import plain
 from mcigui.io.tables.table import MISSING
 
@@ -15,6 +15,14 @@ USUAL_NAMES = {
     "mmse": ("mmse",),
 }
 SEXES = {"f": "F", "female": "F", "m": "M", "male": "M"}
+EVENTS: dict[float | str, bool] = {
+    "yes": True,
+    "true": True,
+    1: True,
+    "no": False,
+    "false": False,
+    0: False,
+}
 # With a zero in front it is a code, such as site 007.
 NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?(e[-+]?\d\d?)?", re.IGNORECASE)
 
@@ -34,3 +42,10 @@ def covariates_in(cells: Mapping[str, str]) -> Covariates:
         else:
             covariates[name] = float(text.replace(",", ".")) if NUMBER.fullmatch(text) else text
     return covariates
+
+
+def outcome_in(covariates: Covariates) -> Outcome | None:
+    """From `event` and `event_months`. `None` unless both are there and make sense."""
+    event, months = covariates.get("event", ""), covariates.get("event_months")
+    happened = EVENTS.get(event.casefold() if isinstance(event, str) else event)
+    return Outcome(happened, months) if happened is not None and isinstance(months, float) else None

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING
 
 from mcigui.core.errors import InputError, refuse_if_any
 from mcigui.core.progress import Progress, silent
-from mcigui.core.subjects import Subject
+from mcigui.core.subjects import Covariates, Subject
 from mcigui.datasets import bids
 from mcigui.datasets.candidates import Candidate
+from mcigui.datasets.covariates import outcome_in
 from mcigui.datasets.identifiers import natural_order
 from mcigui.datasets.manifest import folder_of, read_manifest
 from mcigui.datasets.visit_times import Ambiguous
@@ -143,13 +144,24 @@ def _read_folder(root: Path, columns: Mapping[str, str], progress: Progress) -> 
     if not by_subject:
         raise InputError(f"{root}: no NIfTI, Analyze, MGZ or DICOM scan was found in it.")
 
-    dataset, participants_in = Dataset(root), cache(bids.read_participants)
+    dataset = Dataset(root)
+
+    @cache
+    def participants_in(folder: Path) -> dict[str, Covariates]:
+        try:
+            return bids.read_participants(folder)
+        except bids.TableOutOfBounds:
+            raise
+        except InputError as error:
+            dataset.notes.append(f"No covariates were read from {error}")
+            return {}
+
     for name in sorted(by_subject, key=natural_order):
         found = by_subject[name]
         usable, subject = [scan for scan in found if not scan.unfit], Subject(name)
         if folder := subject_folder(found[0].path):
             covariates = participants_in(folder.parent).get(folder.name.casefold(), {})
-            subject = Subject(name, covariates=covariates, study=study_of(found[0].path))
+            subject = Subject(name, (), covariates, outcome_in(covariates), study_of(found[0].path))
             try:
                 usable = bids.with_sessions(usable, bids.read_sessions(folder, columns))
             except InputError as error:

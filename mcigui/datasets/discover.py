@@ -22,7 +22,6 @@ from mcigui.io.scans.dicom_series import best_series_among
 from mcigui.io.scans.dicom_traits import SeriesSummary
 from mcigui.io.scans.file_names import stem
 from mcigui.io.scans.patients import details_in_sidecar
-from mcigui.io.scans.regular_files import special_kind
 from mcigui.io.scans.scan import Unreadable
 
 BIDS_KINDS = ("anat", "func", "dwi", "fmap", "perf", "pet", "swi", "mrs")
@@ -115,9 +114,22 @@ def _named(path: Path, parts: Sequence[str], reader: NameReader) -> tuple[Subjec
     unfit = series_names.why_not_t1(kind)
     if scan.layout == "bids" and kind.rpartition("_")[2] not in BIDS_T1_SUFFIXES:
         unfit = unfit or "it is not a _T1w or _UNIT1 image"
+    if not unfit and _is_post_contrast(parts, reader):
+        unfit = series_names.POST_CONTRAST
     sequence = re.sub(r"run-\d+|[\W\d_]+", "", reader.without_visits(kind).casefold())
-    traits = SeriesTraits(sequence, drawbacks=series_names.drawbacks_in(kind))
-    return key, replace(scan, unfit=unfit, traits=traits)
+    drawbacks = series_names.drawbacks_in(f"{scan.session}/{kind}")
+    if not series_names.T1_NAME.search(kind):
+        drawbacks |= {series_names.NOT_KNOWN_AS_T1}
+    return key, replace(scan, unfit=unfit, traits=SeriesTraits(sequence, drawbacks=drawbacks))
+
+
+def _is_post_contrast(parts: Sequence[str], reader: NameReader) -> bool:
+    """Whether a T1 is called "post", and that is not needed to name its visit."""
+    t1 = series_names.T1_NAME.search(parts[-1])
+    post = t1 and series_names.POST.search(parts[-1], t1.end())
+    if not post or parts[-1][: post.start()].endswith("ses-"):
+        return False
+    return bool(reader.read_path([*parts[:-1], series_names.POST.sub("", parts[-1])])[1])
 
 
 def _with_header(scan: Candidate, series: SeriesSummary) -> Candidate:
@@ -136,9 +148,6 @@ def _with_header(scan: Candidate, series: SeriesSummary) -> Candidate:
 
 def _with_sidecars(scan: Candidate, inherited: dict[str, Any]) -> Candidate:
     scan = replace(scan, details=details_in_sidecar(scan.path))
-    if special_kind(scan.path):  # it yields to a real scan, or else fails its subject when read
-        drawbacks = scan.traits.drawbacks | {series_names.NOT_KNOWN_AS_T1}
-        scan = replace(scan, traits=replace(scan.traits, drawbacks=drawbacks))
     if scan.unfit:
         return scan
     try:
@@ -146,12 +155,27 @@ def _with_sidecars(scan: Candidate, inherited: dict[str, Any]) -> Candidate:
         acquired, protocol = sidecars.describe(scan.path, metadata)
     except (Unreadable, OSError):  # it is reported when the scan is read
         return scan
-    return replace(
-        scan,
-        when=When(acquired.date() if acquired else None).over(scan.when),
-        unfit=series_names.POST_CONTRAST if sidecars.has_contrast_agent(metadata) else "",
-        protocol=protocol,
-    )
+    if scan.layout == "plain" and (description := str(metadata.get("SeriesDescription") or "")):
+        scan = _with_description(scan, description)
+    if sidecars.has_contrast_agent(metadata):
+        scan = replace(scan, unfit=series_names.POST_CONTRAST)
+    when = When(acquired.date() if acquired else None).over(scan.when)
+    return replace(scan, when=when, protocol=protocol)
+
+
+def _with_description(scan: Candidate, description: str) -> Candidate:
+    """A converter's files may be named only by their series' numbers."""
+    unfit = series_names.why_not_t1(description)
+    if not unfit and series_names.POST.search(description):
+        unfit = series_names.POST_CONTRAST
+    drawbacks = set(scan.traits.drawbacks)
+    if series_names.T1_NAME.search(description):
+        drawbacks.discard(series_names.NOT_KNOWN_AS_T1)
+    # In a series' description, "brain" is the part of the body.
+    shown = series_names.drawbacks_in(description) & series_names.SHOWN_BY.keys()
+    drawbacks |= shown - {series_names.STRIPPED}
+    traits = replace(scan.traits, sequence=description.casefold(), drawbacks=frozenset(drawbacks))
+    return replace(scan, unfit=unfit, traits=traits)
 
 
 def _subject_names(keys: set[SubjectKey]) -> dict[SubjectKey, str]:

@@ -1,8 +1,8 @@
 """Sort one subject's scans into visits, from first to last."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -17,6 +17,8 @@ from mcigui.io.scans import series_names
 from mcigui.io.scans.nifti import read_grid
 
 MAX_VISIT_DAYS = 135  # a screening scan may be taken 4 months before the baseline's
+MAX_BARELY_NUMBERED_VISITS = 8  # more are likelier a group of people
+GROUP_NAME = re.compile(r"\D*|(site|cent(re|er)|group|cohort|scanner|batch).*", re.IGNORECASE)
 
 
 def visits_of(scans: Sequence[Candidate]) -> tuple[Visit, ...]:
@@ -27,6 +29,7 @@ def visits_of(scans: Sequence[Candidate]) -> tuple[Visit, ...]:
     if len({scan.patient_id for scan in scans if scan.patient_id}) > 1:
         raise Ambiguous("its DICOM series have different patient IDs")
     groups = _by_visit(scans)
+    _check_is_one_person(groups)
     if any(len(group) > 1 for group in groups):
         groups = [[_with_grid(scan) for scan in group] for group in groups]
     if len(groups) == 1:
@@ -59,10 +62,14 @@ def _by_visit(scans: Sequence[Candidate]) -> list[list[Candidate]]:
     """By the session or the visit's name or, without either, by the date."""
     groups: dict[Hashable, list[Candidate]] = defaultdict(list)
     unnamed = []
+    days = [scan.when.day for scan in scans if scan.when.day]
+    if len(set(map(_visit_name, scans))) == 1 and days and _span(days) > MAX_VISIT_DAYS:
+        # A name that every visit has, such as MPRAGE_pre, is no visit's.
+        scans = [replace(scan, when=When(scan.when.day), session="") for scan in scans]
     for scan in scans:
         when = scan.when
-        if scan.session or when.months is not None or when.rank is not None:
-            groups[scan.session, when.months, when.rank].append(scan)
+        if name := _visit_name(scan):
+            groups[name].append(scan)
         elif when.has_unclear_date and not when.day:
             raise Ambiguous(
                 "the dates in its names may be day or month first; write them as YYYY-MM-DD"
@@ -74,9 +81,34 @@ def _by_visit(scans: Sequence[Candidate]) -> list[list[Candidate]]:
         groups[next(same_day, scan.when.day)].append(scan)
     for group in groups.values():
         days = [scan.when.day for scan in group if scan.when.day]
-        if days and (span := (max(days) - min(days)).days) > MAX_VISIT_DAYS:
+        if days and (span := _span(days)) > MAX_VISIT_DAYS:
             raise Ambiguous(f"two scans of one of its visits are dated {span} days apart")
     return list(groups.values())
+
+
+def _visit_name(scan: Candidate) -> tuple[object, ...]:
+    """Empty if there is none. Screening and baseline are one visit."""
+    when = scan.when
+    if when.months == 0:
+        return (0,)
+    is_named = scan.session or when.months is not None or when.rank is not None
+    return (scan.session, when.months, when.rank) if is_named else ()
+
+
+def _span(days: Sequence[date]) -> int:
+    return (max(days) - min(days)).days
+
+
+def _check_is_one_person(groups: Sequence[Sequence[Candidate]]) -> None:
+    """s01_1 to s01_3 are visits, but AD_1 to AD_3 are people."""
+    first = groups[0][0]
+    if len(groups) < 3 or first.patient_id or not all(g[0].when.is_bare_number for g in groups):
+        return
+    if GROUP_NAME.fullmatch(first.subject) or len(groups) > MAX_BARELY_NUMBERED_VISITS:
+        raise Ambiguous(
+            f"the numbers of its {len(groups)} scans may count people or visits; name visits as "
+            "v1, v2 and so on"
+        )
 
 
 def _is_of_visit(scan: Candidate, group: Sequence[Candidate]) -> bool:
@@ -105,17 +137,16 @@ def _when(group: Sequence[Candidate]) -> When:
 
 def _with_grid(scan: Candidate) -> Candidate:
     """Headers are opened only for a subject who has a choice of scans."""
-    if not scan.path.is_dir():
-        with suppress(Exception):  # whatever is wrong with it is reported when it is read
-            grid = read_grid(scan.path)
-            voxel_mm, drawbacks = sorted(grid.nominal_spacing_mm.tolist()), scan.traits.drawbacks
-            if max(voxel_mm) > series_names.MAX_THIN_SLICE_MM:
-                drawbacks |= {series_names.THICK_SLICES}
-            traits = replace(
-                scan.traits,
-                voxel_mm=tuple(voxel_mm),
-                matrix=tuple(sorted(grid.shape)),
-                drawbacks=drawbacks,
-            )
-            return replace(scan, traits=traits)
-    return scan
+    if scan.path.is_dir():
+        return scan
+    traits = scan.traits
+    try:
+        grid = read_grid(scan.path)
+    except Exception:  # a time series, say; it yields to any scan that can be read
+        traits = replace(traits, drawbacks=traits.drawbacks | {series_names.UNREADABLE})
+    else:
+        voxel_mm = tuple(sorted(grid.nominal_spacing_mm.tolist()))
+        traits = replace(traits, voxel_mm=voxel_mm, matrix=tuple(sorted(grid.shape)))
+        if max(voxel_mm) > series_names.MAX_THIN_SLICE_MM:
+            traits = replace(traits, drawbacks=traits.drawbacks | {series_names.THICK_SLICES})
+    return replace(scan, traits=traits)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcigui.core.errors import InputError
 from mcigui.core.subjects import Outcome, Subject, Visit
-from mcigui.datasets.covariates import covariates_in
+from mcigui.datasets.covariates import covariates_in, outcome_in
 from mcigui.datasets.identifiers import person_key, study_key
 from mcigui.datasets.manifest_headings import EVENT_HEADINGS, PAIR_HEADINGS, role_of
 from mcigui.datasets.manifest_table import read_pair_table
@@ -138,9 +138,7 @@ def _subject(rows: Sequence[Row], folder: Path) -> Subject:
 
 
 def _outcome(row: Row) -> Outcome | None:
-    event, months = row["event"].casefold(), row.number("event_months")
-    if months is None:
-        return None
-    if event not in ("yes", "true", "1", "no", "false", "0"):
-        raise row.refusal("beside event_months, its event must be yes or no")
-    return Outcome(event in ("yes", "true", "1"), months)
+    outcome = outcome_in(covariates_in({heading: row[heading] for heading in EVENT_HEADINGS}))
+    if outcome is None and row["event_months"]:
+        raise row.refusal("its event must be yes or no, and its event_months a number")
+    return outcome

@@ -30,6 +30,7 @@ VISIT = re.compile(
       | (?P<later>follow[-_ ]?up|fu|after|(?<!test[-_ ])retest|(?<!t1_)(?<!t1w_)post)
         (?:-?(?P<nth>\d\d?)(?![a-z\d]))?{_END_OF_WORD}
       | (?P<test>test)(?![a-z]|[-_ ]retest) | (?P<time_zero>t0)
+      | (?<!\d)(?P<before_mr>\d\d)_mr_\d  # as in MIRIAD
       | (?:(?:visit|session|ses|time[-_ ]?point|tp|wave|study)[-_ ]?|v|w|mr)(?P<number>\d{{1,4}})
     )(?!\d)""",
     re.IGNORECASE | re.VERBOSE,
@@ -51,6 +52,8 @@ class When:
     rank: int | None = None
     has_unclear_date: bool = False
     """Whether it is named by a date that may be day or month first."""
+    is_bare_number: bool = False
+    """Whether `rank` is only a number at the end of a name, which may also count people."""
 
     def __bool__(self) -> bool:
         return self != When()
@@ -62,6 +65,7 @@ class When:
             other.months if self.months is None else self.months,
             other.rank if self.rank is None else self.rank,
             self.has_unclear_date or other.has_unclear_date,
+            self.is_bare_number or other.is_bare_number,
         )
 
 
@@ -107,10 +111,11 @@ class NameReader:
             found = found[1:]  # a subject called M01, say
         if not found:
             return _by_last_number(parts)
-        when = When()
-        for *_, in_part in found:
-            when = when.over(in_part)
-        depth, subject, _ = found[0]
+        depth, subject, when = found[0]
+        for place, _, inner in found[1:]:
+            if T1_NAME.search(parts[place]):  # its "pre" or "v2" is the series', not the visit's
+                inner = When(inner.day, inner.months or None)
+            when = when.over(inner)
         if subject.casefold() in NOBODY:
             subject = ""
         if not (depth or subject):  # a folder for each visit, with the subjects in it
@@ -160,7 +165,8 @@ class NameReader:
             return When(rank=FOLLOWUP_RANK + int(match["nth"] or 0))
         if match["time_zero"] or (match["test"] and self.has_retest):
             return When(rank=FIRST_RANK)
-        return When(rank=int(match["number"])) if match["number"] else When()
+        number = match["number"] or match["before_mr"]
+        return When(rank=int(number)) if number else When()
 
     def _dated(self, match: re.Match[str]) -> When:
         if match["date"]:
@@ -180,7 +186,7 @@ def _by_last_number(parts: Sequence[str]) -> tuple[tuple[str, ...], When]:
     name = re.sub(rf"[-_. ]({CONTRAST.pattern})$", "", name, flags=re.IGNORECASE)
     number = LAST_NUMBER.search(name)
     before = name[: number.start()].strip(SEPARATORS) if number else name
-    when = When(rank=int(number[1])) if number else When()
+    when = When(rank=int(number[1]), is_bare_number=len(number[1]) < 4) if number else When()
     if len(parts) > 1:
         return (parts[0],), when if before.casefold() in (*NOBODY, parts[0].casefold()) else When()
     if before[-1:].isdigit() and not CONTRAST.search(before):

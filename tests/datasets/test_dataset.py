@@ -46,6 +46,8 @@ def only_subject(root):
         ("rec-norm_T1w", "T1w"),
         ("part-mag_T1w", "part-imag_T1w part-phase_T1w acq-localizer_T1w"),
         ("rec-rms_T1w", "echo-1_T1w echo-2_T1w"),
+        ("acq-pre_T1w", "acq-post_T1w acq-MPRAGEpostGd_T1w"),
+        ("acq-mp2rageuni_T1w", "acq-mp2rageinv1_T1w"),
         ("echo-1_T1w", "echo-2_T1w"),
         ("run-2_T1w", "ce-gad_run-1_T1w mod-T1w_defacemask FLAIR"),
     ],
@@ -108,6 +110,46 @@ def test_inherited_sidecars_keep_the_field_strength_alike(tmp_path):
     assert mcigui.read_scan(followup).protocol.field_strength_t == 2.89
     write(followup.with_name("sub-01_ses-2_acq-c_T1w.json"), '{"MagneticFieldStrength": 7}')
     assert mcigui.read_scan(followup).protocol.field_strength_t == 7
+
+
+def test_a_matching_field_strength_does_not_outweigh_years(tmp_path):
+    for scan, tesla in zip(bids(tmp_path, ["M00", "M12", "M60"]), (1.5, 3, 1.5), strict=True):
+        write(scan.with_name(scan.name[:-6] + "json"), json.dumps({"MagneticFieldStrength": tesla}))
+    assert mcigui.find_pairs(tmp_path).chosen[0].months == 12
+
+
+@pytest.mark.parametrize(("first_age", "months"), [("70.1", 14.4), ("n/a", None)])
+def test_exact_ages_give_the_interval_if_every_session_has_one(tmp_path, first_age, months):
+    bids(tmp_path, ["bl", "2"])
+    write(
+        tmp_path / "sub-01/sub-01_sessions.tsv",
+        f"session_id\tage\nses-bl\t{first_age}\nses-2\t71.3",
+    )
+    assert only_subject(tmp_path).visits[1].months == months
+
+
+def test_a_participants_table_gives_outcomes_and_a_flaw_in_it_stops_nobody(tmp_path):
+    bids(tmp_path, ["1", "2"])
+    table = write(
+        tmp_path / "participants.tsv", "participant_id\tevent\tevent_months\nsub-01\t1\t30"
+    )
+    assert only_subject(mcigui.find_pairs(tmp_path).to_frame()).outcome == mcigui.Outcome(True, 30)
+    table.write_text(table.read_text() + "\tone cell too many")
+    plan = mcigui.find_pairs(tmp_path)
+    assert (len(plan.chosen), "participants.tsv, line 2" in str(plan)) == (1, True)
+
+
+def test_numbered_conversions_go_by_their_sidecars_and_a_time_series_yields(tmp_path):
+    for name, description in (
+        ("3", "t2_flair"),
+        ("4", "mp2rage_INV1"),
+        ("5", "mp2rage_UNI_Images"),
+    ):
+        save(tmp_path / f"s1/bl/{name}.nii", TINY)
+        write(tmp_path / f"s1/bl/{name}.json", json.dumps({"SeriesDescription": description}))
+    save(tmp_path / "s1/m12/a.nii", Volume(np.ones((4, 4, 4, 9), np.float32), np.eye(4)))
+    save(tmp_path / "s1/m12/b.nii", TINY)
+    assert [visit.scan.name for visit in only_subject(tmp_path).visits] == ["5.nii", "b.nii"]
 
 
 TWINS = [

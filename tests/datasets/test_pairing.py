@@ -79,6 +79,33 @@ def problems(root):
         ("sub-1", "sub-1_ses-BL00_T1w.nii", "sub-1_ses-FU12_T1w.nii", None, ""),
         ("s01", "baseline/s01.nii", "m12/s01.nii", 12, ""),
         ("s1", "s1_bl.nii", "s1_m12.nii", 12, "s1_bl.nii.gz s1_m12_post_gad.nii s1_m12_ph.nii"),
+        ("s1", "s1/bl/t1.nii", "s1/m12/t1.nii", 12, "s1/bl/a.nii s1/m12/a.nii s1/m6/ep2d_pace.nii"),
+        (
+            "s1",
+            "s1/bl/t1.nii",
+            "s1/m12/t1.nii",
+            12,
+            "s1/bl/c1t1.nii s1/bl/T1_norm_MNI.nii s1/m12/T1_fast_bias.nii",
+        ),
+        (
+            "s1",
+            "s1/bl/T1_pre.nii",
+            "s1/m12/T1_pre.nii",
+            12,
+            "s1/bl/T1_post.nii s1/m12/Ax_BRAVO_POST_9.nii",
+        ),
+        ("s1", "s1_mprage_pre.nii", "s1_mprage_post.nii", None, ""),
+        ("s1", "s1/bl/MPRAGE_Phase_A-P.nii", "s1/m12/T1_W_O_CONTRAST_3.nii", 12, ""),
+        ("s1", "s1/2020-01-05/t1_v2.nii", "s1/2021-01-05/t1_v2.nii", 12.02, ""),
+        ("s01", "s01_1.nii", "s01_2.nii", None, "s01_3.nii"),
+        (
+            "m_188_AD_M",
+            "m_188_AD_M_01_MR_1.nii",
+            "m_188_AD_M_05_MR_1.nii",
+            None,
+            "m_188_AD_M_01_MR_2.nii",
+        ),
+        ("sub-1", "sub-1_ses-bl_T1w.nii", "sub-1_ses-m12_T1w.nii", 12, "sub-1_ses-sc_T1w.nii"),
         ("s1", "s1_v1.nii", "s1_v2.nii", None, "s1_v3.nii"),
         ("s1", "s1_test.nii", "s1_retest.nii", None, ""),
         ("s1", "test/s1_bl.nii", "test/s1_m12.nii", 12, ""),
@@ -141,6 +168,12 @@ def test_what_is_ambiguous_is_left_over_with_the_reason(tmp_path, names, words):
     touch(tmp_path, f"{names} s2_bl.nii s2_m12.nii")
     assert list(pairs(tmp_path)) == ["s2"]
     assert words in {k.lower(): v for k, v in problems(tmp_path).items()}["s1"]
+
+
+@pytest.mark.parametrize("pattern", ["AD/AD_0{}.nii", "AD/0{}/t1.nii", "site1_0{}.nii"])
+def test_a_numbered_group_of_people_is_not_one_persons_visits(tmp_path, pattern):
+    touch(tmp_path, [pattern.format(number) for number in (1, 2, 3)])
+    assert ["may count people" in problem for problem in problems(tmp_path).values()] == [True]
 
 
 def test_people_are_never_paired_with_each_other(tmp_path):

@@ -87,7 +87,7 @@ def _unfit(first: Slice, name: str) -> str:
         return "it is one inversion of an MP2RAGE"
     agent = {"ContrastBolusAgent": first.header.get("ContrastBolusAgent")}
     is_enhanced = has_contrast_agent(agent) or first.header.get("ContrastBolusAgentSequence")
-    if is_enhanced or re.search(r"(?<![a-z])post(?![a-z])", name, re.IGNORECASE):
+    if is_enhanced or names.POST.search(name):
         return names.POST_CONTRAST
     return ""
 

@@ -21,30 +21,38 @@ T1_NAME = re.compile(
 POST_CONTRAST = "it was taken after a contrast agent"
 NOT_A_T1 = {
     "it is a mask or a segmentation": (
-        rf"mask(?!ed)|hippo|spatially|{_word('[ad]?seg|segm[a-z]+|probseg|a?parc|labels?|lesions?')}"
+        r"mask(?!ed)|hippo|spatially|segmentation|"
+        + _word("[ad]?seg|segm[a-z]+|probseg|a?parc|labels?|lesions?|ribbon|pve|[gw]m|csf")
+        + r"|(?<![a-z])(r?c|m?wc|m?wp)[1-6](?=t1|mpr)"  # SPM's tissue classes
     ),
     "it is a localiser or a calibration": r"locali[sz]|scout|survey|calib",
     "it has another contrast than T1": (
-        rf"{_START}t2(?!\d)|(?<!t1)(?<!t1[\W_])flair|(?<![a-z])(dwi|dti|diffusion|bold|swi|tof)|fmri|"
-        + _word("pdw?|pdt2|diff|adc|p?c?asl|pet|ct")
+        rf"{_START}t2(?!\d)|(?<!t1)(?<!t1[\W_])flair|fmri|"
+        r"(?<![a-z])(dwi|dti|diffusion|bold|swi|tof|ep2d|resting)|"
+        + _word("pdw?|pdt2|diff|adc|p?c?asl|pet|ct|epi|rest")
     ),
     "it is a map, not a T1-weighted image": (
-        rf"{_word('(field)?map(s|ping)?')}|mp2rage.*t1[-_ ]images"
+        rf"{_word('(field)?map(s|ping)?')}|{_word('bias')}(?![-_ ]?cor)|mp2rage.*t1[-_ ]images"
     ),
-    "it is one inversion of an MP2RAGE": r"(?<![a-z])inv[-_ ]?\d",
+    "it is one inversion of an MP2RAGE": r"((?<![a-z])|(?<=rage))inv[-_ ]?\d",
+    # Before a number or a direction, "phase" is a study's or the phase encoding's.
     "it is a phase, real or imaginary image": (
-        rf"{_word('phase(diff)?')}(?![-_ ]?\d)|part-(real|imag)|_(ph|real|imaginary)$"
+        rf"{_word('phase(diff)?')}(?![-_ ]?(\d|[aprl][-_>]*[aprl](?![a-z])|enc))"
+        r"|part-(real|imag)|_(ph|real|imaginary)$"
     ),
     POST_CONTRAST: (
-        _word("gad[a-z]*|gd|km|contrast|ce|t1w?c|t1w?ce|t1w?gd|post(gad|gd|contrast|con|c)")
-        + r"|\+ ?c(?![a-z])|(?<![a-z])c\+"
+        _word("gad[a-z]*|gd|km|contrast|ce|t1w?c|t1w?ce|t1w?gd|postc")
+        + r"|post[-_ ]?(gad|gd|con)|acq-[a-z\d]*post|\+ ?c(?![a-z])|(?<![a-z])c\+"
     ),
 }
 WITHOUT_CONTRAST = re.compile(
-    r"(?<![a-z])(pre|non?|wo|w/o|without|ohne)[-_ ]*(gad[a-z]*|gd|km|contrast|ce)|ce-(none|no)",
-    re.I,
+    r"(?<![a-z])(pre|non?|w[\W_]?o|without|ohne)[-_ ]*(gad[a-z]*|gd|km|contrast|ce)|ce-(none|no)",
+    re.IGNORECASE,
 )
+POST = re.compile(_word("post"), re.IGNORECASE)
+"""In a series' name it means after a contrast agent. In a file's, it may also be the visit."""
 
+UNREADABLE = "it cannot be read as one 3D image"
 NOT_KNOWN_AS_T1 = "nothing says that it is a T1"
 DERIVED = "it is a reformat or another derived image"
 THICK_SLICES = "its slices are thick"
@@ -61,7 +69,7 @@ NO_GRADWARP, NO_B1, NOT_SCALED = (
 SCREENING = "it is the screening scan"
 NOT_CONVERTED = "it is DICOM, and its conversion is quicker to read"
 
-SERIOUS_DRAWBACKS = (NOT_KNOWN_AS_T1, DERIVED, THICK_SLICES, STRIPPED)
+SERIOUS_DRAWBACKS = (UNREADABLE, NOT_KNOWN_AS_T1, DERIVED, THICK_SLICES, STRIPPED)
 # The most serious first. N3 is the choice of Ocasio and Duong, and the plain scan is Clinica's.
 DRAWBACKS = (
     *SERIOUS_DRAWBACKS,
@@ -69,7 +77,7 @@ DRAWBACKS = (
     *(NO_GRADWARP, NO_B1, NOT_SCALED, SCREENING, NOT_CONVERTED),
 )
 SHOWN_BY = {
-    DERIVED: r"[\W_]mpr[\W_](cor|tra|sag|ax)$|reformat|rfmt",
+    DERIVED: r"[\W_]mpr[\W_](cor|tra|sag|ax)$|reformat|rfmt|(?<![a-z])(mni|warped)",
     STRIPPED: _word("brain|stripped|masked|bet"),
     SINGLE_ECHO: r"(?<![a-z])echo-?\d|_e\d(?![a-z\d])",
     DISTORTED: rf"{_word('nd')}|(?<![a-z])orig[_ ]",
