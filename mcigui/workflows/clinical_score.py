@@ -129,8 +129,8 @@ def score_clinical(
     )
     logger.info("Scored a table of %d rows.", len(scores.rows))
     if out is not None:
-        # A DataFrame has no name to tell it from another, so its cells do.
-        table_key = source.table.name if source.frame is None else source.table.rows
+        # A DataFrame has no path to tell it from another, so its cells do.
+        table_key = str(source.path) if source.path else (source.table.headings, source.table.rows)
         owner = f"clinical scores:{digest_of(card.model_dump_json(), table_key)}"
         content = encode_table(scores.headings, scores.rows, Path(out).suffix)
         save_file(Path(out), content, owner, overwrite)

@@ -10,11 +10,13 @@ import numpy as np
 from mcigui.core.errors import InputError
 from mcigui.image.volume import Array
 from mcigui.io.tables import cell_text, plain
-from mcigui.models.clinical import cells, headings, onset, timepoints
+from mcigui.models.clinical import cells, headings, onset, outcomes, timepoints
 from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.clinical.visits import OrderedVisits, order_visits
+from mcigui.models.leakage import listed
 
 LABELS_SHOWN = 12
+MAX_SHARE_WITHOUT_FIRST_VISIT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +99,21 @@ def select(
     visits = order_visits(source)
     _refuse_groups_of_people(visits)
     keys = np.array([cells.label(text) for text in _row_labels(visits, heading)])
+    outcome = outcomes.changing_outcome(visits, heading, positive_labels, negative_labels)
+    if outcome:
+        keys = outcome.labels
+        noted = replace(visits.source, notes=(*visits.source.notes, outcome.note))
+        visits = replace(visits, source=noted)
     is_positive = np.isin(keys, list(positive_labels))
     is_negative = np.isin(keys, list(negative_labels))
 
     unwanted: dict[str, Array] = {}
     is_used = np.ones(len(keys), bool)
     if source.visits == "first":
-        is_used = _first_rows(visits, keys)
+        unwanted["of people whose first visit is unknown, as a row has no time"] = (
+            _without_first_visit(visits)
+        )
+        is_used = _first_rows(visits, keys, each_label=outcome is None)
         order = visits.ordered_by or "the table's order, as no column gives their time"
         unwanted[f"after their person's first, going by {order}"] = ~is_used
     unwanted[f"with nothing under {heading}"] = keys == ""
@@ -114,7 +124,8 @@ def select(
         if (key := cells.label(text)) not in positive_labels | negative_labels and used[key]
     }
     unwanted[f"labelled {_tally(others)}"] = ~(is_positive | is_negative)
-    unwanted |= _too_late(visits, heading, keys, is_positive, is_negative)
+    reached = outcome.reached if outcome else None
+    unwanted |= _too_late(visits, heading, keys, is_positive, is_negative, reached)
 
     later = timepoints.later_columns(visits.source.table.take([rows[0] for rows in visits.people]))
     chosen = LabelledRows(visits.source, heading, names, is_positive, visits.elsewhere, later)
@@ -125,8 +136,29 @@ def select(
     return chosen
 
 
+def _without_first_visit(visits: OrderedVisits) -> Array:
+    """The rows of people whose first visit is in doubt. More than a few such people are refused."""
+    table = visits.source.table
+    rows = [row for person in visits.doubtful for row in person]
+    if len(visits.doubtful) > MAX_SHARE_WITHOUT_FIRST_VISIT * len(visits.people):
+        lines = listed([str(line) for line in sorted(table.lines[n] for n in visits.doubtful[0])])
+        column = visits.ordered_by or "the visit's name"
+        raise InputError(
+            f"{table.name}: the first visit of {len(visits.doubtful)} people is unknown, since "
+            f"{column} gives no time for a row that may be it (one person's are lines {lines}). "
+            "Name a column with every row's date or number with --order-by, or call the first "
+            "visit 'baseline' in the table."
+        )
+    return np.isin(np.arange(len(table.rows)), rows)
+
+
 def _too_late(
-    visits: OrderedVisits, heading: str, keys: Array, is_positive: Array, is_negative: Array
+    visits: OrderedVisits,
+    heading: str,
+    keys: Array,
+    is_positive: Array,
+    is_negative: Array,
+    reached: Array | None,
 ) -> dict[str, Array]:
     """The rows that are too late to predict from, under the reason for the report.
 
@@ -135,7 +167,8 @@ def _too_late(
     has_one_label = np.ones(len(keys), bool)
     for person in visits.people:
         has_one_label[person] = len(set(keys[person]) - {""}) <= 1
-    late = onset.too_late(visits, heading, is_positive & has_one_label, is_negative & has_one_label)
+    positive, negative = is_positive & has_one_label, is_negative & has_one_label
+    late = onset.too_late(visits, heading, positive, negative, reached)
     taken = "taken, or with a follow-up scan that may be," if visits.source.joined else "taken"
     return {
         f"{taken} at or after the diagnosis or last contact, by {column}": rows
@@ -192,11 +225,11 @@ def _row_labels(visits: OrderedVisits, heading: str) -> list[str]:
     return labels
 
 
-def _first_rows(visits: OrderedVisits, keys: Array) -> Array:
-    """Each person's first row, and for one whose label changes, the first with each label."""
+def _first_rows(visits: OrderedVisits, keys: Array, each_label: bool) -> Array:
+    """Each person's first row. With `each_label`, their first row with each of their labels."""
     is_first = np.zeros(len(keys), bool)
     for rows in visits.people:
-        first_with = {keys[row]: row for row in reversed(rows) if keys[row]}
+        first_with = {keys[row]: row for row in reversed(rows) if keys[row] and each_label}
         is_first[list(first_with.values()) or rows[0]] = True
     return is_first
 

@@ -15,13 +15,16 @@ from mcigui.models.clinical import cells, headings, personal
 from mcigui.models.clinical.timepoints import INSTRUMENT
 
 LARGE_MEASURE = re.compile(
-    r"vol|mm ?[23³]|\b(e?t?icv|e?tiv|[gw]mv?|csf|wmh|seg)\b|brain|hirn|matter|cort(ex|ical)|ventric"
-    r"|hippoc|cerebell|cranial|temp|fusiform|area|platelet|\bplt\b|count|income|salary|cost"
+    r"vol(?!unt)|mm ?[23³]|\b(e?t?icv|e?tiv|[gw]mv?|csf|wmh|seg)\b|brain|hirn|matter"
+    r"|cort(ex|ical)|ventric|hippoc|cerebell|cranial|(?<!at)temp(?!la)|fusiform|area|platelet"
+    r"|\bplt\b|(?<!ac)counts?\b|income|salary|\bcosts?\b"
     r"|thalam|putamen|caudate|pallid|amygd|lobe|frontal|parietal|occipital|\btbv\b"
     r"|\b(ms|msec|[pn]g|copies|steps)\b|intensity|power"
 )
+A_NUMBERING = re.compile(r"\b(no|nr|num|number|code|record|account|ref|key)$")
 SMALL_MEASURE = re.compile(r"\b(age|alter|edad|educ\w*|score|total|recall|memory|weight|height)\b")
 LARGEST_HEAD_MM3 = 2_500_000
+MIN_NINE_DIGITS = 100_000_000
 MIN_DISTINCT = 2 * headings.MAX_LEVELS
 MIN_REPEATED_ROWS = 5
 MAX_ROWS_A_PERSON = 30
@@ -89,8 +92,9 @@ def looks_like_identifiers(heading: str, texts: Sequence[str]) -> bool:
         in_words = [text for text in distinct if not read_number(text)]
         return len(in_words) > max(headings.MAX_LEVELS, 0.9 * len(distinct))
     values = np.array(sorted(map(int, whole)), float)
-    if LARGE_MEASURE.search(headings.words(heading)):
-        return False
+    if _names_a_large_measure(heading):
+        # Cell counts and incomes reach millions. Larger measures vary in their number of digits.
+        return bool(values[0] >= MIN_NINE_DIGITS) and len(set(map(len, whole))) == 1
     if np.median(values) > LARGEST_HEAD_MM3:
         return True
     if len(values) <= headings.MAX_LEVELS or _names_a_measure(heading):
@@ -109,6 +113,11 @@ def _is_serial(values: Array, given: list[str]) -> bool:
 def _names_a_measure(heading: str) -> bool:
     said = headings.words(heading)
     return bool(SMALL_MEASURE.search(said) or INSTRUMENT.search(said))
+
+
+def _names_a_large_measure(heading: str) -> bool:
+    said = headings.words(heading)
+    return bool(LARGE_MEASURE.search(said) and not A_NUMBERING.search(said))
 
 
 def _is_unbroken(values: Array) -> bool:
@@ -150,7 +159,7 @@ def _could_group_people(heading: str, texts: Sequence[str]) -> bool:
     return (
         headings.unfit(heading) != "bookkeeping"
         and not headings.NOT_THE_SUBJECT.search(headings.words(heading))
-        and not (_names_a_measure(heading) or LARGE_MEASURE.search(headings.words(heading)))
+        and not (_names_a_measure(heading) or _names_a_large_measure(heading))
         and len(given) > 0.9 * len(texts)
         and count > max(headings.MAX_LEVELS, len(given) / max_rows)
         and _repeats(given) >= MIN_REPEATED_ROWS

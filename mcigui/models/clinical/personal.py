@@ -36,6 +36,24 @@ PERSON_OR_PLACE = re.compile(
     r"|\b(city|town|wohnort|ville|ciudad)\b"
 )
 AN_ASSESSMENT = re.compile(r"rating|impression|score|scale|global|recall|visits|diagnos|type|size")
+# These head names, but also categories and measures: MD is mean diffusivity too.
+A_ROLE = re.compile(
+    r"referring|responsib|responsab|specialist|supervis|treating|in charge|coordinator|practitioner"
+    r"|ologist|iatrist|resident$|registrar|technician|operator|reviewer|evaluator|tester|staff"
+    r"|\b(md|pi|pcp|doc|prof|reader|lead|author)\b|\bby$|verantwortlich|zustandig|lakare|laege"
+)
+A_CATEGORYS_WORD = re.compile(
+    r"\b(none|not?|yes|other|both|self|family|spouse|partner|child|son|daughter|relative|friend"
+    r"|patient|carer|caregiver|informant|gp|doctor|physician|nurse|specialist|hospital|clinic|care"
+    r"|mild|moderate|severe|(ab)?normal|impaired|low|medium|high|present|absent|positive|negative"
+    r"|good|fair|poor|better|worse|same|stable|improved|unchanged|never|sometimes|often|always"
+    r"|former|current|past|(fe)?male|left|right|internal|external|public|private|urban|rural"
+    r"|mri|ct|pet|csf|ad|mci|cn|dementia|\w+olog\w+|\w+iatr\w+)\b"
+)
+SURNAME_AND_INITIALS = re.compile(r"([A-Z][A-Za-z'-]{2,}),? ([A-Z]\.?){1,2}")
+LIKE_A_SURNAME = re.compile(
+    r"(Mc|Mac|O')[A-Z]\w+|[A-Z]\w{2,}(?i:[qk]vist|strom|berg|sson|sen|mann|sk[iy]|ovic|escu|ez)"
+)
 
 DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}( .*)?"
@@ -91,13 +109,31 @@ def may_be_personal(heading: str, texts: Sequence[str]) -> bool:
     if _most(given, DATE_IN_DIGITS.fullmatch):
         return True
     names = {_without_accents(text) for text in given if _is_words(text)}
-    if not names or 2 * len(names) < len(given) or A_CATEGORY.search(said):
+    if not names or 2 * len(names) < len(given):
         return False
-    common = [name for name in names if COMMON_NAMES & set(words(name).split())]
+    if (A_ROLE.search(said) or PERSON_OR_PLACE.search(said)) and _name_no_category(names):
+        return True
+    if A_CATEGORY.search(said):
+        return False
+    surnames = {found[1] for name in names if (found := SURNAME_AND_INITIALS.fullmatch(name))}
+    if len(surnames) > max(1, 0.7 * len(names)):  # Type A and Type B have one first word
+        return True
+    common = [
+        name
+        for name in names
+        if COMMON_NAMES & set(words(name).split()) or LIKE_A_SURNAME.fullmatch(name)
+    ]
     parts = [part for name in names for part in name.split()]
     # A category's levels tend to share a word, as Left Handed and Right Handed do.
     all_differ = len(set(parts)) == len(parts) and all(map(TWO_CAPITALISED_WORDS.fullmatch, names))
     return 3 * len(common) >= len(names) or all_differ
+
+
+def _name_no_category(texts: set[str]) -> bool:
+    """Whether they are words, and few of them are usual as a category's levels."""
+    usual = [text for text in texts if A_CATEGORYS_WORD.search(words(text))]
+    has_digits = _most(texts, lambda text: any(map(str.isdigit, text)))
+    return not has_digits and 2 * len(usual) < len(texts)
 
 
 def _given(texts: Sequence[str]) -> set[str]:

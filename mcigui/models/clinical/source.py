@@ -52,6 +52,8 @@ class ClinicalTable:
     """A column that seems to mark one person's rows, though it is not the subject column."""
     frame: "DataFrame | None" = field(default=None, repr=False)
     """The DataFrame that it was read from, if any, for its index and its values' types."""
+    path: Path | None = field(default=None, repr=False)
+    """The file that it was read from, if any, as an absolute path without links."""
 
     def to_frame(self) -> "DataFrame":
         """The cells as text, as the models read them."""
@@ -136,6 +138,7 @@ def read_clinical_table(
         order_by=read.require(order_by) if order_by else None,
         suspect=found.suspect,
         frame=None if isinstance(table, str | os.PathLike) else table.copy(),
+        path=Path(table).resolve() if isinstance(table, str | os.PathLike) else None,
     )
     if reading.mri is not None and not source.subject:
         raise InputError(f"{read.name}: joining MRI results needs a subject column.")

@@ -23,6 +23,19 @@ ELAPSED = {
     re.compile(rf"\b(?:{unit}) ?(\d{{1,4}})\b|\b(\d{{1,4}}) ?(?:{unit})\b"): months
     for unit, months in MONTHS_PER_UNIT.items()
 }
+DECIMAL_YEARS = re.compile(
+    r"(?<![a-z\d])(?:(\d\d?[.,]\d\d?)[ _]?(?:y|yrs?|years?)|(?:y|yr|year)[ _]?(\d\d?[.,]\d\d?))"
+    r"(?![a-z\d])",
+    re.IGNORECASE,
+)
+# Short forms, which mean a time only in some headings.
+JOINED_TIME = re.compile(r"[a-z]{3}[1-9]\d{0,2}(m|mos?|months?|y|yrs?|years?|wks?|weeks?)\b")
+MONTH_CODE = re.compile(r"\b(m|month ?)0*[1-9]\d{0,2}\b")
+DAY_CODE = re.compile(r"\bd(\d{2,4})\b|(?<!\d)(\d{2,4})d\b")
+MONTH_SUFFIX = re.compile(r"(m|mo|month)0*[1-9]\d{0,2}|0*[1-9]\d{0,2}(m|mos?|months?)")
+OTHER_SUFFIX = re.compile(r"(y|yr|year|wk|week|fu)[1-9]\d?|fu|[vw][2-9]|d\d{3,4}")
+MIN_DAYS_IN_A_CODE = 60  # D17 is a version of a depression scale, and D30 a delay in minutes
+USUAL_FOLLOWUP_MONTHS = (18, 24, 36, 48, 60, 72, 84, 96, 120)
 MAX_FOLLOWUP_MONTHS = 300
 NUMBER_WORDS = ("one", "two", "three", "four", "five", "six")
 ORDINALS = ("first", "second", "third", "fourth", "fifth")
@@ -77,6 +90,7 @@ PART_OF_A_TEST = re.compile(
     r"|allele|apoe|snp|gene|protein|vitamin|omega|alpha|beta|braak|stroop|trail|fcsrt|logical"
     r"|\b(q|x|v|f|pc|var|col|il|dim|ca|lm|sf|phq|gad)\b"
 )
+TEST_WITH_TRIALS = re.compile(r"vlt|cerad|stroop|trail|fcsrt|logical")
 CHANGE_AT_ONE_VISIT = re.compile(
     r"power|eeg|band|wave|theta|learn|appetite|personality|behavio|mood|sleep|subjective|reported"
     r"|informant|matter|brain age|heart rate|weight loss|hearing loss"
@@ -98,6 +112,7 @@ class Mark:
 
 
 def mark(text: str) -> Mark:
+    text = without_decimal_years(text)
     said = INSTRUMENT.sub(lambda match: f"{match[1].replace(' ', '')} ", words(text))
     for number, ordinal in enumerate(ORDINALS, 1):
         said = re.sub(rf"\b({ordinal}|{number}(st|nd|rd|th)) visit", f"visit {number}", said)
@@ -136,6 +151,16 @@ def mark(text: str) -> Mark:
     return Mark(said, "none")
 
 
+def without_decimal_years(text: str) -> str:
+    """With 1.5y as 18 months, since `words` would split it at the point."""
+
+    def in_months(found: re.Match[str]) -> str:
+        years = float((found[1] or found[2]).replace(",", "."))
+        return f"{round(12 * years)} months"
+
+    return DECIMAL_YEARS.sub(in_months, text)
+
+
 def later_columns(table: Table) -> dict[str, str]:
     """The columns that were not known at the first visit, each with the reason."""
     marks = {heading: mark(heading) for heading in table.headings if heading}
@@ -145,13 +170,18 @@ def later_columns(table: Table) -> dict[str, str]:
     at_baseline = {
         heading: plain(found.stem) for heading, found in marks.items() if _is_baseline(heading)
     }
+    measures = {plain(found.stem) for found in marks.values() if _may_be_first(found)}
     reasons = {}
     for heading, found in marks.items():
         siblings = {name: other for name, other in by_stem[found.stem].items() if name != heading}
         if _is_change(heading, set(by_stem)):
             reasons[heading] = CHANGE_SINCE
         elif _is_later(table, heading, found, siblings) or (
-            found.kind in ("none", "number") and _repeats_a_baseline(table, heading, at_baseline)
+            found.kind in ("none", "number")
+            and (
+                _has_a_short_time(heading, measures)
+                or _repeats_a_baseline(table, heading, at_baseline)
+            )
         ):
             reasons[heading] = LATER_VISIT
     # Where T2 is a time for a test, it is one for the hippocampus too.
@@ -160,6 +190,26 @@ def later_columns(table: Table) -> dict[str, str]:
         if found.kind == "t" and found.number in times and len(by_stem[found.stem]) > 1:
             reasons.setdefault(heading, LATER_VISIT)
     return reasons
+
+
+def _may_be_first(found: Mark) -> bool:
+    return found.kind not in ("followup", "late") and found.number == 0
+
+
+def _has_a_short_time(heading: str, measures: set[str]) -> bool:
+    """Such as RAVLT36m, MMSE_d1095 and risk_m36, or ravltm36 where RAVLT is among `measures`."""
+    said, name = words(heading), plain(heading)
+    is_distance = WALK.match(re.sub(r"(?<=[a-z])(?=\d)", " ", said))
+    if is_distance or METRES.search(said) or CORTICAL_AREA.match(said):
+        return False
+    suffixes = [name[end:] for end in range(2, len(name)) if name[:end] in measures]
+    if any(map(MONTH_SUFFIX.fullmatch, suffixes)):
+        return True
+    if HISTORY.search(said):  # "10y" is then a span of time, but "m36" is still a visit
+        return bool(MONTH_CODE.search(said))
+    if day := DAY_CODE.search(said):
+        return int(day[1] or day[2]) >= MIN_DAYS_IN_A_CODE or bool(INSTRUMENT.match(said))
+    return bool(JOINED_TIME.search(said)) or any(map(OTHER_SUFFIX.fullmatch, suffixes))
 
 
 def _is_change(heading: str, stems: set[str]) -> bool:
@@ -213,15 +263,31 @@ def _is_later(table: Table, heading: str, found: Mark, siblings: dict[str, Mark]
         return True
     levels = {cells.level(text) for text in set(table.column(heading))} - {""}
     is_item = len(levels) <= MAX_ITEM_LEVELS
-    if PART_OF_A_TEST.search(found.stem) or (is_item and len(siblings) > 3):
+    if is_item and len(siblings) > 3:
         return False
+    if PART_OF_A_TEST.search(found.stem):
+        return _repeats_a_test(table, heading, found, siblings)
     if is_instrument:
         return follows or (found.number > 1 and not is_item and found.number != 30)
     if len(siblings) >= MAX_NUMBERED_VISITS:  # a panel of markers
         return False
-    could_be_time = found.number <= MAX_NUMBERED_VISITS or found.number in (18, 24, 36, 48, 60)
+    could_be_time = found.number <= MAX_NUMBERED_VISITS or found.number in USUAL_FOLLOWUP_MONTHS
     is_set_off = not heading.rstrip("0123456789) ")[-1:].isalpha() or " " in heading
     return follows and could_be_time and (has_first or (is_set_off and not is_item))
+
+
+def _repeats_a_test(table: Table, heading: str, found: Mark, siblings: dict[str, Mark]) -> bool:
+    """Whether RAVLT_2 beside RAVLT is the test again. One of its trials has a smaller scale."""
+    firsts = [name for name, other in siblings.items() if _may_be_first(other)]
+    if not firsts or len(siblings) >= MAX_NUMBERED_VISITS:
+        return False
+    if found.number in USUAL_FOLLOWUP_MONTHS:
+        return True
+    return (
+        0 < found.number <= MAX_NUMBERED_VISITS
+        and bool(TEST_WITH_TRIALS.search(found.stem))
+        and any(_share_a_scale(table, heading, first) for first in firsts)
+    )
 
 
 def _is_baseline(heading: str) -> bool:

@@ -38,9 +38,12 @@ class OrderedVisits:
     """`None` is the order of the table."""
     elsewhere: dict[str, str]
     """Columns that are filled only at a visit whose name gives no time, with that name."""
+    doubtful: tuple[list[int], ...] = ()
+    """The rows of each person whose first visit is not certain, since a row has no time."""
 
 
-def order_visits(source: ClinicalTable) -> OrderedVisits:
+def order_visits(source: ClinicalTable, *, decimal_years: bool = True) -> OrderedVisits:
+    """`decimal_years` reads visits' names such as 1.5y."""
     rows_of: dict[object, list[int]] = defaultdict(list)
     for row, keys in enumerate(source.keys):
         rows_of[keys[0] if keys else row].append(row)
@@ -48,18 +51,23 @@ def order_visits(source: ClinicalTable) -> OrderedVisits:
     if len(people) == len(table.rows):
         return OrderedVisits(source, people, None, {})
 
-    ordered_by, times = _time_column(table, people, source.order_by)
+    heading, timed = _visit_column(table), table
+    if decimal_years and (named := source.order_by or heading):
+        respelt = [timepoints.without_decimal_years(name) for name in table.column(named)]
+        timed = table.with_cells({named: respelt})
+    ordered_by, times = _time_column(timed, people, source.order_by)
     instances = np.nan_to_num(numbers(table, table.find(*INSTANCE)), nan=1)
     # Rows without a time come last. Sorting is stable, so ties keep the table's order.
-    times = np.nan_to_num(times, nan=np.inf)
-    people = [sorted(rows, key=lambda row: (times[row], instances[row])) for rows in people]
+    places = np.where(np.isnan(times), np.inf, times)
+    people = [sorted(rows, key=lambda row: (places[row], instances[row])) for rows in people]
 
-    heading = _visit_column(table)
+    names = timed.column(heading) if heading else [""] * len(table.rows)
     if not (heading or table.find(*INSTANCE)):
-        return OrderedVisits(source, people, ordered_by, {})
-    names = table.column(heading) if heading else [""] * len(table.rows)
+        doubtful = _doubtful(people, names, times if ordered_by else None, instances > 1)
+        return OrderedVisits(source, people, ordered_by, {}, doubtful)
     starts = _starting_names(set(names))
     joined = list(table.rows)
+    is_placed = instances > 1
     for first, *later in people:
         together = [first]
         for row in later:
@@ -68,6 +76,7 @@ def order_visits(source: ClinicalTable) -> OrderedVisits:
                 together.append(row)
         columns = list(zip(*(table.rows[row] for row in together), strict=True))
         known = [next((c for c in column if not cells.is_missing(c)), "") for column in columns]
+        is_placed[together] = True
         for row in together:
             joined[row] = [
                 other if other and cells.is_missing(cell) else cell
@@ -75,13 +84,46 @@ def order_visits(source: ClinicalTable) -> OrderedVisits:
             ]
     table = replace(table, rows=joined)
     elsewhere = _only_at_untimed_visits(table, [rows[0] for rows in people], names)
-    return OrderedVisits(replace(source, table=table), people, ordered_by, elsewhere)
+    doubtful = _doubtful(people, names, times if ordered_by else None, is_placed)
+    return OrderedVisits(replace(source, table=table), people, ordered_by, elsewhere, doubtful)
+
+
+def _doubtful(
+    people: list[list[int]], names: list[str], times: Array | None, is_placed: Array
+) -> tuple[list[int], ...]:
+    """The people with a row that may be earlier than the one that was put first.
+
+    `times` is `None` where the table's order was used. `is_placed` marks the rows that need no
+    time: those joined to a first visit, and the repeats of a form.
+    """
+    name_times = {name: visit_time(name) for name in set(names)}
+    starts = _starting_names(set(names))
+    first_then_later = {(names[rows[0]], names[row]) for rows in people for row in rows[1:]}
+
+    def may_precede(row: int, first: int) -> bool:
+        name, first_name = names[row], names[first]
+        if is_placed[row] or name_times[first_name] <= BASELINE:
+            return False
+        if times is not None and (times[first] <= BASELINE or not np.isnan(times[row])):
+            return False
+        if name_times[name] > name_times[first_name]:
+            return False
+        if first_name in starts:  # Visit 1 may follow a baseline of another name
+            return row < first or name_times[name] <= BASELINE
+        if times is None and np.isnan(name_times[first_name]):
+            is_also_first = name != first_name and (name, first_name) in first_then_later
+            return name in starts or is_also_first
+        return True
+
+    return tuple(rows for rows in people if any(may_precede(row, rows[0]) for row in rows[1:]))
 
 
 def join_first_visits(source: ClinicalTable) -> ClinicalTable:
     """For scoring, which needs no order unless a visit may be spread over several rows."""
     table = source.table
-    return order_visits(source).source if _visit_column(table) or table.find(*INSTANCE) else source
+    if not (_visit_column(table) or table.find(*INSTANCE)):
+        return source
+    return order_visits(source, decimal_years=False).source  # stored models must score the same
 
 
 def _visit_column(table: Table) -> str | None:

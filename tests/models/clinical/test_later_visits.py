@@ -33,6 +33,9 @@ def predictors_among(tmp_path, headings):
         ("memory_1", "memory_2 memory_3"),
         ("memory_2015", "memory_2018"),
         ("memory_x", "memory_y"),
+        ("RAVLT", "RAVLT_36 RAVLT36m ravltm36 RAVLT_2 ravltv2"),
+        ("logical_memory", "logical_memory_24"),
+        ("age", "MMSE_3.0y MMSE_1095d MMSE_d1095 stroke_risk_m36 MMSE_educ_adj_m36 fluency36m"),
         ("baseline_memory", "memory memoryfu memory_F1"),
     ],
 )
@@ -48,6 +51,7 @@ def test_columns_from_later_visits_are_no_predictors(tmp_path, first, later):
         "6MWT gait_speed_4m BMI_kg_m2 falls_last_12_months education_years performance_status",
         "T1_hypointensities T2_lesion_volume CA1 CA3 cingulate post_cingulate delta_power PC1 PC2",
         "MMSE_m0 FAQ_V1 MoCA_bl memory_T0",
+        "stroke_risk stroke_risk_10y HAM_D17 vitamin_D3 EQ_5D walk walk10m STAI STAI_Y2 BMI BMI_m2",
     ],
 )
 def test_other_numbers_in_headings_are_not_taken_for_visits(tmp_path, honest):
@@ -80,6 +84,8 @@ def declining(heading, times, **more):
         ("redcap_event_name", ("baseline_arm_1", "6_months_arm_1", "year_1_arm_1")),
         ("seen", ("28/12/2018", "01/02/2019", "15/01/2020")),
         ("months", (0, 6, 12)),
+        ("visit", ("0.5y", "1.0y", "2.0y")),
+        ("visit", ("bl", "unscheduled", "m12")),
         ("age", (70, 71.5, 73)),
     ],
 )
@@ -161,3 +167,56 @@ def test_a_copy_of_the_baseline_does_not_make_a_visits_own_score_late(tmp_path):
     at_baseline = {row["subject"]: row["MMSE"] for row in rows if row["visit"] == "bl"}
     rows = [row | {"MMSE_bl": at_baseline[row["subject"]]} for row in rows]
     assert "MMSE" in predictor_names(sample_from(tmp_path, rows, visits="all"))
+
+
+def test_a_tests_trials_are_kept_beside_its_total(tmp_path):
+    rows = [
+        p | {"RAVLT": 30 + n % 29, "RAVLT_1": n % 9, "RAVLT_2": n % 13}
+        for n, p in enumerate(patients())
+    ]
+    assert predictor_names(sample_from(tmp_path, rows))[2:] == ["RAVLT", "RAVLT_1", "RAVLT_2"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("first", "m12", "m24"),
+        ("start", "V1", "V2"),
+        ("", "m12", "m24"),
+        ("index", "Year 1", "Year 2"),
+        ("Erstuntersuchung", "FU1", "FU2"),
+        ("Erstuntersuchung", "Kontrolle", "FU1"),
+        ("Erstuntersuchung", "Kontrolle", "Abschluss"),
+    ],
+)
+def test_a_later_visit_is_not_taken_for_a_baseline_of_unknown_name(tmp_path, names):
+    rows = declining("visit", names)
+    with pytest.raises(InputError, match=r"first visit of \d+ people is unknown.*--order-by"):
+        sample_from(tmp_path, rows)
+    rows = [row | {"k": names.index(row["visit"]) + 1} for row in rows]
+    problem = sample_from(tmp_path, rows, features=["MMSE"], order_by="k").problem
+    assert (len(problem.values), problem.values.min()) == (40, 26)
+
+
+def test_someone_with_an_undated_row_is_left_out(tmp_path):
+    rows = declining("visit_date", ("2010-01-01", "2011-01-01", "2012-01-01"))
+    min(rows[:3], key=lambda row: row["visit_date"])["visit_date"] = ""
+    problem = sample_from(tmp_path, rows, features=["MMSE"]).problem
+    assert (len(problem.values), problem.values.min()) == (39, 26)
+
+
+@pytest.mark.parametrize("label", ["converted", "flag"])
+@pytest.mark.parametrize(("course", "before"), [((0, 0, 1), 2), ((0, 1, 1), 1), ((0, 1, 0), 1)])
+def test_a_label_that_changes_at_conversion_is_predicted(tmp_path, label, course, before):
+    rows = declining("visit", ("bl", "m12", "m24"), **{label: course})
+    options = {"classes": (label, 1, 0), "features": ["MMSE"]}
+    problem = sample_from(tmp_path, rows, **options).problem
+    assert (len(problem.values), problem.positive.sum(), problem.values.min()) == (40, 16, 26)
+    problem = sample_from(tmp_path, rows, visits="all", **options).problem
+    assert (problem.positive.sum(), (~problem.positive).sum()) == (16 * before, 24 * 3)
+
+
+def test_someone_who_had_converted_by_the_first_visit_is_left_out(tmp_path):
+    rows = declining("visit", ("bl", "m12", "m24"), converted=(0, 0, 1))
+    rows[:3] = [row | {"converted": 1} for row in rows[:3]]
+    assert sample_from(tmp_path, rows, classes=("converted", 1, 0)).problem.positive.sum() == 15

@@ -172,3 +172,61 @@ def test_a_scan_after_the_conversion_is_left_out_of_any_table(tmp_path, heading,
     mri = intervals(tmp_path / "r.csv", {row["subject"]: 24 for row in rows})
     kept = sample_from(tmp_path, rows, mri=mri).chosen.source.subjects
     assert kept == [row["subject"] for row in rows if row[heading] == late]
+
+
+def converters(tmp_path, heading, early, late, **columns):
+    """Everyone is scanned at 24 months, and one in five converts `early`."""
+    rows = [
+        {"subject": p["subject"], "dx": p["dx"], "MMSE": p["MMSE"], **columns}
+        | {heading: late if n % 5 else early}
+        for n, p in enumerate(patients(40))
+    ]
+    return rows, intervals(tmp_path / "r.csv", {row["subject"]: 24 for row in rows})
+
+
+@pytest.mark.parametrize(
+    ("age", "heading", "early", "late"),
+    [
+        *(
+            (age, "age_at_conversion", 71, 74)
+            for age in ("age_bl", "baseline_age", "age_at_baseline", "age_at_entry")
+        ),
+        ("age", "conv_visit", "m12", "m48"),
+        ("age", "conversion_time", "1 year", "4 years"),
+    ],
+)
+def test_a_baseline_age_or_a_visits_code_dates_the_conversion(tmp_path, age, heading, early, late):
+    rows, mri = converters(tmp_path, heading, early, late, **{age: 70})
+    kept = sample_from(tmp_path, rows, mri=mri).chosen.source.subjects
+    assert kept == [row["subject"] for row in rows if row[heading] == late]
+
+
+@pytest.mark.parametrize(
+    ("heading", "early", "late"),
+    [
+        ("age_at_conversion", 71, 74),
+        ("conversion_date", "2011-01-01", "2014-01-01"),
+        ("conversion_year", 2011, 2014),
+        ("conv_visit", "V2", "V5"),
+        ("conv_visit", 2, 5),
+    ],
+)
+def test_a_conversion_that_cannot_be_related_to_the_scan_is_refused(tmp_path, heading, early, late):
+    rows, mri = converters(tmp_path, heading, early, late)
+    with pytest.raises(InputError, match=f"{heading} dates the diagnosis.*--mri"):
+        sample_from(tmp_path, rows, mri=mri)
+    assert len(sample_from(tmp_path, rows).problem.values) == 40
+    rows = [row | {"months_to_conversion": 48} for row in rows]
+    assert len(sample_from(tmp_path, rows, mri=mri).problem.values) == 40
+
+
+def test_a_scan_after_the_label_changes_is_left_out(tmp_path):
+    rows = [
+        p | {"visit": f"m{months}", "converted": int(months >= (12, 48, 99, 99, 99)[n % 5])}
+        for n, p in enumerate(patients(40))
+        for months in (0, 12, 48)
+    ]
+    mri = intervals(tmp_path / "r.csv", {row["subject"]: 24 for row in rows})
+    rows = [row | {"dx": "MCI"} for row in rows]
+    problem = sample_from(tmp_path, rows, classes=("converted", 1, 0), mri=mri).problem
+    assert (len(problem.values), problem.positive.sum()) == (32, 8)

@@ -61,3 +61,40 @@ def test_measures_and_categories_with_such_words_are_kept(tmp_path):
     }
     rows = [p | {name: cell(n) for name, cell in honest.items()} for n, p in enumerate(patients())]
     assert predictor_names(sample_from(tmp_path, rows)) == ["age", "MMSE", *honest]
+
+
+SURNAMES = "Hargreaves", "Lindqvist", "Oyelaran", "Whitlock"
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        *((role, SURNAMES) for role in ("Referring", "Responsible", "MD", "PI", "specialist")),
+        ("physician_rating_by", SURNAMES),
+        ("field_g", [f"{name.upper()} J" for name in SURNAMES]),
+    ],
+)
+def test_uncommon_surnames_are_no_levels(tmp_path, heading, names):
+    rows = [p | {heading: names[n % 4]} for n, p in enumerate(patients())]
+    assert predictor_names(sample_from(tmp_path, rows)) == ["age", "MMSE"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "digits"),
+    [("billing_account", 9), ("county_record", 9), ("temp", 9), ("brain_bank_number", 7)],
+)
+def test_long_numbers_are_no_measure_whatever_the_heading(tmp_path, heading, digits):
+    rows = [p | {heading: scattered(n, digits)} for n, p in enumerate(patients())]
+    assert predictor_names(sample_from(tmp_path, rows)) == ["age", "MMSE"]
+
+
+def test_measures_and_categories_under_a_roles_heading_are_kept(tmp_path):
+    honest = {
+        "MD": lambda n: 0.7 + n % 13 / 100,
+        "specialist": lambda n: ("Yes", "No")[n % 2],
+        "Referring": lambda n: ("GP", "Self", "Neurology")[n % 3],
+        "personality": lambda n: ("Type A", "Type B")[n % 2],
+        "red_cell_count": lambda n: 4_000_000 + scattered(n, 6),
+    }
+    rows = [p | {name: cell(n) for name, cell in honest.items()} for n, p in enumerate(patients())]
+    assert predictor_names(sample_from(tmp_path, rows)) == ["age", "MMSE", *honest]
