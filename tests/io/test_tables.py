@@ -1,5 +1,6 @@
 import csv
 import io
+import os
 import time
 import zipfile
 from datetime import date, datetime
@@ -228,3 +229,11 @@ def test_a_sheet_that_is_formatted_all_over_is_refused(tmp_path):
     row = "<row>" + '<c s="1"/>' * 16_384 + "</row>"
     with pytest.raises(InputError, match="formatted empty cells outside its table"):
         open_table(workbook_with(tmp_path / "t.xlsx", rows_at_the_end(row * 40)))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_a_named_pipe_is_refused(tmp_path, name):
+    os.mkfifo(tmp_path / name)
+    with pytest.raises(InputError, match="it is a named pipe, not a regular file"):
+        open_table(tmp_path / name)

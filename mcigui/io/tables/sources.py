@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mcigui.core.errors import InputError
+from mcigui.io.scans.regular_files import special_kind
 from mcigui.io.tables.sheets import SheetReading
 
 MAX_BYTES = 200_000_000
@@ -52,6 +53,8 @@ Reading = TextReading | SheetReading
 def readings(path: Path) -> Iterator[list[Reading]]:
     from bs4 import UnicodeDammit  # slow to import
 
+    if kind := special_kind(path):
+        raise InputError(f"{path}: it is {kind}, not a regular file. Save the table as a file.")
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
