@@ -1,7 +1,6 @@
 """The headings of manifests and cohort files."""
 
 import os
-import threading
 
 import pytest
 
@@ -87,9 +86,7 @@ def test_single_scans_may_have_any_covariates(table):
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
 @pytest.mark.timeout(20)
-def test_a_manifest_may_come_through_a_pipe(table):
+def test_a_pipe_as_the_manifest_is_refused(table):
     os.mkfifo(table)
-    writer = threading.Thread(target=table.write_text, args=["subject,baseline\ns1,a.nii\n"])
-    writer.start()
-    assert [entry.subject for entry in mcigui.find_pairs(table).chosen] == ["s1"]
-    writer.join()
+    with pytest.raises(mcigui.InputError, match="named pipe"):
+        mcigui.find_pairs(table)
