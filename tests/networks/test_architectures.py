@@ -6,11 +6,14 @@ from mcigui.networks.backend import keras
 from mcigui.networks.blocks import Conv
 from mcigui.networks.card import Architecture, read_card
 from mcigui.networks.model import Model, assemble
-from mcigui.networks.network import build
+from mcigui.networks.network import build, build_for_scoring
 from mcigui.preprocess import template
 from mcigui.scans.volume import correlation
 
 WIDE = (64, 128, 256, 512, 1024, 2048)
+# Two visits in one batch may be summed in different orders, as they are on a CPU with only AVX2.
+# Each layer then rounds them apart by float32's 1e-7 or so. Untied weights put them apart by 1.
+ROUNDING = 1e-5
 
 
 @pytest.mark.parametrize(
@@ -37,6 +40,7 @@ def test_the_papers_widths_resolutions_and_penalty_at_full_size(blocks, widths, 
     ("visits", "tied"), [("twin", False), ("siamese", True), ("siamese_subtract", True)]
 )
 def test_siamese_weights_are_tied_and_twin_weights_are_not(blocks, visits, tied):
+    keras.utils.set_random_seed(0)
     network, single = (
         build(Architecture(blocks=blocks, visits=v, width=1 / 16)) for v in (visits, "baseline")
     )
@@ -45,8 +49,13 @@ def test_siamese_weights_are_tied_and_twin_weights_are_not(blocks, visits, tied)
     scan = np.random.default_rng(0).random((1, 91, 109, 91, 1), "f4")
     last = keras.Model(network.model.inputs, network.stages[-1].tensors)([scan, scan])
     first, second = np.concatenate(keras.tree.flatten(last))
-    assert np.array_equal(first, second) == tied
-    assert (network.model([scan, scan]) == 0) == (visits == "siamese_subtract")
+    size = np.abs(first).max()
+    gap, logit = np.abs(first - second).max(), np.asarray(network.model([scan, scan])).item()
+    if tied:
+        assert gap < ROUNDING * size
+    else:
+        assert gap > 0.1 * size
+    assert (abs(logit) < ROUNDING * size) == (visits == "siamese_subtract")
 
 
 def test_a_change_that_all_share_survives_training_in_a_siamese_network():
@@ -62,6 +71,18 @@ def test_the_matrix_product_is_the_same_convolution():
     np.testing.assert_allclose(
         layer(x), keras.ops.conv(x, layer.kernel.value, padding="same"), atol=1e-5
     )
+
+
+@pytest.mark.parametrize(
+    ("native", "width", "blocks"), [(True, 0.5, "234"), (True, 0.25, ""), (False, 0.5, "")]
+)
+def test_only_a_wide_model_on_a_cpu_with_bfloat16_scores_in_it(monkeypatch, native, width, blocks):
+    monkeypatch.setattr("mcigui.networks.network.has_bfloat16", lambda: native)
+    monkeypatch.setattr("mcigui.networks.network.device_name", lambda: "CPU")
+    with keras.StatelessScope(initialize_variables=False):
+        network = build_for_scoring(Architecture(visits="baseline", width=width))
+    rounded = [layer.name for layer in network.model.layers if layer.compute_dtype == "bfloat16"]
+    assert rounded == [f"scan_block{n}_conv" for n in blocks]
 
 
 def test_a_wide_model_scores_and_explains_as_in_float32():
