@@ -11,24 +11,27 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import psutil
 
-from benchmarks.common import show, write_pairs
+from benchmarks.common import cpu_name, show, write_pairs
 
 LOOPED = 5  # each is a process of its own, so a few give the pace
 
 
-def run(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak of all its processes' memory together, in MB."""
-    began, peak = time.perf_counter(), 0
+def run(*arguments: object) -> tuple[float, float, float]:
+    """Seconds, and for all its processes together the CPU seconds and the peak memory in MB."""
+    began, cpu_seconds, peak = time.perf_counter(), {}, 0
     command = [sys.executable, "-m", "mcigui", *map(str, arguments)]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while True:
         with suppress(psutil.TimeoutExpired):
-            assert process.wait(0.25) == 0 or arguments[0] == "batch"  # which names any failure
-            return time.perf_counter() - began, peak / 1e6
+            assert process.wait(0.1) == 0 or arguments[0] == "batch"  # which names any failure
+            return time.perf_counter() - began, sum(cpu_seconds.values()), peak / 1e6
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(True))))
+            family = process, *process.children(True)
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+            cpu_seconds |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
 
 
 if __name__ == "__main__":
@@ -36,32 +39,27 @@ if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
         os.environ.update(MCIGUI_CACHE_DIR=scratch, MCIGUI_CACHE_GB="0")
         pairs, folder = write_pairs(Path(scratch, "scans"), max(sizes)), Path(scratch)
-        looped = [run("score", *p, "--months", 12, "--out", folder / "one") for p in pairs[:LOOPED]]
-        each = sum(seconds for seconds, _ in looped) / len(looped)
-        rows = [
-            (
-                "score in a loop",
-                len(looped),
-                f"{each:.2f}",
-                "1.0",
-                f"{max(m for _, m in looped):.0f}",
-            )
-        ]
+        looped = np.array(
+            [
+                run("score", *pair, "--months", 12, "--out", folder / f"one{n}")
+                for n, pair in enumerate(pairs[:LOOPED])
+            ]
+        )
+        loop_pace, rows = looped[:, :2].mean(axis=0), []
+
+        def add_row(name: str, size: int, pace: np.ndarray, peak: float) -> None:
+            ratios = "{:.1f}, {:.1f}".format(*loop_pace / pace)
+            rows.append((name, size, "{:.2f}, {:.2f}".format(*pace), ratios, f"{peak:.0f}"))
+            print(*rows[-1], file=sys.stderr, flush=True)
+
+        add_row("score in a loop", len(looped), loop_pace, looped[:, 2].max())
         for size in sizes:
             lines = [f"s{n},{first},{second},12" for n, (first, second) in enumerate(pairs[:size])]
             (folder / "list.csv").write_text(
                 "\n".join(["subject,baseline,followup,months", *lines])
             )
             for name in ("batch", "the same again"):
-                seconds, peak = run("batch", folder / "list.csv", "--out", folder / f"out{size}")
-                rows.append(
-                    (
-                        name,
-                        size,
-                        f"{seconds / size:.2f}",
-                        f"{each * size / seconds:.1f}",
-                        f"{peak:.0f}",
-                    )
-                )
-                print(*rows[-1], file=sys.stderr, flush=True)
-        show(("run", "pairs", "seconds a pair", "throughput", "peak MB"), rows)
+                *times, peak = run("batch", folder / "list.csv", "--out", folder / f"out{size}")
+                add_row(name, size, np.array(times) / size, peak)
+        print(cpu_name())
+        show(("run", "pairs", "s, CPU s a pair", "throughput by each", "peak MB"), rows)

@@ -5,12 +5,14 @@ import json
 import os
 import subprocess
 import sys
+import time
 import venv
+from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("MCIGUI_DATA", ROOT.parent / "shared" / "data"))
-PEER = ROOT / ".venv-peer"
+PEER = Path(os.environ.get("MCIGUI_PEER_VENV", ROOT / ".venv-peer"))
 
 
 def peer_python() -> Path:
@@ -32,6 +34,22 @@ def in_own_process(
     command = [python, "-m", f"benchmarks.{module}", *map(str, arguments)]
     printed = subprocess.check_output(command, cwd=ROOT, env=os.environ | env, text=True)
     return json.loads(printed.splitlines()[-1])
+
+
+def cpu_name() -> str:
+    """The CPU, and those of its instruction sets on which the speeds depend."""
+    lines = (line.partition(":") for line in Path("/proc/cpuinfo").read_text().splitlines())
+    info = {key.strip(): value.strip() for key, _, value in lines}
+    flags = info.get("flags", "").split()
+    sets = [name for name in ("avx2", "avx512f", "avx512_bf16", "amx_bf16") if name in flags]
+    return f"{info.get('model name', 'an unnamed CPU')} ({', '.join(sets)}), {os.cpu_count()} cores"
+
+
+def timed(job: Callable[[], object]) -> tuple[float, float]:
+    """Seconds by the clock, and CPU seconds over all threads, which other programs move less."""
+    start, cpu_start = time.perf_counter(), time.process_time()
+    job()
+    return time.perf_counter() - start, time.process_time() - cpu_start
 
 
 def peak_mb() -> int:

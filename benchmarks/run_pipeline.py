@@ -1,11 +1,15 @@
-"""Run one preprocessing pipeline over scans, from file to files, and print its times and memory."""
+"""Run one preprocessing pipeline, from file to files.
+
+The scans are named as arguments, or else one a line on standard input. After each it prints a line
+of JSON, with its times and the peak memory so far.
+"""
 
 import json
 import sys
-import time
+from functools import partial
 from pathlib import Path
 
-from benchmarks.common import peak_mb
+from benchmarks.common import peak_mb, timed
 
 if __name__ == "__main__":
     name, out, *scans = sys.argv[1:]
@@ -15,9 +19,8 @@ if __name__ == "__main__":
         from benchmarks.peer_preprocess import Peer
 
         pipeline = Peer(tuned=name == "tuned")
-    seconds = []
-    for number, scan in enumerate(scans):
-        start = time.perf_counter()
-        pipeline(Path(scan), Path(out, name, str(number)))
-        seconds.append(time.perf_counter() - start)
-    print(json.dumps({"seconds": seconds, "peak_mb": peak_mb()}))
+    for number, line in enumerate(scans or sys.stdin):
+        scan, folder = Path(line.rstrip("\n")), Path(out, name, str(number))
+        seconds, cpu_seconds = timed(partial(pipeline, scan, folder))
+        found = {"seconds": seconds, "cpu_seconds": cpu_seconds, "peak_mb": peak_mb()}
+        print(json.dumps(found), flush=True)
