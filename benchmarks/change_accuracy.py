@@ -1,4 +1,8 @@
-"""The error of measured change on simulated pairs. Parts: errors, conditions, fine, peer."""
+"""The error of measured change on simulated pairs.
+
+Parts: errors, conditions, distortion, fine, peer. Pairs with no change, a normal year and an
+AD-like year are always reported apart, since the error grows with the change.
+"""
 
 import sys
 import time
@@ -9,10 +13,20 @@ from tempfile import TemporaryDirectory
 
 import nibabel as nib
 import numpy as np
+from scipy import ndimage
 
 import mcigui
-from benchmarks.common import DATA, in_own_process, ixi_ages, peer_python, show
-from benchmarks.known_change import COURSES, KINDS, REGIONS, USUAL, in_slices, labelled, pairs
+from benchmarks.common import DATA, cpu_name, in_own_process, ixi_ages, peer_python, show
+from benchmarks.known_change import (
+    COURSES,
+    KINDS,
+    REGIONS,
+    USUAL,
+    in_bore,
+    in_slices,
+    labelled,
+    pairs,
+)
 from mcigui.change import measure as measuring
 from mcigui.change.lattice import GRID
 from mcigui.change.regions import fit_regions
@@ -20,7 +34,8 @@ from mcigui.change.visits import AlignedVisits
 from mcigui.parallel import each
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Volume, apply
+from mcigui.training.rescan import degrade, rescan
 
 OVER_55 = [path.name.split(".")[0] for path, age in sorted(ixi_ages().items()) if age > 55]
 PEOPLE = [name for n, name in enumerate(OVER_55) if n % 7 in (3, 5)][:8]  # every 7th was tuned on
@@ -42,13 +57,23 @@ def table(first: str, errors: dict) -> None:
 
 
 def errors() -> None:
-    found = defaultdict(list)
+    """Beside the error of answering "no change", which is the size of the true change."""
+    found, unmeasured = defaultdict(list), defaultdict(list)
     for kind in KINDS:
-        for own in each(lambda s, k=kind: [(c, error(*rest)) for c, *rest in pairs(s, k)], PEOPLE):
-            for course, missed in own:
-                found[f"{kind}, {course}"].append(missed)
-        found[f"{kind}, all"] = [e for course in COURSES for e in found[f"{kind}, {course}"]]
-    table("simulated at 2 mm", found)
+
+        def person(subject, kind=kind):
+            return [
+                (course, error(scans, truth), [-truth[region] for region in REGIONS])
+                for course, scans, truth in pairs(subject, kind)
+            ]
+
+        for made in each(person, PEOPLE):
+            for course, missed, all_missed in made:
+                found[f"{course}, {kind}"].append(missed)
+                found[f"{course}, all three"].append(missed)
+                unmeasured[course].append(all_missed)
+    table("simulated at 2 mm", dict(sorted(found.items())))
+    table('answering "no change"', unmeasured)
 
 
 def conditions() -> None:
@@ -61,17 +86,36 @@ def conditions() -> None:
         "3 mm slices": (USUAL, 3),
         "4 mm slices": (USUAL, 4),
     }
-    found = {}
+    found = defaultdict(list)
     for name, (later, thickness) in cases.items():
 
         def person(subject, later=later, thickness=thickness):
             return [
-                error([in_slices(s, thickness) if thickness else s for s in scans], truth)
-                for _, scans, truth in pairs(subject, "atlas", later=later, courses=ENDS)
+                (course, error([in_slices(s, thickness) if thickness else s for s in scans], truth))
+                for course, scans, truth in pairs(subject, "atlas", later=later, courses=ENDS)
             ]
 
-        found[name] = [missed for own in each(person, PEOPLE[:3]) for missed in own]
+        for made in each(person, PEOPLE[:3]):
+            for course, missed in made:
+                found[f"{name}, {course}"].append(missed)
     table("simulated follow-up", found)
+
+
+def distortion() -> None:
+    """No true change, but uncorrected gradients and a head that lies elsewhere in the bore."""
+
+    def person(subject):
+        (head, regions), rng = labelled(subject), np.random.default_rng(PEOPLE.index(subject))
+        centre = apply(head.affine, np.array([ndimage.center_of_mass(regions["brain"])]))[0]
+        baseline, missed = degrade(in_bore(head, centre), rng, USUAL), {}
+        for offset_mm in (-25, 25):
+            followup = rescan(in_bore(head, centre + np.array([0, 0, offset_mm])), rng, USUAL)
+            name = f"isocentre {offset_mm:+} mm from the brain's centre"
+            missed[name] = error([baseline, followup], dict.fromkeys(REGIONS, 0))
+        return missed
+
+    people = list(each(person, PEOPLE))
+    table("simulated follow-up", {name: [missed[name] for missed in people] for name in people[0]})
 
 
 def fine() -> None:
@@ -88,37 +132,42 @@ def fine() -> None:
     }
     found = defaultdict(list)
     for kind in ("atlas", "surfaces"):
-        for _, scans, truth in pairs("philips", kind, (head, regions), courses=ENDS):
-            found[f"{kind}, at 1 mm"].append(error(scans, truth))
-            found[f"{kind}, each visit then averaged to 2 mm"].append(
+        for course, scans, truth in pairs("philips", kind, (head, regions), courses=ENDS):
+            found[f"{kind}, {course}, at 1 mm"].append(error(scans, truth))
+            found[f"{kind}, {course}, each visit then averaged to 2 mm"].append(
                 error([s.binned(2) for s in scans], truth)
             )
     table("simulated at 1 mm", found)
 
 
 def peer() -> None:
+    def clocks() -> np.ndarray:
+        return np.array([time.perf_counter(), time.process_time()])
+
     found, seconds, python = defaultdict(list), defaultdict(list), peer_python()
     mcigui.warm_up()
     for subject, kind in zip(PEOPLE[:3], KINDS, strict=True):
-        for _, scans, truth in pairs(subject, kind):
-            start = time.perf_counter()
+        for course, scans, truth in pairs(subject, kind, courses=ENDS):
+            start = clocks()
             aligned = list(each(lambda scan: preprocess_scan(Scan("", scan), cached=False), scans))
-            middle = time.perf_counter()
+            middle = clocks()
             figures = measuring.measure(scans, aligned, 12).change.figures
-            seconds["mcigui"].append(time.perf_counter() - middle)
-            seconds["mcigui with its preprocessing"].append(time.perf_counter() - start)
-            found["mcigui"].append([figures[r].percent - truth[r] for r in REGIONS])
+            seconds["mcigui"].append(clocks() - middle)
+            seconds["mcigui with its preprocessing"].append(clocks() - start)
+            found[f"{course}, mcigui"].append([figures[r].percent - truth[r] for r in REGIONS])
             with TemporaryDirectory() as folder:
                 for name, scan in zip(("baseline", "followup"), scans, strict=True):
                     nib.save(nib.Nifti1Image(scan.data, scan.affine), f"{folder}/{name}.nii.gz")
                 np.savez(Path(folder, "regions.npz"), **labelled(subject)[1])
                 for name, own in in_own_process("peer_change", folder, python=python).items():
-                    found[f"ANTs, {name}"].append([own[r] - truth[r] for r in REGIONS])
+                    found[f"{course}, ANTs, {name}"].append([own[r] - truth[r] for r in REGIONS])
                     seconds[f"ANTs, {name}"].append(own["seconds"])
     table("simulated at 2 mm", found)
-    show(("method", "seconds a pair"), [(n, f"{np.median(own):.2f}") for n, own in seconds.items()])
+    rows = [(name, *np.median(times, axis=0).round(1)) for name, times in seconds.items()]
+    print(cpu_name())
+    show(("method", "seconds a pair", "CPU seconds"), rows)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("errors", "conditions", "fine", "peer"):
+    for part in sys.argv[1:] or ("errors", "conditions", "distortion", "fine", "peer"):
         globals()[part]()

@@ -9,7 +9,7 @@ from scipy import ndimage
 from benchmarks.common import DATA
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.scans.scan import Scan
-from mcigui.scans.volume import Volume
+from mcigui.scans.volume import Volume, apply
 from mcigui.training import simulate
 from mcigui.training.atrophy import Anatomy, Change, curl_free_flow
 from mcigui.training.rescan import Scanner, degrade, rescan
@@ -59,7 +59,8 @@ class Mix:
         self.effects = np.array([[-d[regions[n]].mean() for d in divergences] for n in REGIONS])
 
     def displacement_mm(self, change: Change) -> np.ndarray:
-        asked = np.array([change.brain, change.ventricles, change.left_hippocampus]) / 100
+        hippocampus = (change.left_hippocampus + change.right_hippocampus) / 2
+        asked = np.array([change.brain, change.ventricles, hippocampus]) / 100
         mix = np.linalg.solve(self.effects, asked)
         return (np.tensordot(mix, self.fields, 1) + self.constant * asked.any()).astype(np.float32)
 
@@ -117,6 +118,22 @@ def pairs(subject: str, kind: str, source=None, later: Scanner = USUAL, courses=
     for name, change in courses.items():
         back = model.displacement_mm(change)
         yield name, (baseline, rescan(head, rng, later, back)), true_change(head, regions, back)
+
+
+def in_bore(head: Volume, isocentre_mm: np.ndarray, error_mm: float = 3) -> Volume:
+    """As if scanned with uncorrected gradients, which err by `error_mm` at 100 mm along the bore.
+
+    Each axis's displacement is its gradient coil's third-order solid harmonic.
+    """
+    voxels = np.indices(head.data.shape, np.float32)
+    x, y, z = (apply(head.affine, voxels.reshape(3, -1).T) - isocentre_mm).T
+    radial = x * x + y * y
+    across = 0.375 * (4 * z * z - radial)
+    shift_mm = error_mm / 100**3 * np.array([x * across, y * across, z**3 - 1.5 * z * radial])
+    shift = np.linalg.solve(head.affine[:3, :3], shift_mm).reshape(voxels.shape)
+    density = 1 + sum(np.gradient(shift[axis], axis=axis) for axis in range(3))
+    distorted = ndimage.map_coordinates(head.data, voxels + shift) * density
+    return head.with_data(distorted.clip(0).astype(np.float32))
 
 
 def in_slices(scan: Volume, thickness_mm: float, axis: int = 2) -> Volume:

@@ -13,7 +13,7 @@ SETTINGS = {"default": (40, 20, 0), "full resolution": (40, 20, 10)}
 
 
 def measure(folder: Path, iterations) -> dict[str, float]:
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     fixed, moving = (
         ants.n4_bias_field_correction(ants.image_read(str(folder / f"{visit}.nii.gz")))
         for visit in ("baseline", "followup")
@@ -23,7 +23,7 @@ def measure(folder: Path, iterations) -> dict[str, float]:
     warp, affine = fit["fwdtransforms"]
     scale = np.linalg.det(ants.read_transform(affine).parameters[:9].reshape(3, 3))
     jacobian = ants.create_jacobian_determinant_image(fixed, warp).numpy() * scale
-    seconds = time.perf_counter() - start
+    seconds = time.perf_counter() - start, time.process_time() - cpu_start
     regions = np.load(folder / "regions.npz")
     figures = {name: 100 * (float(jacobian[mask].mean()) - 1) for name, mask in regions.items()}
     return figures | {"seconds": seconds}
