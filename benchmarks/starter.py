@@ -1,19 +1,22 @@
-"""The starter on people it has not seen, and on real scans. Parts: simulated, real, heatmaps.
+"""The starter on people it has not seen, and on real scans.
 
+Parts: simulated, normal, real, heatmaps.
 `twin WORK` trains the paper's twin on the cohort in build-starter's WORK folder, to compare.
 """
 
 import sys
+import threading
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 import mcigui
 from benchmarks.common import DATA, ixi_ages, show
-from benchmarks.known_change import COURSES, in_slices, pairs
+from benchmarks.known_change import COURSES, KINDS, in_slices, pairs
 from mcigui.bundled import SINGLE_SCAN, STARTER
+from mcigui.change.measure import measure
 from mcigui.change.visits import AlignedVisits, as_one_year
 from mcigui.evaluation.evaluate import score_unseen
 from mcigui.evaluation.metrics import auc
@@ -35,6 +38,18 @@ UNSEEN = [s.subject for s in starter.split_by_person([Sample(n, False, {}) for n
 OLD = [name for name in UNSEEN if AGES[name] > 55]
 PLANTED = {"left": Change(left_hippocampus=-8), "right": Change(right_hippocampus=-8)}
 
+UNSEEN_KINDS = ("labels", "surfaces")  # the deformations that are not in training
+MEAN, SPREAD = "mean rates", "with spread"
+DRAWS = 2  # of each class's rates, for each person and deformation
+RESAMPLES = 2000
+# What a user has without any model: a region's measured rate, signed so that AD is higher.
+BASELINES = {
+    "hippocampal rate": ("hippocampus", -1),
+    "brain rate": ("brain", -1),
+    "ventricular rate": ("ventricles", 1),
+}
+SCORING = threading.Lock()  # the threads share one model
+
 
 def inputs(scans, months=12):
     aligned = [preprocess_scan(Scan("", scan)) for scan in scans]
@@ -52,33 +67,82 @@ def summary(name, scores):
     return name, len(scores), f"{np.median(scores):.2f}", spread, f"{np.mean(scores >= 0.5):.0%}"
 
 
+@dataclass(frozen=True)
+class Scored:
+    """One simulated year, with each predictor of its class. A higher value is more like AD."""
+
+    subject: str
+    kind: str
+    rates: str
+    is_ad: bool
+    predictors: dict[str, float]
+
+
+def simulated_years(subject: str, kind: str) -> list[Scored]:
+    """A normal and an AD-like year at the mean rates, and more at rates drawn for each year."""
+    rng = np.random.default_rng([UNSEEN.index(subject), list(KINDS).index(kind)])
+    courses = {(MEAN, False, 0): COURSES["normal"], (MEAN, True, 0): COURSES["AD-like"]}
+    for draw in range(DRAWS):
+        courses[SPREAD, False, draw] = simulate.draw_rates(simulate.NORMAL, rng)
+        courses[SPREAD, True, draw] = simulate.draw_rates(simulate.ALZHEIMERS, rng)
+    years = []
+    for (rates, is_ad, _), scans, _ in pairs(subject, kind, courses=courses):
+        measured = measure(scans, [preprocess_scan(Scan("", scan)) for scan in scans], 12)
+        with SCORING:
+            predictors = {"starter": scored(measured.volumes)}
+        for name, (region, sign) in BASELINES.items():
+            predictors[name] = sign * measured.change.figures[region].percent_per_year
+        years.append(Scored(subject, kind, rates, is_ad, predictors))
+    return years
+
+
+def auc_with_interval(years: list[Scored], predictor: str) -> str:
+    """The 95% interval is from resampling people, since one person's pairs share an anatomy."""
+    is_ad = np.array([year.is_ad for year in years])
+    values = np.array([year.predictors[predictor] for year in years])
+    subjects = np.array([year.subject for year in years])
+    people = np.array([np.flatnonzero(subjects == name) for name in np.unique(subjects)])
+    resampled = np.random.default_rng(0).choice(people, (RESAMPLES, len(people)))
+    aucs = [auc(is_ad[rows], values[rows]) for rows in resampled.reshape(RESAMPLES, -1)]
+    low, high = np.percentile(aucs, [2.5, 97.5])
+    return f"{auc(is_ad, values):.3f} ({low:.2f} to {high:.2f})"
+
+
 def simulated() -> None:
+    """AD against normal, by the starter and by each measured rate alone."""
+    cases = [(subject, kind) for subject in OLD for kind in UNSEEN_KINDS]
+    years = [year for made in each(lambda case: simulated_years(*case), cases) for year in made]
+    groups = {"both": UNSEEN_KINDS} | {kind: (kind,) for kind in UNSEEN_KINDS}
+    predictors, aucs, scores = ("starter", *BASELINES), [], []
+    for rates in (SPREAD, MEAN):
+        for group, kinds in groups.items():
+            chosen = [year for year in years if year.rates == rates and year.kind in kinds]
+            aucs.append(
+                (rates, group, len(chosen), *(auc_with_interval(chosen, p) for p in predictors))
+            )
+            for course, is_ad in (("AD", True), ("normal", False)):
+                values = [year.predictors["starter"] for year in chosen if year.is_ad == is_ad]
+                scores.append(summary(f"{course}, {rates}, by {group}", values))
+    show((f"simulated AUC, {len(OLD)} people over 55", "deformation", "pairs", *predictors), aucs)
+    show(("simulated", "pairs", "median", "range", "0.5 or more"), scores)
+
+
+def normal() -> None:
+    """Normal ageing where something else might raise the score."""
+
     def person(subject):
-        rng, normal = np.random.default_rng(UNSEEN.index(subject)), COURSES["normal"]
-        courses = {"normal": normal}
+        courses = {"normal": COURSES["normal"]}
         if subject not in OLD:
-            return [
-                ("normal, 55 or under", inputs(s))
-                for _, s, _ in pairs(subject, "atlas", courses=courses)
-            ]
-        courses |= {"AD": COURSES["AD-like"]}
-        made = [
-            (f"{course}, by {kind}", inputs(scans))
-            for kind in ("labels", "surfaces")
-            for course, scans, _ in pairs(subject, kind, courses=courses)
+            ((_, scans, _),) = pairs(subject, "atlas", courses=courses)
+            return [("normal, 55 or under", inputs(scans))]
+        courses["longer"] = COURSES["normal"].over(3)
+        (_, one_year, _), (_, three_years, _) = pairs(subject, "atlas", courses=courses)
+        rng = np.random.default_rng(UNSEEN.index(subject))
+        other = Scanner(gamma=rng.choice([0.6, 1.6]), noise=0.02)
+        return [
+            ("normal, another contrast", inputs([degrade(s, rng, other) for s in one_year])),
+            ("normal, for 3 years", inputs(three_years, 36)),
         ]
-        for n in range(2):
-            courses[f"normal, with spread{' ' * n}"] = simulate.draw_rates(simulate.NORMAL, rng)
-            courses[f"AD, with spread{' ' * n}"] = simulate.draw_rates(simulate.ALZHEIMERS, rng)
-        courses["normal, for 3 years"] = normal.over(3)
-        for course, scans, _ in pairs(subject, "atlas", courses=courses):
-            made.append((course.strip(), inputs(scans, 36 if "3 years" in course else 12)))
-            if course == "normal":
-                other = Scanner(gamma=rng.choice([0.6, 1.6]), noise=0.02)
-                made.append(
-                    ("normal, another contrast", inputs([degrade(s, rng, other) for s in scans]))
-                )
-        return made
 
     scores = defaultdict(list)
     for made in each(person, UNSEEN):
@@ -88,12 +152,6 @@ def simulated() -> None:
         ("simulated", "pairs", "median", "range", "0.5 or more"),
         [summary(*s) for s in sorted(scores.items())],
     )
-    rows = []
-    for end in ("", ", with spread", ", by labels", ", by surfaces"):
-        both = scores[f"AD{end}"], scores[f"normal{end}"]
-        positive = np.repeat([True, False], list(map(len, both)))
-        rows.append((f"AD against normal{end}", f"{auc(positive, np.concatenate(both)):.3f}"))
-    show((f"simulated, {len(OLD)} people over 55", "AUC"), rows)
 
 
 def real() -> None:
@@ -174,5 +232,5 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["twin"]:
         twin(sys.argv[2])
     else:
-        for part in sys.argv[1:] or ("simulated", "real", "heatmaps"):
+        for part in sys.argv[1:] or ("simulated", "normal", "real", "heatmaps"):
             globals()[part]()
