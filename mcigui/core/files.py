@@ -1,6 +1,5 @@
 """Write files so that a crash or a full disk never leaves half of one."""
 
-import json
 import os
 import uuid
 from collections.abc import Iterator
@@ -35,10 +34,6 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_atomically(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
-
-
-def encode_json(content: object) -> bytes:
-    return json.dumps(content, indent=2, allow_nan=False).encode() + b"\n"
 
 
 def make_folder(path: Path) -> None:

@@ -29,6 +29,7 @@ def test_from_a_download_through_stop_and_resume_to_a_score(
     assert not tab.start.isEnabled()
 
     tab.form.set_out(tmp_path / "model")
+    tab.form.choices["visits"].setCurrentText("followup")  # half the work of a twin
     tab.form.folds.setValue(2)
     tab.form.epochs.setValue(4)
     qtbot.mouseClick(tab.start, LEFT)

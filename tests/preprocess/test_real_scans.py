@@ -50,15 +50,17 @@ def test_masks_and_alignment_match_the_peer(data, name):
     assert correlation(result.mni.data, template.brain().data) >= peer_correlation - 0.015
 
 
-def test_every_ixi_scan_passes(data):
+def test_every_fifth_ixi_scan_passes(data):
+    """All 135 take five minutes, so benchmarks/preprocess_quality.py runs the rest."""
+
     def measure(path):
         scan = read_scan(path)
         result = preprocess_scan(scan, cached=False)
         mask = read_scan(data / "ixi/masks" / path.name).volume.data
         return result.status, dice(result.mask_for(scan.volume).data, mask)
 
-    statuses, overlaps = zip(*each(measure, sorted(data.glob("ixi/t1/*"))), strict=True)
-    assert len(statuses) == 135
+    statuses, overlaps = zip(*each(measure, sorted(data.glob("ixi/t1/*"))[::5]), strict=True)
+    assert len(statuses) == 27
     assert set(statuses) == {"ok"}
     assert min(overlaps) >= 0.95
 
