@@ -1,12 +1,14 @@
-"""How far each point of the brain moved between two aligned visits."""
+"""How far each point of the brain moved between aligned visits."""
 
 import numpy as np
 
 from mcigui.image.volume import Array, Volume
 from mcigui.morphometry import flow
+from mcigui.morphometry.alike import from_the_mean
 from mcigui.morphometry.lattice import GRID
 from mcigui.morphometry.matching import Compared
 from mcigui.morphometry.visits import AlignedVisits
+from mcigui.runtime.parallel import each
 
 STIFFNESS, BENDING, ITERATIONS = 1.0, 3.0, 6
 MAX_PASSES, SETTLED_MM = 5, 0.7
@@ -16,24 +18,27 @@ MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.1
 OUTLIER_SD = 5
 
 
-def find_displacement(visits: AlignedVisits) -> Array:
-    """The displacement field from the first visit to the second, in the template's millimetres.
+def find_displacements(visits: AlignedVisits) -> Array:
+    """For each visit, where each point of the person's template lies in it. They sum to zero.
 
     The smoothness penalty applies to each pass's update and not to the total, so later passes
     recover movement that it suppressed in earlier ones.
     """
-    step = _step(visits.as_scanned, visits.usable)
-    field = step
+
+    def steps(pairs: list[Compared]) -> Array:
+        return from_the_mean(list(each(lambda pair: _step(pair, visits.usable), pairs)))
+
+    fields = last = steps(visits.as_scanned)
     for passes_done in range(1, MAX_PASSES):
         # There are at least two passes. For high-resolution scans, the one at 1 mm below counts.
         may_stop = passes_done > 1 or visits.has_fine_detail
-        if may_stop and _is_small(step[:, visits.brain]):
+        if may_stop and _is_small(np.ptp(last[..., visits.brain], axis=0)):
             break
-        step = _step(visits.compared(field), visits.usable)
-        field = field + step
+        last = steps(visits.compared(fields))
+        fields = fields + last
     if visits.has_fine_detail:
-        field = field + _step(visits.compared_finely(field), visits.usable)
-    return field
+        fields = fields + steps(visits.compared_finely(fields))
+    return fields
 
 
 def _is_small(steps_mm: Array) -> bool:

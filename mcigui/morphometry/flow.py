@@ -60,17 +60,11 @@ def solve(
     return field
 
 
-def volume_ratios(field_mm: Array, spacing_mm: float) -> tuple[Array, Array]:
-    """The Jacobian determinants of the maps from the halfway space to the first and second visit.
-
-    With G the gradient of half the field, they are det(I - G) and det(I + G). The two differ only
-    in the sign of the terms of odd degree in G.
-    """
-    half = [np.gradient(part / 2, spacing_mm) for part in field_mm]
-    (a, b, c), (d, e, f), (g, h, i) = half
-    even = 1 + (a * e - b * d) + (a * i - c * g) + (e * i - f * h)
-    odd = a + e + i + a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
-    return even - odd, even + odd
+def volume_ratios(field_mm: Array, spacing_mm: float) -> Array:
+    """The Jacobian determinant of the map that adds this displacement to each point."""
+    (a, b, c), (d, e, f), (g, h, i) = (np.gradient(part, spacing_mm) for part in field_mm)
+    a, e, i = a + 1, e + 1, i + 1
+    return a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g)
 
 
 def _dot(first: Array, second: Array) -> float:

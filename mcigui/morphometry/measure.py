@@ -1,4 +1,4 @@
-"""From two preprocessed visits to each region's change of volume."""
+"""From a person's preprocessed visits to each region's change of volume."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,146 +7,139 @@ import numpy as np
 
 from mcigui.core.findings import Finding
 from mcigui.image.volume import Array, Volume
-from mcigui.morphometry.displacement import find_displacement
-from mcigui.morphometry.flow import volume_ratios
+from mcigui.morphometry.course import Course, CourseVisit, Level
+from mcigui.morphometry.fitted import Fitted, fit_template
 from mcigui.morphometry.labels.labelled import Labelled, label_scan
-from mcigui.morphometry.labels.volumes import OUT_OF_VIEW
-from mcigui.morphometry.lattice import GRID, on_template
-from mcigui.morphometry.measured import (
-    MIN_MONTHS,
-    REGION_WORDS,
-    REGIONS,
-    Figure,
-    MeasuredChange,
-    Region,
-)
-from mcigui.morphometry.regions import region_shares
-from mcigui.morphometry.visits import AlignedVisits
-from mcigui.preprocess.checks import THICK_MM
+from mcigui.morphometry.lattice import on_template
+from mcigui.morphometry.measured import MIN_MONTHS, REGION_WORDS, MeasuredChange, Region
+from mcigui.morphometry.regions import NAMES
+from mcigui.morphometry.withholding import spoilt_visit, unfit_visits, withheld_regions
 from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.runtime.parallel import both
 
-# The thickest slices on which each figure is given. On simulated 3 mm slices the mean error is 0.85
-# points for the hippocampi, but 0.11 for the brain and 0.14 for the ventricles (docs/change.md).
-# Stopping at 3 mm is a cautious judgement: simulated slices lack the aliasing of real thick ones.
-THICKEST_MM: dict[Region, float] = dict.fromkeys(REGIONS, THICK_MM) | {
-    "brain": 3.05,
-    "ventricles": 3.05,
-}
-# The SD of the aligned visits' difference, as a share of the brain's intensity. A judgement: it
-# guards against measuring noise or motion as change.
-MAX_MISMATCH = 0.15
-# The share of the ventricles or a hippocampus that must be in view in both visits. A judgement: it
-# guards against reporting part of a region as the whole.
-MIN_SHARED = 0.9
 # The Gaussian's SD for the change map. A judgement, for display: no region's figure depends on it.
 MAP_SMOOTHING_MM = 3.0
 
-UNCORRECTED = Finding(
+RELATIVE_TO_BRAIN = Finding(
     "warning",
     "scale_uncorrected",
-    "The visits show too little of the skull, so the scanner's scale is uncorrected: a drift of 1% "
-    "in length would read as 3% of change in every volume, and could decide the score.",
+    "The visits show too little of the skull, so the brain itself sets the scale, and the "
+    "ventricles' change is relative to its outer size.",
 )
 
 
 @dataclass(frozen=True, eq=False)
-class Measurement:
+class MeasuredPair:
     change: MeasuredChange
     findings: tuple[Finding, ...]
     map: Volume | None = None
     """Each voxel's change of volume in percent over the interval, on the template's grid."""
     volumes: Sequence[Volume] = ()
-    """The visits as they were compared."""
-    transforms: Sequence[Array] = ()
-    """From that grid's millimetres to each scan's."""
+    """The two visits as they were compared. There are none if either was left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """Visits are counted from 0, in the order in which they were given."""
+
+    course: Course
+    fitted: Fitted | None = None
+    kept: Sequence[int] = ()
+    """The visits that are in `fitted`."""
+
+    @property
+    def transforms(self) -> dict[int, Array]:
+        """From the maps' millimetres to those of each kept visit's scan."""
+        transforms = self.fitted.visits.transforms if self.fitted else []
+        return dict(zip(self.kept, transforms, strict=True))
+
+    def pair(self, first: int = 0, second: int = 1) -> MeasuredPair:
+        change = self.course.change(first, second)
+        findings = _explained(change.withheld)
+        if self.fitted is None or not {first, second} <= set(self.kept):
+            return MeasuredPair(change, tuple(findings))
+        rows = self.kept.index(first), self.kept.index(second)
+        if change.figures:
+            findings += _remarks(self.fitted, self.course.months_between(first, second))
+        withheld = [name for name in NAMES if self.course.why_withheld(name, first, second)]
+        change_map = None if "brain" in withheld else _map(self.fitted, *rows, withheld)
+        return MeasuredPair(change, tuple(findings), change_map, self.fitted.visits.volumes(*rows))
 
 
 def measure(
     scans: Sequence[Volume],
     aligned: Sequence[Preprocessed],
-    months: float | None,
-    pair_findings: Sequence[Finding] = (),
+    months: Sequence[float | None],
     labelled: Sequence[Labelled] = (),
 ) -> Measurement:
-    """Measure what can be trusted, and say why the rest is withheld.
+    """Measure what can be trusted in two or more visits, and say why the rest is withheld.
 
-    The scans are labelled here unless their labels are given.
+    `months` are each visit's since the first. The scans are labelled here unless their labels are
+    given. A bad visit is left out, and the others are measured without it.
     """
-    withheld = _unreliable(scans, pair_findings)
-    if len(withheld) == len(REGIONS):
-        return Measurement(MeasuredChange(withheld=withheld), _explained(withheld))
-    visits = AlignedVisits(scans, aligned)
-    if visits.as_scanned.noise > MAX_MISMATCH:
-        withheld = dict.fromkeys(REGIONS, "the aligned visits differ by too much noise or motion")
-        return Measurement(MeasuredChange(withheld=withheld), _explained(withheld))
-
-    volumes = visits.volumes()
-    labelled = labelled or list(map(label_scan, scans, aligned))
-    withheld |= _unlabelled(labelled)
-    field, shares = both(
-        lambda: find_displacement(visits), lambda: region_shares(labelled, visits.transforms)
-    )
-    before, after = volume_ratios(field, float(GRID.spacing_mm[0]))
-    figures = {}
-    for region in REGIONS:
-        if region in withheld:
-            continue
-        share = shares[region] * visits.usable
-        # The brain is measured in whatever part both visits show, and `_remarks` says how much.
-        required = 0 if region == "brain" else MIN_SHARED * shares[region].sum()
-        if share.sum() <= required:
-            withheld[region] = "too little of it was found in both visits"
-            continue
-        first, second = (float((share * ratio).sum(dtype=float)) for ratio in (before, after))
-        years = months / 12 if months is not None and months >= MIN_MONTHS else None
-        figures[region] = Figure(
-            percent=100 * (second / first - 1),
-            percent_per_year=100 * ((second / first) ** (1 / years) - 1) if years else None,
-            baseline_ml=labelled[0].volumes.ml.get(region, first * visits.voxel_ml),
+    left_out, fitted = unfit_visits(scans, aligned, labelled), None
+    if not labelled and len(scans) - len(left_out) >= 2:
+        labelled = list(map(label_scan, scans, aligned))
+        left_out = unfit_visits(scans, aligned, labelled)
+    kept = [n for n in range(len(scans)) if n not in left_out]
+    while len(kept) >= 2:
+        fitted = fit_template(
+            [scans[n] for n in kept], [aligned[n] for n in kept], [labelled[n] for n in kept]
         )
+        if (spoilt := spoilt_visit(fitted)) is None:
+            break
+        if len(kept) == 2:  # their difference does not say which is to blame
+            left_out |= dict.fromkeys(kept, spoilt[1])
+            break
+        left_out[kept.pop(spoilt[0])] = spoilt[1]
+    if fitted is None:
+        reason = next(iter(left_out.values()))
+        visits = tuple(CourseVisit(left_out=left_out.get(n, reason)) for n in range(len(scans)))
+        return Measurement(Course(visits=visits).with_months(months))
 
-    inside = on_template(visits.brain & visits.usable)
-    before = on_template(before).smoothed(MAP_SMOOTHING_MM).data
-    after = on_template(after).smoothed(MAP_SMOOTHING_MM).data
-    percent = 100 * (after / np.maximum(before, 0.05) - 1) * inside.data
-    scale = None if visits.scale is None else 100 * (visits.scale - 1)
-    return Measurement(
-        MeasuredChange(figures=figures, withheld=withheld, scanner_scale_percent=scale),
-        (*_explained(withheld), *_remarks(visits, months)),
-        inside.with_data(percent),
-        volumes,
-        visits.transforms,
+    def visit(n: int) -> CourseVisit:
+        artefacts = fitted.artefacts[kept.index(n)] if n in kept else {}
+        if n in left_out:
+            return CourseVisit(left_out=left_out[n], artefacts=artefacts)
+        return _measured_visit(fitted, kept.index(n), scans[n], labelled[n])
+
+    course = Course(
+        visits=tuple(map(visit, range(len(scans)))),
+        template_ml=dict(zip(NAMES, fitted.template_ml.astype(float).round(4), strict=True)),
+    )
+    return Measurement(course.with_months(months), fitted, kept)
+
+
+def _measured_visit(fitted: Fitted, row: int, scan: Volume, labelled: Labelled) -> CourseVisit:
+    withheld = withheld_regions(fitted, row, scan, labelled)
+    levels = {
+        region: Level(log_ratio=round(log_ratio, 7), sd=round(sd, 7))
+        for region, log_ratio, sd in zip(
+            NAMES, fitted.log_ratios[row], fitted.sds[row], strict=True
+        )
+        if region not in withheld
+    }
+    scale = 100 * (np.cbrt(np.linalg.det(fitted.visits.poses[row].matrix)) - 1)
+    return CourseVisit(
+        levels=levels,
+        withheld=withheld,
+        scale_percent=scale if fitted.visits.has_skull else None,
+        artefacts=fitted.artefacts[row],
     )
 
 
-def _unreliable(scans: Sequence[Volume], pair_findings: Sequence[Finding]) -> dict[Region, str]:
-    thickness = max(scan.grid.nominal_spacing_mm.max() for scan in scans)
-    protocol_changed = any(finding.code == "protocol_changed" for finding in pair_findings)
-    withheld = {}
-    for region, limit in THICKEST_MM.items():
-        reasons = []
-        if thickness > limit:
-            reasons.append(f"slices of {thickness:g} mm are too thick")
-        if protocol_changed:
-            reasons.append("a change of protocol can shift tissue boundaries as much as atrophy")
-        if reasons:
-            withheld[region] = ", and ".join(reasons)
-    return withheld
+def _map(fitted: Fitted, first: int, second: int, withheld: Sequence[str]) -> Volume:
+    """It is zero in the structures whose figures are withheld."""
+    inside = fitted.visits.brain & fitted.visits.usable
+    if hidden := [name for name in withheld if name.startswith(("left_", "right_"))]:
+        inside = inside & (fitted.regions.share(*hidden) < 0.5)
+    before, after = (
+        on_template(fitted.ratios[row]).smoothed(MAP_SMOOTHING_MM) for row in (first, second)
+    )
+    percent = 100 * (after.data / np.maximum(before.data, 0.05) - 1)
+    return before.with_data(percent * on_template(inside).data)
 
 
-def _unlabelled(labelled: Sequence[Labelled]) -> dict[Region, str]:
-    if any(visit.is_doubtful for visit in labelled):
-        return dict.fromkeys(REGIONS, "the labels of a visit are probably wrong")
-    return {
-        region: OUT_OF_VIEW
-        for region in REGIONS
-        for visit in labelled
-        if region != "brain" and visit.volumes.withheld.get(region) == OUT_OF_VIEW
-    }
-
-
-def _explained(withheld: dict[Region, str]) -> tuple[Finding, ...]:
+def _explained(withheld: dict[Region, str]) -> list[Finding]:
     """One warning for each distinct reason, naming the regions unless it applies to them all."""
     findings = []
     for reason in dict.fromkeys(withheld.values()):
@@ -158,19 +151,20 @@ def _explained(withheld: dict[Region, str]) -> tuple[Finding, ...]:
         which = "" if names_everything else f" for the {' and '.join(names)}"
         message = f"Change is withheld{which}: {reason}."
         findings.append(Finding("warning", "change_withheld", message))
-    return tuple(findings)
+    return findings
 
 
-def _remarks(visits: AlignedVisits, months: float | None) -> list[Finding]:
-    findings = [UNCORRECTED] if visits.scale is None else []
+def _remarks(fitted: Fitted, months: float | None) -> list[Finding]:
+    visits = fitted.visits
+    findings = [] if visits.has_skull else [RELATIVE_TO_BRAIN]
     if months is None or months < MIN_MONTHS:
         cause = "unknown" if months is None else f"under {MIN_MONTHS} months"
         message = f"The interval is {cause}, so no yearly rate is given."
         findings.append(Finding("ok", "no_yearly_rate", message))
     # The limit is a judgement: it keeps a sliver at the edge of the view from raising a note.
-    if not visits.stripped and visits.shared < 0.98:
+    if visits.has_skull and visits.shared < 0.98:
         message = (
-            f"Change is measured in the {visits.shared:.0%} of the brain that both visits show."
+            f"Change is measured in the {visits.shared:.0%} of the brain that all visits show."
         )
         findings.append(Finding("ok", "partly_measured", message))
     return findings

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, ConfigDict
 
-VERSION = 3
+VERSION = 4
 """Raise this with any change to how scans are labelled, aligned or measured. It keys the cache."""
 
 MIN_MONTHS = 6
@@ -45,6 +45,9 @@ class Figure(BaseModel):
     percent: float
     percent_per_year: float | None
     baseline_ml: float
+    low: float | None = None
+    high: float | None = None
+    """The 95% interval of `percent`. Results of releases before 0.4.0 have none."""
 
 
 class MeasuredChange(BaseModel):

@@ -1,4 +1,4 @@
-"""Two visits, aligned and ready to be compared at any displacement."""
+"""A person's visits, aligned and ready to be compared at any displacement."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -7,64 +7,79 @@ import numpy as np
 from scipy import ndimage
 
 from mcigui.image import template
-from mcigui.image.volume import Array, Volume, apply
-from mcigui.morphometry import halfway
+from mcigui.image.volume import Array, Grid, Volume, apply
+from mcigui.morphometry import poses as posing
+from mcigui.morphometry.alike import with_the_rest
+from mcigui.morphometry.harmonics import harmonics
 from mcigui.morphometry.lattice import BOX, GRID, Spline, on_template, subdivided
 from mcigui.morphometry.matching import Compared, compare, smooth_ratio
 from mcigui.morphometry.measured import MIN_MONTHS
+from mcigui.morphometry.resolution import at_working_size, equally_sharp
+from mcigui.morphometry.skull import scalp_moves, skull_zone
 from mcigui.preprocess.coverage import find_coverage
 from mcigui.preprocess.mp2rage import without_background_noise
-from mcigui.preprocess.pipeline import WORKING_MM, working_volume
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.runtime.parallel import each
 
 FINEST_MM = 1.25  # finer voxels are averaged up to this size
 FINE_BELOW_MM = 1.6
 MARGIN_MM = 10  # includes the skull, whose change between visits is due to the scanner alone
-MIN_SKULL = 0.3  # the share of the skull zone that must be in view in both visits
+MIN_SKULL = 0.3  # the share of the skull zone that must be in view in every visit
 
 
 class AlignedVisits:
-    """Both visits on the template's grid, registered to each other in a halfway space."""
+    """The visits on the template's grid, registered to each other in a space at their mean.
+
+    A field of displacements has one row for each visit, in the template's millimetres.
+    """
 
     def __init__(self, scans: Sequence[Volume], aligned: Sequence[Preprocessed]) -> None:
-        scans = [without_background_noise(scan.canonical()) for scan in scans]
-        self._scans, self._aligned = scans, aligned
+        def tidied(scan: Volume) -> Volume:
+            return without_background_noise(scan.canonical()).binned(FINEST_MM)
+
+        self._scans, self._aligned = list(each(tidied, scans)), aligned
         self.stripped = any(visit.stripped for visit in aligned)
-        heads = list(each(_coarse, scans))
-        poses, to_halfway = halfway.equally_scaled([visit.transform for visit in aligned])
-        self.voxel_ml = GRID.moved(to_halfway).voxel_ml
+        heads = at_working_size(self._scans)
+        poses, self.to_person = posing.equally_scaled([visit.transform for visit in aligned])
+        self.voxel_ml = GRID.moved(self.to_person).voxel_ml
 
         def mask_and_view(n: int) -> tuple[Array, Array]:
-            return _mask_and_view(heads[n], aligned[n], poses[n] @ to_halfway)
+            return _mask_and_view(heads[n], aligned[n], poses[n].matrix @ self.to_person)
 
-        (first_mask, first_view), (second_mask, second_view) = each(mask_and_view, range(2))
-        brain = first_mask + second_mask > 255  # the masks are in 255ths: their mean is over a half
-        seen = first_view & second_view
+        masks, views = zip(*each(mask_and_view, range(len(scans))), strict=True)
+        brain, seen = np.mean(masks, axis=0) > 127.5, np.logical_and.reduce(views)  # in 255ths
         depth = template.depth_in(brain)
-        smooth = [head.smoothed(halfway.SMOOTHING_MM) for head in heads]
-
-        def points(zone: Array, step: int) -> Array:
-            indices = np.argwhere((zone & seen)[::step, ::step, ::step]) * step
-            return apply(to_halfway @ template.GRID.affine, indices)
-
-        inner = points(depth > 4, 3)
-        skull = halfway.skull_zone(brain)
-        poses = halfway.refine(smooth, poses, inner, halfway.RIGID)
-        self.scale: float | None = None
-        """The later scan's size over the earlier one's, by the skull. `None` without a skull."""
-        if not self.stripped and seen[skull].mean() > MIN_SKULL:
-            poses = halfway.refine(smooth, poses, points(skull, 1)[::2], halfway.AFFINE)
-            self.scale = float(np.cbrt(np.linalg.det(poses[1]) / np.linalg.det(poses[0])))
-            # The brain can shift within the skull, so it is aligned once more.
-            poses = halfway.refine(smooth, poses, inner, halfway.RIGID)
-        self.transforms = [pose @ to_halfway for pose in poses]
+        self.has_skull = not self.stripped and seen[skull_zone(depth)].mean() > MIN_SKULL
+        """Without it the brain itself sets the scale, so that its own change is lost."""
+        self.poses = self._registered(heads, poses, depth, seen)
+        self.transforms = [pose.matrix @ self.to_person for pose in self.poses]
+        """From the template's millimetres to each scan's, less the bend."""
         self.brain = brain[BOX]
         self.usable = ndimage.minimum_filter(seen, 3)[BOX] & (depth[BOX] > -MARGIN_MM)
-        in_either_mask = np.maximum(first_mask, second_mask) > 127
-        self.shared = float(self.usable[in_either_mask[BOX]].mean())
-        """The share of the brain (the union of the two masks) that is in view in both visits."""
-        self._splines = list(each(lambda n: Spline(heads[n], self.transforms[n]), range(2)))
+        in_any_mask = np.max(masks, axis=0) > 127
+        self.shared = float(self.usable[in_any_mask[BOX]].mean())
+        """The share of the brain (the union of the masks) that is in view in every visit."""
+        self._splines = list(
+            each(lambda n: Spline(heads[n], self.transforms[n]), range(len(heads)))
+        )
+
+    def _registered(
+        self, heads: Sequence[Volume], poses: Sequence[posing.Pose], depth: Array, seen: Array
+    ) -> list[posing.Pose]:
+        smooth = list(each(lambda head: head.smoothed(posing.SMOOTHING_MM), heads))
+        to_mm = self.to_person @ template.GRID.affine
+        inner = apply(to_mm, np.argwhere(((depth > 4) & seen)[::3, ::3, ::3]) * 3)
+        if not self.has_skull:
+            return posing.refine(smooth, poses, inner, posing.AFFINE)
+        poses = posing.refine(smooth, poses, inner, posing.RIGID)
+        skull = np.argwhere(skull_zone(depth) & seen)[::2]
+        points = apply(to_mm, skull)
+        poses = posing.fit_to_skull(smooth, poses, points, scalp_moves(depth, skull, points))
+        # The brain can shift within the skull, so it is aligned once more.
+        return posing.refine(smooth, poses, inner, posing.RIGID)
+
+    def __len__(self) -> int:
+        return len(self.poses)
 
     @property
     def has_fine_detail(self) -> bool:
@@ -72,64 +87,74 @@ class AlignedVisits:
         return bool(max(sizes) < FINE_BELOW_MM)
 
     @cached_property
-    def as_scanned(self) -> Compared:
-        return self.compared(None)
+    def points_mm(self) -> Array:
+        """The lattice's voxels in the person's space, in columns."""
+        matrix = (self.to_person @ GRID.affine).astype(np.float32)
+        return matrix[:3, :3] @ np.indices(GRID.shape, np.float32).reshape(3, -1) + matrix[:3, 3:]
 
     @cached_property
-    def flattening(self) -> Array:
-        """The gain field that takes the visits' mean to bias-corrected, normalised intensities."""
-        corrected = sum(visit.volume().data[BOX] for visit in self._aligned) / np.float32(2)
-        inside = self.usable & ndimage.minimum_filter(corrected > 0, 3) & self.brain
-        return smooth_ratio(corrected * inside, self.as_scanned.mean * inside, GRID)
+    def bends(self) -> Array:
+        """The displacements that are the scanner's distortion."""
+        amounts = [np.linalg.solve(self.to_person[:3, :3], pose.bend_mm) for pose in self.poses]
+        bends = np.array(amounts, np.float32) @ harmonics(self.points_mm)
+        return bends.reshape(len(self), 3, *GRID.shape)
 
-    def volumes(self) -> list[Volume]:
-        """The two brains with scanner effects removed: they differ by real change and noise."""
-        pair = self.as_scanned
-        gain = self.flattening * (self.usable & _grown(self.brain))
+    @cached_property
+    def as_scanned(self) -> list[Compared]:
+        return self.compared(np.zeros_like(self.bends))
+
+    def volumes(self, first: int = 0, second: int = 1) -> list[Volume]:
+        """Two of the brains with scanner effects removed: they differ by real change and noise."""
+        if len(self) == 2:
+            (pair,) = self.as_scanned
+        else:
+            images = [self._image(n, self.bends[n]) for n in (first, second)]
+            pair = compare(images[0], images[1], self.usable, self.brain, GRID)
+        # The gain takes the visits' mean to bias-corrected, normalised intensities.
+        corrected = sum(self._aligned[n].volume().data[BOX] for n in (first, second)) / np.float32(
+            2
+        )
+        inside = self.usable & ndimage.minimum_filter(corrected > 0, 3) & self.brain
+        gain = smooth_ratio(corrected * inside, pair.mean * inside, GRID)
+        gain *= self.usable & _grown(self.brain)
         return [on_template((pair.mean + half * pair.difference) * gain) for half in (-0.5, 0.5)]
 
-    def compared(self, field_mm: Array | None) -> Compared:
-        """The visits at 2 mm, each moved by half of a displacement from the first to the second."""
-        return _compared(self._splines, 1, self.usable, self.brain, field_mm)
+    def compared(self, fields_mm: Array) -> list[Compared]:
+        """Each visit against the rest at 2 mm, as from `with_the_rest`."""
+        images = list(
+            each(lambda n: self._image(n, self.bends[n] + fields_mm[n]), range(len(self)))
+        )
+        return _compared(images, self.usable, self.brain, GRID)
 
-    def compared_finely(self, field_mm: Array) -> Compared:
+    def compared_finely(self, fields_mm: Array) -> list[Compared]:
         """Like `compared`, but at 1 mm."""
-
-        def spline(n: int) -> Spline:
-            scan = self._scans[n].binned(FINEST_MM)
-            to_scan = self.transforms[n]
-            return Spline(scan.cropped(scan.box_around(GRID.moved(to_scan))), to_scan)
 
         def upsampled(mask: Array) -> Array:
             return mask.repeat(2, 0).repeat(2, 1).repeat(2, 2)
 
         grid = subdivided(2)
-        usable = upsampled(self.usable & _grown(self.brain, 7))
-        brain = upsampled(self.brain)
-        field = [Volume(part, GRID.affine).resampled(grid, extend=True).data for part in field_mm]
-        return _compared(list(each(spline, range(2))), 2, usable, brain, np.array(field))
+        usable, brain = upsampled(self.usable & _grown(self.brain, 7)), upsampled(self.brain)
+        wider = _grown(usable)
+        scans = equally_sharp(
+            [
+                scan.cropped(scan.box_around(GRID.moved(to_scan)))
+                for scan, to_scan in zip(self._scans, self.transforms, strict=True)
+            ]
+        )
+
+        def image(n: int) -> Array:
+            parts = (Volume(part, GRID.affine) for part in self.bends[n] + fields_mm[n])
+            field = np.array([part.resampled(grid, extend=True).data for part in parts])
+            return Spline(scans[n], self.transforms[n]).read(grid, wider, field)
+
+        return _compared(list(each(image, range(len(self)))), usable, brain, grid)
+
+    def _image(self, visit: int, field_mm: Array) -> Array:
+        return self._splines[visit].read(GRID, _grown(self.usable), field_mm)
 
 
-def _compared(
-    splines: Sequence[Spline], parts: int, usable: Array, brain: Array, field_mm: Array | None
-) -> Compared:
-    grid, wider = subdivided(parts), _grown(usable)
-
-    def read(n: int) -> Array:
-        shift = None if field_mm is None else field_mm * np.float32(n - 0.5)
-        return splines[n].read(grid, wider, shift)
-
-    first, second = each(read, range(2))
-    return compare(first, second, usable, brain, grid)
-
-
-def _coarse(scan: Volume) -> Volume:
-    """The scan at about 2 mm, smoothed first: binning alone aliases each visit differently."""
-    scan = scan.binned(FINEST_MM)
-    will_be_binned = np.floor(WORKING_MM / scan.grid.spacing_mm + 1e-3) > 1
-    sigma_voxels = np.where(will_be_binned, 0.7, 0.0)
-    smoothed = ndimage.gaussian_filter(scan.data, sigma_voxels, radius=1)
-    return working_volume(scan.with_data(smoothed))
+def _compared(images: Sequence[Array], usable: Array, brain: Array, grid: Grid) -> list[Compared]:
+    return list(each(lambda pair: compare(*pair, usable, brain, grid), with_the_rest(images)))
 
 
 def _mask_and_view(head: Volume, aligned: Preprocessed, to_scan: Array) -> tuple[Array, Array]:

@@ -180,14 +180,14 @@ def _visit(prepared: PreparedScans, timepoint: Timepoint, labelled: Labelled | N
 
 
 def _with_change(result: Result, prepared: PreparedScans, labelled: list[Labelled]) -> Result:
-    measured = morphometry.measure(
+    measurement = morphometry.measure(
         [scan.volume for scan in prepared.scans.values()],
         list(prepared.preprocessed.values()),
-        result.interval_months,
-        prepared.findings,
+        [0, result.interval_months],
         labelled,
     )
-    compared = zip(result.visits, measured.volumes, measured.transforms, strict=False)
+    measured = measurement.pair()
+    compared = zip(result.visits, measured.volumes, measurement.transforms.values(), strict=False)
     visits = result.visits | {
         timepoint: replace(result.visits[timepoint], aligned=volume, to_scan=transform.tolist())
         for timepoint, volume, transform in compared

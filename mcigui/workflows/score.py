@@ -202,7 +202,7 @@ def warm_up(*, progress: Progress = silent) -> Device:
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
     load_model(STARTER).explain([aligned.volume()] * len(TIMEPOINTS))
     load_model(STARTER / SINGLE_SCAN).logits([aligned.volume()])
-    measure([head] * 2, [aligned] * 2, None)
+    measure([head] * 2, [aligned] * 2, [0, None]).pair()
     return Device(device_name(), gpu_advice(device_name()))
 
 

@@ -74,10 +74,10 @@ class Sample:
 
     def change(self) -> MeasuredChange:
         """As scoring reports it, but for its map."""
-        key = self.pair_key("change", self.months, self.findings)
+        key = self.pair_key("change", self.months)
         if entry := cache.read(key):
             return MeasuredChange.model_validate(entry[0])
-        measured = measure(*self._scans(), self.months, self.findings)
+        measured = measure(*self._scans(), [0, self.months]).pair()
         cache.write(key, measured.change.model_dump(), {})
         if measured.volumes:  # which `inputs` would otherwise align again
             cache.write(

@@ -1,0 +1,62 @@
+"""The shapes that a scanner's gradients can bend an image by.
+
+Inside the bore each gradient's field obeys Laplace's equation, so the displacement along each axis
+is a sum of solid harmonics. Their values on a closed surface, such as the skull, fix them inside.
+"""
+
+from functools import cache
+from itertools import product
+
+import numpy as np
+from scipy.linalg import null_space
+
+from mcigui.image.volume import Array
+
+RADIUS_MM = 80
+MAX_ORDER = 3
+
+_POWERS = np.array([p for p in product(range(MAX_ORDER + 1), repeat=3) if sum(p) <= MAX_ORDER])
+ORDERS = np.repeat(range(MAX_ORDER + 1), 2 * np.arange(MAX_ORDER + 1) + 1)
+"""Of each harmonic."""
+
+
+def harmonics(points_mm: Array) -> Array:
+    """A row for each harmonic, with its value at each of the points, which are in columns.
+
+    Each has a mean square of 1 on the sphere of `RADIUS_MM`.
+    """
+    return _coefficients().astype(np.float32) @ _monomials(points_mm / RADIUS_MM)
+
+
+def mean_slopes(points_mm: Array, weights: Array) -> Array:
+    """For each row of `weights`: every harmonic's mean slope along each axis over the points."""
+    moments = weights @ _monomials(points_mm / RADIUS_MM).T / weights.sum(axis=1)[:, None]
+    slopes = [moments @ (_coefficients() @ _derivative(axis)).T for axis in range(3)]
+    return np.stack(slopes, axis=1) / RADIUS_MM
+
+
+def _monomials(points: Array) -> Array:
+    powers = [np.ones_like(points, np.float32)]
+    for _ in range(MAX_ORDER):
+        powers.append(powers[-1] * points.astype(np.float32))
+    return np.array([powers[i][0] * powers[j][1] * powers[k][2] for i, j, k in _POWERS])
+
+
+def _derivative(axis: int) -> Array:
+    """The matrix that differentiates a row of the monomials' coefficients."""
+    is_lowered = (_POWERS[:, None] - np.eye(3, dtype=int)[axis] == _POWERS[None]).all(axis=-1)
+    return is_lowered * _POWERS[:, axis, None].astype(float)
+
+
+@cache
+def _coefficients() -> Array:
+    laplacian = np.sum([_derivative(axis) @ _derivative(axis) for axis in range(3)], axis=0)
+    directions = np.random.default_rng(0).normal(size=(3, 20_000))
+    on_sphere = _monomials(directions / np.linalg.norm(directions, axis=0))
+    rows = []
+    for order in range(MAX_ORDER + 1):
+        of_order = np.eye(len(_POWERS))[_POWERS.sum(axis=1) == order]
+        solutions = null_space((of_order @ laplacian).T).T @ of_order
+        products = (solutions @ on_sphere) @ (solutions @ on_sphere).T / on_sphere.shape[1]
+        rows.append(np.linalg.solve(np.linalg.cholesky(products), solutions))
+    return np.vstack(rows)

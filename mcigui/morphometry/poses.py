@@ -1,0 +1,194 @@
+"""Bring a person's visits into one space at their mean, with the skull setting scale and shape.
+
+Every step's movements sum to zero, so the order of the visits cannot matter.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import expm
+
+from mcigui.image import template
+from mcigui.image.register import interpolate
+from mcigui.image.volume import Array, Volume, apply
+from mcigui.morphometry.alike import for_each_visit, from_the_mean, with_the_rest
+from mcigui.morphometry.harmonics import ORDERS, RADIUS_MM, harmonics
+
+SMOOTHING_MM = 1.4
+GAIN_DEGREE = 5  # at a lower degree, the residual bias field is mistaken for a change of scale
+STEPS, TOLERANCE_MM = 15, 0.004
+# The size expected of a harmonic of each order, in mm. It matters where little skull is in view.
+EXPECTED_MM = np.array([100, 3, 0.5, 0.15, 0.05])[ORDERS]
+POINTS_THAT_ERR_TOGETHER = 20
+PATCH_MM = 40  # errors in different patches of the skull are taken as independent
+
+_UNIT = np.eye(4)
+_SHIFTS = [np.outer(_UNIT[a], _UNIT[3]) for a in range(3)]
+_PAIRS = [np.outer(_UNIT[a], _UNIT[b]) for a, b in combinations_with_replacement(range(3), 2)]
+RIGID = np.array(_SHIFTS + [(m - m.T) / RADIUS_MM for m in _PAIRS if (m != m.T).any()])
+AFFINE = np.array([*RIGID, *((m + m.T) / RADIUS_MM for m in _PAIRS)])
+_IS_BENT = ORDERS > 1
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """From the person's space to one scan's millimetres: a bend, and then an affine transform."""
+
+    matrix: Array
+    bend_mm: Array = field(default_factory=lambda: np.zeros((3, len(ORDERS)), np.float32))
+    """For each axis, the amount of each harmonic."""
+    errors_mm: Array | None = None
+    """How much each patch of the skull swayed those amounts, the affine ones included."""
+
+
+def equally_scaled(transforms: Sequence[Array]) -> tuple[list[Pose], Array]:
+    """Split the visits' template-to-scan transforms into a shared scaling and a rigid pose each.
+
+    The scaling leads from the template to the person's space.
+    """
+    scales = np.array([np.linalg.norm(transform[:3, :3], axis=0) for transform in transforms])
+    to_person = np.diag([*np.exp(np.log(scales).mean(axis=0)), 1])
+    to_person[:3, 3] = -to_person[:3, :3] @ template.BRAIN_CENTRE_MM
+    poses = []
+    for transform, scale in zip(transforms, scales, strict=True):
+        matrix = np.eye(4)
+        matrix[:3, :3] = transform[:3, :3] / scale
+        matrix[:3, 3] = apply(transform, template.BRAIN_CENTRE_MM)
+        poses.append(Pose(matrix))
+    return poses, to_person
+
+
+def refine(
+    heads: Sequence[Volume], poses: Sequence[Pose], points_mm: Array, motions: Array
+) -> list[Pose]:
+    """Improve the poses by Gauss-Newton steps along `motions`, which is `RIGID` or `AFFINE`."""
+    sample = _Sample(points_mm)
+    moves = motions[:, :3].astype(np.float32) @ sample.points
+
+    def step(rest: Array, visit: Array) -> Array:
+        slope = (rest[1:4] + visit[1:4]) / 2
+        return sample.fit(rest, visit, (moves * slope).sum(axis=1))[0]
+
+    poses = list(poses)
+    for _ in range(STEPS):
+        steps = from_the_mean([step(*pair) for pair in with_the_rest(sample.read(heads, poses))])
+        poses = [
+            replace(pose, matrix=pose.matrix @ expm(-np.tensordot(own, motions, 1)))
+            for pose, own in zip(poses, steps, strict=True)
+        ]
+        if np.abs(steps).max() < TOLERANCE_MM / 2:
+            break
+    return poses
+
+
+def fit_to_skull(
+    heads: Sequence[Volume], poses: Sequence[Pose], points_mm: Array, scalp_moves: Array
+) -> list[Pose]:
+    """Stretch and bend the visits until their skulls agree.
+
+    `scalp_moves` are the ways in which the points may move without the skull: one vector at each
+    point for each. They are fitted so that they do not sway the result, and are then dropped.
+    """
+    sample = _Sample(points_mm)
+    count = 3 * len(ORDERS)
+    firmness = np.concatenate([np.tile(EXPECTED_MM, 3), np.ones(len(scalp_moves))]) ** -2.0
+    _, patches = np.unique(np.floor(points_mm / PATCH_MM), axis=0, return_inverse=True)
+    in_patch = (patches.reshape(-1, 1) == np.arange(patches.max() + 1)).astype(np.float32)
+    totals = np.zeros((len(poses), len(firmness)), np.float32)
+
+    def step(rest: Array, visit: Array, so_far: Array) -> tuple[Array, Array]:
+        slope = (rest[1:4] + visit[1:4]) / 2
+        bends = (slope[:, None] * sample.harmonics).reshape(count, -1)
+        terms = np.vstack([bends, (scalp_moves * slope).sum(axis=1)])
+        return sample.fit(rest, visit, terms, firmness, so_far, in_patch)
+
+    for _ in range(STEPS):
+        moves = [
+            own[:count].reshape(3, -1) @ sample.harmonics
+            + np.tensordot(own[count:], scalp_moves, 1)
+            for own in totals
+        ]
+        readings = with_the_rest(sample.read(heads, poses, moves))
+        so_far = [own - rest for rest, own in with_the_rest(list(totals))]
+        fits = [step(*pair, moved) for pair, moved in zip(readings, so_far, strict=True)]
+        steps = from_the_mean([amounts for amounts, _ in fits])
+        totals -= steps
+        if np.abs(steps[:, :count]).max() < TOLERANCE_MM / 2:
+            break
+    return [
+        _bent(pose, own[:count].reshape(3, -1), errors[:, :count].reshape(len(errors), 3, -1))
+        for pose, own, (_, errors) in zip(poses, totals, for_each_visit(fits), strict=True)
+    ]
+
+
+def _bent(pose: Pose, amounts_mm: Array, errors_mm: Array) -> Pose:
+    """The straight part of the movement goes into the matrix."""
+    corners = np.eye(4)[:3]  # a step along each axis, and the origin
+    at_corners = (amounts_mm * ~_IS_BENT) @ harmonics(corners * RADIUS_MM)
+    straight = np.eye(4)
+    straight[:3, :3] += (at_corners[:, :3] - at_corners[:, 3:]) / RADIUS_MM
+    straight[:3, 3] = at_corners[:, 3]
+    bend = np.linalg.solve(straight[:3, :3], amounts_mm * _IS_BENT).astype(np.float32)
+    return Pose(pose.matrix @ straight, bend, errors_mm)
+
+
+class _Sample:
+    """Points in the person's space, at which the visits are compared."""
+
+    def __init__(self, points_mm: Array) -> None:
+        self.points = np.vstack([points_mm.T, np.ones(len(points_mm))]).astype(np.float32)
+        self.harmonics = harmonics(self.points[:3])
+        factors = [self.points[3], *(self.points[:3] / RADIUS_MM)]
+        monomials = combinations_with_replacement(factors, GAIN_DEGREE)
+        self._gains = np.array([np.prod(monomial, 0) for monomial in monomials])
+
+    def read(
+        self, heads: Sequence[Volume], poses: Sequence[Pose], moves_mm: Sequence[Array] = ()
+    ) -> list[Array]:
+        """Rows for each visit: its values and slopes, over its mean value, and 1 where in view."""
+        readings = []
+        for n, (head, pose) in enumerate(zip(heads, poses, strict=True)):
+            points = self.points.copy()
+            points[:3] += pose.bend_mm @ self.harmonics + (moves_mm[n] if moves_mm else 0)
+            to_index = (np.linalg.inv(head.affine) @ pose.matrix)[:3].astype(np.float32)
+            indices = to_index @ points
+            last = np.array(head.data.shape, np.float32)[:, None] - 1
+            in_view = ((indices >= 1) & (indices < last - 1)).all(axis=0)
+            values, slope = interpolate(head.data, np.clip(indices, 0, last - 0.01))
+            level = values.mean() + np.float32(1e-9)
+            readings.append(np.vstack([values / level, to_index[:, :3].T @ slope / level, in_view]))
+        return readings
+
+    def fit(
+        self,
+        rest: Array,
+        visit: Array,
+        terms: Array,
+        firmness: Array | float = 0,
+        so_far: Array | float = 0,
+        in_patch: Array | None = None,
+    ) -> tuple[Array, Array]:
+        """How much of each term is in the difference, beside a smooth gain and another contrast.
+
+        `firmness` holds the total, with what was moved `so_far`, near zero. Also returns how much
+        each patch of the points swayed the answer.
+        """
+        mean, difference = (rest[0] + visit[0]) / 2, visit[0] - rest[0]
+        design = np.vstack([terms, self._gains * mean, mean**2, self.points[3]])
+        weights = (rest[4] + visit[4] > 1.999).astype(np.float32)
+        held, misfit = np.arange(len(terms)), difference
+        for _ in range(2):  # the second fit gives less weight to the outliers of the first
+            weighted = design * weights
+            normal, target = (weighted @ design.T).astype(float), weighted @ difference
+            variance = POINTS_THAT_ERR_TOGETHER * np.square(1.48 * np.median(np.abs(misfit)))
+            normal[held, held] += firmness * variance
+            target[held] += firmness * variance * so_far
+            inverse = np.linalg.pinv(normal, hermitian=True)
+            amounts = inverse @ target
+            misfit = difference - amounts.astype(np.float32) @ design
+            weights = weights / (1 + np.square(misfit / (5 * np.median(np.abs(misfit)) + 1e-9)))
+        if in_patch is None:
+            return amounts[held], np.empty(0)
+        return amounts[held], (inverse[held] @ ((weighted * misfit) @ in_patch)).T
