@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcigui.core.options import SIDES
 from mcigui.image.volume import Array, Volume
 from mcigui.morphometry.alike import for_each_visit
 from mcigui.morphometry.displacement import find_displacements
@@ -14,6 +15,7 @@ from mcigui.morphometry.lattice import GRID
 from mcigui.morphometry.regions import Regions, find_regions
 from mcigui.morphometry.visits import AlignedVisits
 from mcigui.preprocess.preprocessed import Preprocessed
+from mcigui.runtime.parallel import both
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,9 @@ def fit_template(
     scans: Sequence[Volume], aligned: Sequence[Preprocessed], labelled: Sequence[Labelled]
 ) -> Fitted:
     visits = AlignedVisits(scans, aligned)
-    fields = find_displacements(visits)
-    regions = find_regions(labelled, visits, fields)
+    regions, _ = both(lambda: find_regions(labelled, visits), lambda: visits.as_scanned)
+    hippocampi = [regions.share(f"{side}_hippocampus") for side in SIDES]
+    fields = find_displacements(visits, hippocampi, visits.usable)
     ratios = np.array([volume_ratios(field, float(GRID.spacing_mm[0])) for field in fields])
     usable = visits.usable.ravel().astype(float)
     whole, measured = regions.shares.sum(axis=1) + 1e-9, regions.shares @ usable + 1e-9

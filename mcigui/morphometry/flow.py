@@ -17,6 +17,13 @@ def evidence(slope: Array, difference: Array, weights: Array) -> tuple[list[Arra
     return [weighted[a] * slope[b] for a, b in ENTRIES], -weighted * difference
 
 
+def product(tensor: list[Array], field: Array) -> Array:
+    """The force that the data term would give if this field were the truth."""
+    return np.array(
+        [sum(tensor[e] * part for e, part in zip(row, field, strict=True)) for row in ROWS]
+    )
+
+
 def solve(
     tensor: list[Array], force: Array, stiffness: float, bending: float, iterations: int
 ) -> Array:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import combinations_with_replacement
 
 import numpy as np
+from scipy import ndimage
 from scipy.linalg import expm
 
 from mcigui.image import template
@@ -22,6 +23,7 @@ STEPS, TOLERANCE_MM = 15, 0.004
 # The size expected of a harmonic of each order, in mm. It matters where little skull is in view.
 EXPECTED_MM = np.array([100, 3, 0.5, 0.15, 0.05])[ORDERS]
 POINTS_THAT_ERR_TOGETHER = 20
+BLUR_STEP_MM = 2
 PATCH_MM = 40  # errors in different patches of the skull are taken as independent
 
 _UNIT = np.eye(4)
@@ -93,28 +95,30 @@ def fit_to_skull(
     """
     sample = _Sample(points_mm)
     count = 3 * len(ORDERS)
-    firmness = np.concatenate([np.tile(EXPECTED_MM, 3), np.ones(len(scalp_moves))]) ** -2.0
+    firmness = np.concatenate([np.tile(EXPECTED_MM, 3), np.ones(len(scalp_moves) + 1)]) ** -2.0
     _, patches = np.unique(np.floor(points_mm / PATCH_MM), axis=0, return_inverse=True)
     in_patch = (patches.reshape(-1, 1) == np.arange(patches.max() + 1)).astype(np.float32)
     totals = np.zeros((len(poses), len(firmness)), np.float32)
+    # The shell holds only the foot of the scalp's bright edge, where blur would pass for movement.
+    blur = np.mean(sample.laplacians(heads, poses), axis=0)
 
     def step(rest: Array, visit: Array, so_far: Array) -> tuple[Array, Array]:
         slope = (rest[1:4] + visit[1:4]) / 2
         bends = (slope[:, None] * sample.harmonics).reshape(count, -1)
-        terms = np.vstack([bends, (scalp_moves * slope).sum(axis=1)])
+        terms = np.vstack([bends, (scalp_moves * slope).sum(axis=1), blur])
         return sample.fit(rest, visit, terms, firmness, so_far, in_patch)
 
     for _ in range(STEPS):
         moves = [
             own[:count].reshape(3, -1) @ sample.harmonics
-            + np.tensordot(own[count:], scalp_moves, 1)
+            + np.tensordot(own[count:-1], scalp_moves, 1)
             for own in totals
         ]
         readings = with_the_rest(sample.read(heads, poses, moves))
         so_far = [own - rest for rest, own in with_the_rest(list(totals))]
         fits = [step(*pair, moved) for pair, moved in zip(readings, so_far, strict=True)]
         steps = from_the_mean([amounts for amounts, _ in fits])
-        totals -= steps
+        totals[:, :-1] -= steps[:, :-1]  # the blur is not undone, and so is fitted afresh
         if np.abs(steps[:, :count]).max() < TOLERANCE_MM / 2:
             break
     return [
@@ -160,6 +164,19 @@ class _Sample:
             level = values.mean() + np.float32(1e-9)
             readings.append(np.vstack([values / level, to_index[:, :3].T @ slope / level, in_view]))
         return readings
+
+    def laplacians(self, heads: Sequence[Volume], poses: Sequence[Pose]) -> list[Array]:
+        """What a little more blur would add to each visit, over its mean value."""
+        found = []
+        for head, pose in zip(heads, poses, strict=True):
+            indices = (np.linalg.inv(head.affine) @ pose.matrix)[:3] @ self.points
+            steps = np.diag(BLUR_STEP_MM / head.grid.spacing_mm)[..., None]
+            centre, *around = (
+                ndimage.map_coordinates(head.data, indices + step, order=1, mode="nearest")
+                for step in (0, *steps, *-steps)
+            )
+            found.append((np.mean(around, axis=0) - centre) / (centre.mean() + np.float32(1e-9)))
+        return found
 
     def fit(
         self,

@@ -35,14 +35,13 @@ class Regions:
         return rows.sum(axis=0).reshape(GRID.shape)
 
 
-def find_regions(labelled: Sequence[Labelled], visits: AlignedVisits, fields_mm: Array) -> Regions:
+def find_regions(labelled: Sequence[Labelled], visits: AlignedVisits) -> Regions:
     """The mean of the visits. If a user has corrected some visits' labels, those alone count."""
     everyone = range(len(labelled))
     chosen = [n for n in everyone if labelled[n].volumes.source == "corrected"] or everyone
 
     def counts(n: int) -> sparse.csr_array:
-        shift_mm = visits.bends[n] + fields_mm[n]
-        return _label_counts(labelled[n].labels, visits.transforms[n], shift_mm)
+        return _label_counts(labelled[n].labels, visits.transforms[n], visits.bends[n])
 
     shares = _MEMBERS @ sum(each(counts, chosen)) / np.float32(len(CORNERS) * len(chosen))
     borders = shares.copy()

@@ -7,7 +7,7 @@ from mcigui.image import template
 from mcigui.image.volume import Array
 from mcigui.morphometry.harmonics import ORDERS, harmonics
 
-SHELL_MM = (4, 9)  # from the brain's mask outwards. Nearer, it would follow a shrinking brain.
+SHELL_MM = (4, 10.5)  # from the brain's mask outwards. Nearer, it would follow a shrinking brain.
 SCALP_FROM_MM, SCALP_ORDER = 6, 1
 
 
