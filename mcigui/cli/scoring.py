@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.core.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, Backend, Heatmap
+from mcigui.core.options import DEFAULT_BACKEND, DEFAULT_HEATMAP, MAX_VISITS, Backend, Heatmap
 
 if TYPE_CHECKING:
     from mcigui.results.result import Result
@@ -33,9 +33,21 @@ Layer = Annotated[
 
 
 Baseline = Annotated[Path, Argument(help="A T1 file or a DICOM folder.", readable=False)]
-Followup = Annotated[Path | None, Argument(help="The later scan.", readable=False)]
+Followups = Annotated[
+    list[Path] | None,
+    Argument(help=f"The later scans, up to {MAX_VISITS - 1}.", readable=False),
+]
 Months = Annotated[
-    float | None, Option(help="The interval.", show_default="from the scans' dates or names")
+    list[str] | None,
+    Option(
+        metavar="M[,M...]",
+        help="Each follow-up's time since the baseline. Use commas, or repeat the option.",
+        show_default="from the scans' dates or names",
+    ),
+]
+ErrorsFile = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="Your own rescans' errors, from `mcigui reliability`."),
 ]
 FROM_TABLES = "from the BIDS tables or the DICOM header"
 Age = Annotated[
@@ -51,7 +63,12 @@ BaselineLabels = Annotated[
     Path | None, Option(metavar="FILE", help="The baseline's labels, as you corrected them.")
 ]
 FollowupLabels = Annotated[
-    Path | None, Option(metavar="FILE", help="The follow-up's labels, as you corrected them.")
+    list[str] | None,
+    Option(
+        metavar="FILE",
+        help="The follow-up's labels, as you corrected them. For several follow-ups, repeat it "
+        "for each, with - for any that has none.",
+    ),
 ]
 SubjectName = Annotated[str | None, Option(help="The name for the result.")]
 Pdf = Annotated[bool, Option("--pdf", help="Also write report.pdf.")]
@@ -63,11 +80,12 @@ Registration = Annotated[Backend, Option(help="The program that registers to the
 def measure(
     baseline: Baseline,
     out: Out,
-    followup: Followup = None,
+    followup: Followups = None,
     months: Months = None,
     age: Age = None,
     sex: SexOption = None,
     norms: NormsFile = None,
+    errors: ErrorsFile = None,
     baseline_labels: BaselineLabels = None,
     followup_labels: FollowupLabels = None,
     subject: SubjectName = None,
@@ -76,18 +94,19 @@ def measure(
     native: Native = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Label one scan or a pair, and measure volumes and change, without any model."""
+    """Label a person's scans, and measure volumes, change and rates, without any model."""
     with progress_bar() as progress:
         result = mcigui.measure(
             baseline,
             followup,
             out,
-            months=months,
+            months=_months(months),
             age=age,
             sex=sex,
             norms=norms,
+            errors=errors,
             baseline_labels=baseline_labels,
-            followup_labels=followup_labels,
+            followup_labels=[None if name == "-" else name for name in followup_labels or ()],
             subject=subject,
             backend=backend,
             pdf=pdf,
@@ -102,11 +121,12 @@ def measure(
 def score(
     baseline: Baseline,
     out: Out,
-    followup: Followup = None,
+    followup: Followups = None,
     months: Months = None,
     age: Age = None,
     sex: SexOption = None,
     norms: NormsFile = None,
+    errors: ErrorsFile = None,
     baseline_labels: BaselineLabels = None,
     followup_labels: FollowupLabels = None,
     model: ModelFolder = None,
@@ -117,18 +137,19 @@ def score(
     native: Native = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Measure one scan's or a pair's volumes and change, score it, and write maps and a report."""
+    """Measure a person's volumes, change and rates, score the scans, and write a report."""
     with progress_bar() as progress:
         result = mcigui.score(
             baseline,
             followup,
             out,
-            months=months,
+            months=_months(months),
             age=age,
             sex=sex,
             norms=norms,
+            errors=errors,
             baseline_labels=baseline_labels,
-            followup_labels=followup_labels,
+            followup_labels=[None if name == "-" else name for name in followup_labels or ()],
             model=model,
             subject=subject,
             heatmap=heatmap,
@@ -179,16 +200,26 @@ def cache(clear: Annotated[bool, Option("--clear", help="Delete its content.")] 
     say(f"{cache.folder()}: {cache.size_bytes() / 1e6:.0f} MB of {cache.cap_bytes() / 1e9:g} GB")
 
 
+def _months(options: list[str] | None) -> list[float]:
+    try:
+        return [float(part) for option in options or () for part in option.split(",")]
+    except ValueError:
+        message = f"'{','.join(options or ())}' is not a number, or numbers between commas."
+        raise typer.BadParameter(message, param_hint="--months") from None
+
+
 def _report(result: "Result", out: Path) -> None:
     from mcigui.io.tables import aligned_text
-    from mcigui.morphometry.measured import CAUTION, TABLE_HEADINGS
+    from mcigui.morphometry.measured import TABLE_HEADINGS
+    from mcigui.report.visit_tables import changes_table, volume_tables
+    from mcigui.results.result import RATE_HEADINGS
 
     if result.status == "failed":
         for reason in result.reasons:
             say(reason, error=True)
         raise typer.Exit(1)
-    if table := result.volume_table():
-        say("\n".join([aligned_text(result.volume_headings, table), *result.volume_notes]))
+    if volumes := [aligned_text(*table) for table in volume_tables(result)]:
+        say("\n".join(["\n\n".join(volumes), *result.volume_notes]))
     if result.card is None:
         say(f"{result.subject} ({result.status})")
     elif result.score is None:
@@ -198,8 +229,16 @@ def _report(result: "Result", out: Path) -> None:
         say(result.score_text)
     if result.single_scan_text:
         say(result.single_scan_text)
+    tables = []
     if result.change and result.change.figures:
-        say(f"{aligned_text(TABLE_HEADINGS, result.change.table())}\n{CAUTION}")
+        headings = "baseline to follow-up" if result.is_series else "", *TABLE_HEADINGS[1:]
+        tables.append((headings, result.change.table(result.interval_months)))
+    if result.is_series:
+        rates = ("fitted over all visits", *RATE_HEADINGS[1:]), result.rate_table()
+        tables += [changes_table(result), rates]
+    if texts := [aligned_text(headings, rows) for headings, rows in tables if rows]:
+        say("\n\n".join(texts))
+        say(result.interval_note)
     if ranked := [part.regions for part in result.visits.values() if part.regions]:
         say(f"Share of the heatmap: {', '.join(map(str, ranked[-1][:5]))}")
     for note in result.notes:

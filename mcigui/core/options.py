@@ -19,6 +19,21 @@ DEFAULT_HEATMAP: Heatmap = "voxelwise"
 Timepoint = Literal["baseline", "followup"]
 TIMEPOINTS: tuple[Timepoint, ...] = ("baseline", "followup")
 TIMEPOINT_WORDS: dict[Timepoint, str] = {"baseline": "Baseline", "followup": "Follow-up"}
+USUAL_INTERVAL_MONTHS = 12
+# A scan every six months for 20 years is 41. All of a person's scans are in memory together.
+MAX_VISITS = 50
+
+
+def numbered_visit(index: int) -> str:
+    """The name of a visit that is neither of the scored pair, by its index in time order."""
+    return f"visit_{index + 1}"
+
+
+VISIT_WORDS: dict[str, str] = {
+    **{str(timepoint): words for timepoint, words in TIMEPOINT_WORDS.items()},
+    **{numbered_visit(index): f"Visit {index + 1}" for index in range(MAX_VISITS)},
+}
+"""Every name that a result's visit can have, with its words."""
 
 Side = Literal["left", "right"]
 SIDES: tuple[Side, ...] = ("left", "right")

@@ -29,12 +29,29 @@ PUBLISHED_SOURCES = (
     "Brain: Sluimer 2008, PMID 18574133. Ventricles: the ventricle-to-brain ratio in Bradley 2002, "
     "Br J Radiol 75:506, with 5 people with AD. Hippocampi: Barnes's meta-analysis, PMC2773132."
 )
-CAUTION = (
-    "This method is not validated on real rescans. For scale, SIENA's error for the brain on "
-    "back-to-back scans has a median of 0.35 points and a 90th percentile of 1.37 (PMID 21764565), "
-    "as large as the gap between groups. Published rates are group means, not cut-offs."
-)
+CAUTION = "The 95% intervals rest on this person's scans, calibrated on simulated rescans."
+FROM_OWN_RESCANS = "The 95% intervals rest on this person's scans and on the lab's own rescans."
+NO_INTERVALS = "This result was saved without intervals. Measure the scans again to get them."
+NOT_CUT_OFFS = "Published rates are group means, not cut-offs."
 TABLE_HEADINGS = ("", "change", "a year", "published a year: normal", "AD")
+
+
+def percent_text(percent: float | None, low: float | None = None, high: float | None = None) -> str:
+    """Such as "-1.5% (-1.9 to -1.1)"."""
+
+    def signed(value: float) -> str:
+        return f"{round(value, 1) + 0.0:+.1f}"  # adding 0.0 turns -0.0 into 0.0
+
+    if percent is None:
+        return ""
+    interval = "" if low is None or high is None else f" ({signed(low)} to {signed(high)})"
+    return f"{signed(percent)}%{interval}"
+
+
+def published_cells(region: Region) -> tuple[str, str]:
+    """The yearly rates of normal ageing and of AD."""
+    groups = PUBLISHED_PER_YEAR.get(region, {})
+    return percent_text(groups.get("normal")), percent_text(groups.get("AD"))
 
 
 class Figure(BaseModel):
@@ -48,6 +65,13 @@ class Figure(BaseModel):
     low: float | None = None
     high: float | None = None
     """The 95% interval of `percent`. Results of releases before 0.4.0 have none."""
+
+    def yearly_text(self, months: float | None) -> str:
+        """With its interval, if the `months` between the visits are given."""
+        if self.percent_per_year is None or not months or self.low is None or self.high is None:
+            return percent_text(self.percent_per_year)
+        low, high = (100 * ((1 + end / 100) ** (12 / months) - 1) for end in (self.low, self.high))
+        return percent_text(self.percent_per_year, low, high)
 
 
 class MeasuredChange(BaseModel):
@@ -67,19 +91,13 @@ class MeasuredChange(BaseModel):
         yearly = [figure.percent_per_year if figure else None for figure in figures]
         return dict(zip(COLUMNS, [*totals, *yearly], strict=True))
 
-    def table(self) -> list[tuple[str, ...]]:
-        """Rows under `TABLE_HEADINGS`."""
-
-        def shown(value: object) -> str:
-            # Adding 0.0 turns -0.0 into 0.0.
-            return f"{round(value, 1) + 0.0:+.1f}%" if isinstance(value, float) else ""
-
+    def table(self, months: float | None = None) -> list[tuple[str, ...]]:
+        """Rows under `TABLE_HEADINGS`. The yearly change has its interval if `months` are given."""
         rows: list[tuple[str, ...]] = []
         for region, words in REGION_WORDS.items():
+            cells = "withheld", ""
             if figure := self.figures.get(region):
-                cells = shown(figure.percent), shown(figure.percent_per_year)
-            else:
-                cells = "withheld", ""
-            groups = PUBLISHED_PER_YEAR.get(region, {})
-            rows.append((words, *cells, shown(groups.get("normal")), shown(groups.get("AD"))))
+                total = percent_text(figure.percent, figure.low, figure.high)
+                cells = total, figure.yearly_text(months)
+            rows.append((words, *cells, *published_cells(region)))
         return rows

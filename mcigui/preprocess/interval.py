@@ -21,14 +21,15 @@ class Interval:
 
 
 def find_interval(
-    scans: tuple[Scan, Scan],
+    scans: tuple[Scan | None, Scan | None],
     stated_months: float | None = None,
     named_months: float | None = None,
     expected_months: float | None = None,
 ) -> Interval:
     """A stated interval goes before the dates, and the dates before names such as ses-M012.
 
-    `expected_months` is the interval that the model was trained on.
+    `expected_months` is the interval that the model was trained on. A scan that cannot be read is
+    `None`.
     """
     if stated_months is not None and not math.isfinite(stated_months):
         raise InputError(f"The interval must be a number of months, not {stated_months}.")
@@ -46,9 +47,9 @@ def find_interval(
     return Interval(months, is_dated, (*findings, *_check(months, dated, expected_months)))
 
 
-def _dated_months(baseline: Scan, followup: Scan) -> float | None:
+def _dated_months(baseline: Scan | None, followup: Scan | None) -> float | None:
     """One date for both says nothing, since anonymisers give every scan the same one."""
-    if baseline.acquired is None or followup.acquired is None:
+    if not (baseline and baseline.acquired and followup and followup.acquired):
         return None
     return (followup.acquired.date() - baseline.acquired.date()).days / DAYS_PER_MONTH or None
 

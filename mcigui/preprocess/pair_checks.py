@@ -61,11 +61,11 @@ def check_pair(
     findings, match = list(interval.findings), None
     if all(visit.status != "failed" for visit in aligned):
         match = likeness(aligned[0].volume(), aligned[1].volume())
-        findings += _check_identity(scans, aligned[0], match) + _check_protocol(scans, aligned)
+        findings += _check_identity(scans, aligned[0], match) + check_protocol(scans, aligned)
     return PairCheck(tuple(findings), interval.months, interval.is_dated, match)
 
 
-def _check_protocol(
+def check_protocol(
     scans: tuple[Scan, Scan], aligned: tuple[Preprocessed, Preprocessed]
 ) -> list[Finding]:
     """Warn where the headers, or failing those the images' contrast, show a change of protocol."""
@@ -92,7 +92,7 @@ def likeness(baseline: Volume, followup: Volume) -> float:
     Plain correlation is ruled by the outline that all brains share, so only fine detail is
     compared, away from either mask's edge.
     """
-    details = [_detail(volume) for volume in (baseline, followup)]
+    details = [fine_detail(volume) for volume in (baseline, followup)]
     first, second = (ndimage.minimum_filter(v.data > 0, 3) for v in (baseline, followup))
     fit = register(Target.sample(details[0], first & second, 2), details[1], np.eye(4))
     # Halfway, so that both are blurred alike and the order of the visits does not matter.
@@ -111,10 +111,15 @@ def _check_identity(scans: tuple[Scan, Scan], first: Preprocessed, match: float)
             f"their brains match at {match:.2f}, and one person's at {MIN_LIKENESS} or more."
         )
         return [Finding("failed", "different_people", message)]
-    if match > SAME_SCAN_LIKENESS or _same_voxels(scans, first):
+    if is_same_scan(scans, first, match):
         message = f"{baseline.name} and {followup.name} are the same scan, given twice."
         return [Finding("failed", "same_scan", message)]
     return []
+
+
+def is_same_scan(scans: tuple[Scan, Scan], first: Preprocessed, match: float) -> bool:
+    """`first` is the first scan, preprocessed, and `match` the two scans' `likeness`."""
+    return match > SAME_SCAN_LIKENESS or _same_voxels(scans, first)
 
 
 def _same_voxels(scans: tuple[Scan, Scan], first: Preprocessed) -> bool:
@@ -136,7 +141,7 @@ def _differ(first: float | str, second: float | str) -> bool:
     return not math.isclose(first, second, rel_tol=PROTOCOL_TOLERANCE)
 
 
-def _detail(volume: Volume) -> Volume:
+def fine_detail(volume: Volume) -> Volume:
     inside = volume.with_data(volume.data > 0)
 
     def mean(sigma_mm: float) -> np.ndarray:

@@ -90,6 +90,32 @@ def _anatomy(steps: Counter[str], norms: Norms | None) -> list[str]:
 def _change(steps: Counter[str]) -> list[str]:
     if not (total := steps["measured"]):
         return []
+    if not steps["templated"]:
+        return _change_before_0_4_0(steps, total)
+    correction = "The scans showed too little of the skull to correct the scanner's scale."
+    if steps["scaled"]:
+        exceptions = _except(total - steps["scaled"], total, "people, who showed too little of it")
+        correction = (
+            "Scale and gradient distortion were corrected by solid harmonics fitted to the "
+            f"skull{exceptions}."
+        )
+    rescans = "the lab's own rescans" if steps["own_errors"] else "simulated rescans"
+    sentences = [
+        "All of a person's visits were aligned to one template of their own, and treated alike.",
+        correction,
+        "Change of volume is the Jacobian of each visit's registration to that template, over "
+        "each person's labels.",
+        f"Its 95% intervals are estimated from that person's scans, and calibrated on {rescans}.",
+    ]
+    if steps["rated"]:
+        sentences.append(
+            "Yearly rates are weighted least-squares fits to the logarithm of volume over all "
+            "visits."
+        )
+    return sentences
+
+
+def _change_before_0_4_0(steps: Counter[str], total: int) -> list[str]:
     scale = "with no correction of the scanner's scale"
     if steps["scaled"]:
         exceptions = _except(total - steps["scaled"], total, "pairs, which showed too little of it")

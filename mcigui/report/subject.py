@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from mcigui.core.options import DISCLAIMER, TIMEPOINT_WORDS
-from mcigui.morphometry.measured import CAUTION, PUBLISHED_SOURCES, TABLE_HEADINGS
+from mcigui.core.options import DISCLAIMER, TIMEPOINTS, VISIT_WORDS
+from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES, TABLE_HEADINGS
 from mcigui.report.maps import CHANGE, HEAT, map_picture
 from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
 from mcigui.report.person_curves import person_curves
 from mcigui.report.png import as_png
-from mcigui.results.result import Result
+from mcigui.report.trajectory import trajectory_figure
+from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table, volume_tables
+from mcigui.results.result import RATE_HEADINGS, Result
 
 TEMPLATE = "subject.html"
 NO_LABELS = (
@@ -34,25 +36,33 @@ def volume_notes(result: Result) -> list[str]:
 
 
 def _values(result: Result) -> dict[str, Any]:
-    brain = next((part.aligned for part in result.visits.values() if part.aligned), None)
-    shown = list(result.visits.items())
+    brain = result.visits["baseline"].aligned if result.change else None
+    scored = [(name, part) for name, part in result.visits.items() if name in TIMEPOINTS]
     one_map = result.card and result.card.architecture.sees_change and result.score is not None
     heatmaps = [
-        (TIMEPOINT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
-        for visit, part in (shown[-1:] if one_map else shown)
+        (VISIT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
+        for visit, part in (scored[-1:] if one_map else scored)
         if part.mni and part.heatmap
     ]
     curves, steps = person_curves(result), result.stored().steps()
+    has_trajectory = result.is_series and any(map(result.trajectory, SHOWN))
     return {
         "title": result.subject,
         "result": result,
         "volume_notes": volume_notes(result),
         "curves": as_png(curves) if curves else None,
         "headings": TABLE_HEADINGS,
-        "caution": f"{CAUTION} {PUBLISHED_SOURCES}",
+        "caution": f"{result.interval_note} {NOT_CUT_OFFS} {PUBLISHED_SOURCES}",
+        "volumes": volume_tables(result),
+        "changes": changes_table(result),
+        "rate_headings": RATE_HEADINGS,
+        "trajectory": as_png(trajectory_figure(result)) if has_trajectory else None,
+        "artefacts": artefacts_table(result),
         "change_map": brain and result.change_map and map_picture(brain, result.change_map, CHANGE),
         "heatmaps": heatmaps,
-        "checks": [(TIMEPOINT_WORDS[visit], part) for visit, part in shown],
+        "checks": [
+            (VISIT_WORDS[visit], part) for visit, part in result.visits.items() if part.picture_png
+        ],
         "methods": methods(result.card, result.heatmap, result.software, steps, result.norms),
         "disclaimer": DISCLAIMER,
     }

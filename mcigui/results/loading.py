@@ -8,7 +8,6 @@ import numpy as np
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
-from mcigui.core.options import Timepoint
 from mcigui.core.output_names import CHANGE_MAP, LABELS_FILES, RESULT_FILE, VOLUMES
 from mcigui.image.volume import Grid, Volume
 from mcigui.io.scans.read import read_scan
@@ -51,7 +50,7 @@ def load_result(folder: PathLike) -> Result:
         saved.subject,
         saved.model,
         saved.findings,
-        {timepoint: _visit(folder, timepoint, visit) for timepoint, visit in saved.visits.items()},
+        {name: _visit(folder, name, visit) for name, visit in saved.visits.items()},
         score=saved.score,
         single_scan_score=saved.single_scan_score,
         spread=saved.score_spread,
@@ -71,34 +70,37 @@ def load_result(folder: PathLike) -> Result:
         software=saved.software,
         norms=saved.norms,
         covariates=saved.covariates,
+        course=saved.course,
+        errors=saved.errors,
     )
-    for timepoint, visit in result.visits.items():
-        if visit.labels and saved.visits[timepoint].labels_digest not in ("", visit.labels_digest):
-            result = _with_edited_labels(result, timepoint)
+    for name, visit in result.visits.items():
+        if visit.labels and saved.visits[name].labels_digest not in ("", visit.labels_digest):
+            result = _with_edited_labels(result, name)
     return result
 
 
-def _with_edited_labels(result: Result, timepoint: Timepoint) -> Result:
+def _with_edited_labels(result: Result, name: str) -> Result:
     """The stored volumes are of other labels, so they are withheld."""
-    visit = result.visits[timepoint]
+    visit = result.visits[name]
     regions = [*visit.volumes.ml, *visit.volumes.withheld] if visit.volumes else []
     reason = "the labels were edited after it was counted"
     volumes = Volumes(withheld=dict.fromkeys(regions, reason), source="corrected")
     change = ", and the change is that in the earlier labels" if result.change else ""
     message = (
-        f"{LABELS_FILES[timepoint]} was edited after this result was computed, so its volumes are "
+        f"{LABELS_FILES[name]} was edited after this result was computed, so its volumes are "
         f"withheld{change}. Measure the scans again to compute them from the edit."
     )
     return replace(
         result,
         findings=(*result.findings, Finding("warning", "labels_edited", message)),
-        visits=result.visits | {timepoint: replace(visit, volumes=volumes, centiles=None)},
+        visits=result.visits | {name: replace(visit, volumes=volumes, centiles=None)},
     )
 
 
-def _visit(folder: Path, name: Timepoint, saved: StoredVisit) -> VisitResult:
+def _visit(folder: Path, name: str, saved: StoredVisit) -> VisitResult:
     try:
-        picture = (folder / f"{name}_qc.png").read_bytes()
+        is_unread = saved.left_out and not saved.fingerprint
+        picture = b"" if is_unread else (folder / f"{name}_qc.png").read_bytes()
     except OSError as error:
         raise InputError(f"{error.filename}: it cannot be read ({error.strerror}).") from error
     grid = saved.scan_grid
@@ -118,6 +120,9 @@ def _visit(folder: Path, name: Timepoint, saved: StoredVisit) -> VisitResult:
         centiles=saved.centiles,
         header_age=saved.header_age,
         header_sex=saved.header_sex,
+        months=saved.months,
+        position=saved.position,
+        left_out=saved.left_out,
     )
 
 

@@ -9,11 +9,11 @@ from mcigui.core.findings import Checked, Finding
 from mcigui.core.options import (
     DEFAULT_BACKEND,
     DEFAULT_HEATMAP,
-    TIMEPOINT_WORDS,
+    TIMEPOINTS,
+    VISIT_WORDS,
     Backend,
     Heatmap,
     Sex,
-    Timepoint,
 )
 from mcigui.core.outputs import digest_of
 from mcigui.core.subjects import Covariates
@@ -21,18 +21,38 @@ from mcigui.image.volume import Grid, Volume
 from mcigui.io.tables import as_frame
 from mcigui.models.card import Card, ScoreKind, software_versions
 from mcigui.models.networks.heatmaps import RegionShare
+from mcigui.morphometry.course import Course
 from mcigui.morphometry.labels.table import MAIN_REGIONS
 from mcigui.morphometry.labels.volumes import Volumes
-from mcigui.morphometry.measured import MeasuredChange
+from mcigui.morphometry.measured import (
+    CAUTION,
+    FROM_OWN_RESCANS,
+    NO_INTERVALS,
+    REGION_WORDS,
+    MeasuredChange,
+    percent_text,
+    published_cells,
+)
 from mcigui.morphometry.norms import Centiles, Norms, centile_text
-from mcigui.results import volume_rows
+from mcigui.morphometry.rescan_errors import RescanErrors
+from mcigui.results import rate_rows, volume_rows
 from mcigui.results.label_files import labels_digest
-from mcigui.results.result_file import BatchStamp, ResultFile, StoredChange, StoredGrid, StoredVisit
+from mcigui.results.result_file import (
+    PAIR_FORMAT,
+    SERIES_FORMAT,
+    BatchStamp,
+    ResultFile,
+    StoredChange,
+    StoredGrid,
+    StoredVisit,
+)
+from mcigui.results.trajectory import Trajectory, trajectory_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 SIMULATED = "Simulated example: the template with made-up atrophy, not a person."
+RATE_HEADINGS = ("", "a year", "visits", "published a year: normal", "AD")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +63,20 @@ class VisitResult:
     ----------
     name : str
         The scan's.
+    months : float or None
+        Since the first visit.
+    position : int or None
+        Among the scans as they were given, from 0.
+    left_out : str or None
+        Why one of three or more visits has no part in the change. It keeps its labels and volumes
+        if it passed its checks, and has no picture if it could not be read.
     picture_png : bytes
         The mask and the template's outline on the scan, for quality control.
     measures : dict
-        What the checks measured.
+        What the checks measured, with the scan's noise, motion, ghosting and wrap-around.
     mni, heatmap, aligned : Volume or None
         On the template's grid: the brain, what raised the score, and the brain as it was compared
-        with the other visit's.
+        with the other visits'.
     regions : tuple of RegionShare
         Those with the largest shares of the heatmap.
     scan_grid, to_scan
@@ -85,6 +112,9 @@ class VisitResult:
     centiles: Centiles | None = field(default=None, repr=False)
     header_age: float | None = field(default=None, repr=False)
     header_sex: Sex | None = field(default=None, repr=False)
+    months: float | None = None
+    position: int | None = None
+    left_out: str | None = None
 
     @cached_property
     def labels_digest(self) -> str:
@@ -104,6 +134,9 @@ class VisitResult:
         return StoredVisit(
             scan=self.name,
             fingerprint=self.fingerprint,
+            months=self.months,
+            position=self.position,
+            left_out=self.left_out,
             regions=self.regions,
             scan_grid=StoredGrid(shape=grid.shape, affine=grid.affine.tolist()) if grid else None,
             mni_to_scan=self.to_scan,
@@ -127,17 +160,25 @@ class Result(Checked):
     reasons : list of str
         What explains the status. `findings` has every check's outcome, with a code.
     change : MeasuredChange or None
-        Each region's change of volume. `change_map` has each voxel's.
+        Each main region's change from the baseline to the follow-up, with its 95% interval.
+        `change_map` has each voxel's.
     interval_months : float or None
+        Between those two.
+    course : Course or None
+        Every region's change between any two visits, and its yearly rate over all of them. It
+        counts the visits from 0, in the order of `visits`.
+    errors : RescanErrors or None
+        The lab's own rescans, if they set the intervals.
     age : float or None
-        In years, at baseline.
+        In years, at the first visit.
     sex : {"F", "M"} or None
     covariates : mapping
         In a batch, the subject's other covariates, without any that may be personal.
     norms : Norms or None
         Those that the centiles are from.
     visits : dict of VisitResult
-        Under "baseline" and "followup".
+        In time order. "baseline" and "followup" are the pair that is scored. Any other is
+        "visit_N", with N counted from 1 in time.
     card : Card or None
         The model's, or `None` if the scans were only measured.
     score : float or None
@@ -145,7 +186,7 @@ class Result(Checked):
     spread : float or None
         The standard deviation of the score between the networks of an ensemble.
     single_scan_score : float or None
-        By the single-scan starter, for the latest scan. It is on a scale of its own.
+        By the single-scan starter, for the follow-up or the only scan. It is on a scale of its own.
     in_training : bool
         Whether the model learnt from this person, going by the subject's name or a scan.
     """
@@ -153,7 +194,7 @@ class Result(Checked):
     subject: str
     card: Card | None = None
     findings: tuple[Finding, ...] = ()
-    visits: dict[Timepoint, VisitResult] = field(default_factory=dict, repr=False)
+    visits: dict[str, VisitResult] = field(default_factory=dict, repr=False)
     sources: tuple[Path, ...] = field(default=(), repr=False)
     """The input files, so that saving can avoid them. They are never written out."""
     score: float | None = None
@@ -176,6 +217,13 @@ class Result(Checked):
     software: dict[str, str] = field(default_factory=software_versions, repr=False)
     norms: Norms | None = field(default=None, repr=False)
     covariates: Covariates = field(default_factory=dict, repr=False)
+    course: Course | None = field(default=None, repr=False)
+    errors: RescanErrors | None = field(default=None, repr=False)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether there are other visits than the baseline and the follow-up."""
+        return any(name not in TIMEPOINTS for name in self.visits)
 
     @property
     def key(self) -> str:
@@ -224,35 +272,53 @@ class Result(Checked):
         """The single-scan score with its meaning, unless it is the result's score itself."""
         if self.single_scan_score in (None, self.score):
             return ""
-        scan = "follow-up" if len(self.visits) > 1 else "scan"
+        scan = "follow-up" if "followup" in self.visits else "scan"
         return (
             f"Single-scan score: {self.single_scan_score:.2f} (atrophy_pattern). How AD-like the "
             f"{scan} looks alone, on a scale of its own; not validated on patients."
         )
 
-    def age_at(self, timepoint: Timepoint) -> float | None:
-        """The age at a visit.
+    def months_at(self, visit: str) -> float | None:
+        """A visit's time.
 
         Parameters
         ----------
-        timepoint : {"baseline", "followup"}
+        visit : str
+            One of `visits`.
 
         Returns
         -------
         float or None
-            In years, to 0.1. The follow-up's is unknown if the interval is.
+            In months since the first visit.
         """
-        if timepoint == "baseline" or self.age is None:
-            return self.age
-        months = self.interval_months
-        return None if months is None else round(self.age + months / 12, 1)
+        if self.is_series:
+            return self.visits[visit].months
+        return 0.0 if visit == "baseline" else self.interval_months
+
+    def age_at(self, timepoint: str) -> float | None:
+        """The age at a visit.
+
+        Parameters
+        ----------
+        timepoint : str
+            One of `visits`.
+
+        Returns
+        -------
+        float or None
+            In years, to 0.1. A later visit's is unknown if its time is.
+        """
+        months = self.months_at(timepoint)
+        if self.age is None or months is None:
+            return None
+        return round(self.age + months / 12, 1) if months else self.age
 
     @property
     def volume_headings(self) -> tuple[str, ...]:
         """For `volume_table`."""
         if len(self.visits) == 1:
             return "", "ml", "centile"
-        names = (TIMEPOINT_WORDS[timepoint].lower() for timepoint in self.visits)
+        names = (VISIT_WORDS[name].lower() for name in self.visits)
         return "", *(heading for name in names for heading in (f"{name} ml", "centile"))
 
     def volume_table(self) -> list[tuple[str, ...]]:
@@ -269,8 +335,10 @@ class Result(Checked):
     def volume_notes(self) -> list[str]:
         """Why a main volume or the centiles are missing, and what the centiles are based on."""
         notes = []
-        for timepoint, visit in self.visits.items():
-            scan = f"The {TIMEPOINT_WORDS[timepoint].lower() if len(self.visits) > 1 else 'scan'}"
+        for name, visit in self.visits.items():
+            scan = VISIT_WORDS[name]
+            if name in TIMEPOINTS:
+                scan = f"The {scan.lower() if len(self.visits) > 1 else 'scan'}"
             withheld = visit.volumes.withheld if visit.volumes else {}
             for reason in dict.fromkeys(withheld[r] for r in MAIN_REGIONS if r in withheld):
                 names = [words for r, words in MAIN_REGIONS.items() if withheld.get(r) == reason]
@@ -281,6 +349,8 @@ class Result(Checked):
         if self.norms and any(v.centiles and v.centiles.values for v in self.visits.values()):
             person = f"a {'woman' if self.sex == 'F' else 'man'} aged {self.age:g}"
             when = " at baseline" if len(self.visits) > 1 else ""
+            if self.months_at("baseline"):
+                when = " at the first visit"
             notes.append(
                 f"Centiles are for {person}{when}, with this head size. {self.norms.description}"
             )
@@ -290,6 +360,47 @@ class Result(Checked):
         """With the rows and columns of volumes.csv."""
         return as_frame(volume_rows.HEADINGS, self.stored().volume_rows())
 
+    @property
+    def interval_note(self) -> str:
+        """One sentence on what the intervals rest on."""
+        figures = self.change.figures.values() if self.change else ()
+        if any(figure.low is None for figure in figures):
+            return NO_INTERVALS
+        return FROM_OWN_RESCANS if self.errors else CAUTION
+
+    def rate_table(self) -> list[tuple[str, ...]]:
+        """Each main region's fitted rate as text, under `RATE_HEADINGS`. Empty if none has one."""
+        if not (self.course and any(map(self.course.rate, REGION_WORDS))):
+            return []
+        rows: list[tuple[str, ...]] = []
+        for region, words in REGION_WORDS.items():
+            rate, cells = rate_rows.rate_of(self.course, region), ("withheld", "")
+            if rate.estimate:
+                text = percent_text(*volume_rows.figures_of(rate.estimate))
+                cells = text, f"{rate.visits} in {rate.span_months:.0f} months"
+            rows.append((words, *cells, *published_cells(region)))
+        return rows
+
+    def trajectory(self, region: str) -> Trajectory | None:
+        """How a region went over the visits.
+
+        Parameters
+        ----------
+        region : str
+            As in volumes.csv, such as "hippocampus".
+
+        Returns
+        -------
+        Trajectory or None
+            Its `points` are the changes from the baseline, and it has the fitted `rate` and `line`.
+            `None` unless the region was measured at two visits.
+        """
+        return trajectory_of(self.course, list(self.visits), region) if self.course else None
+
+    def rates_frame(self) -> "DataFrame":
+        """With the rows and columns of rates.csv."""
+        return as_frame(rate_rows.HEADINGS, self.stored().rate_rows())
+
     def summary(self) -> dict[str, Any]:
         """The content of result.json."""
         return self.stored().model_dump(mode="json")
@@ -297,6 +408,7 @@ class Result(Checked):
     def stored(self, batch: BatchStamp | None = None) -> ResultFile:
         change = self.change or MeasuredChange()
         return ResultFile(
+            format_version=SERIES_FORMAT if self.is_series else PAIR_FORMAT,
             subject=self.subject,
             status=self.status,
             reasons=self.reasons,
@@ -311,14 +423,18 @@ class Result(Checked):
             sex=self.sex,
             covariates=dict(self.covariates),
             **change.columns(),  # type: ignore[arg-type]
-            change=StoredChange(**dict(change)) if self.change else None,
+            change=StoredChange(**dict(change), caution=self.interval_note)
+            if self.change
+            else None,
+            course=self.course,
+            errors=self.errors,
             in_training=self.in_training,
             simulated=self.simulated,
             findings=self.findings,
             heatmap_method=self.heatmap,
             heatmap_layer=self.layer,
             likeness=self.likeness,
-            visits={timepoint: visit.stored() for timepoint, visit in self.visits.items()},
+            visits={name: visit.stored() for name, visit in self.visits.items()},
             backend=self.backend,
             model=self.card.model_copy(update={"people": []}) if self.card else None,
             model_key=self.model_key,

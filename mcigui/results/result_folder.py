@@ -6,15 +6,17 @@ from os.path import realpath
 from pathlib import Path
 
 from mcigui.core.errors import InputError, WouldOverwrite
-from mcigui.core.options import Timepoint
+from mcigui.core.options import TIMEPOINTS
 from mcigui.core.output_names import (
     ALL_RESULT_FILES,
     ANATOMY_FILES,
     LABELS_FILES,
     NATIVE_MAPS,
+    RATES_TABLE,
     REPORT_PDF,
     RESULT_FILE,
     USUAL_FILES,
+    pictures_of,
 )
 from mcigui.core.outputs import KEPT, OutputFolder
 from mcigui.results.label_files import Correction, digest_of_file
@@ -37,6 +39,11 @@ class ResultFolder:
         unlisted = [*USUAL_FILES, *NATIVE_MAPS] if self.saved or is_a_result else []
         if self.saved and self.saved.has_volumes:
             unlisted += ANATOMY_FILES
+        if self.saved:
+            numbered = [name for name in self.saved.visits if name not in TIMEPOINTS]
+            unlisted += pictures_of(numbered)
+            unlisted += [LABELS_FILES[name] for name in numbered if self.saved.visits[name].volumes]
+            unlisted += [RATES_TABLE] if self.saved.course else []
         if self.saved and self.saved.simulated:
             unlisted += [visit.scan for visit in self.saved.visits.values()]
         if unlisted and (pdf := path / REPORT_PDF).is_file():
@@ -57,14 +64,17 @@ class ResultFolder:
         saved = self.saved
         return saved is not None and saved.encode() == result.stored(saved.batch).encode()
 
-    def corrections(self) -> dict[Timepoint, Correction]:
-        """The label files here that a user has edited or given."""
-        found = {}
-        for timepoint, name in LABELS_FILES.items():
-            path, owner = self.files.path / name, self.files.owner_of(name)
-            visit = self.saved.visits.get(timepoint) if self.saved else None
-            if not path.is_file():
+    def corrections(self) -> dict[str, Correction]:
+        """The label files here that a user has edited or given, by the visit in each one's name.
+
+        Those of the result's own visits come first.
+        """
+        found, visits = {}, self.saved.visits if self.saved else {}
+        for timepoint in dict.fromkeys([*visits, *LABELS_FILES]):
+            name, visit = LABELS_FILES[timepoint], visits.get(timepoint)
+            if not (path := self.files.path / name).is_file():
                 continue
+            owner = self.files.owner_of(name)
             counted = visit.labels_digest if visit else ""
             if owner.startswith(CORRECTION):
                 digest, scan = digest_of_file(path), owner.removeprefix(CORRECTION)
@@ -128,15 +138,17 @@ class ResultFolder:
         else:
             self.files.remove(self.files.own_files())
 
-    def _protect(self, corrections: Mapping[Timepoint, Correction]) -> None:
+    def _protect(self, corrections: Mapping[str, Correction]) -> None:
         for edit in corrections.values():
             self.files.hand_over(edit.path.name, CORRECTION + edit.fingerprint)
 
-    def _staying(self, new: ResultFile, corrections: Mapping[Timepoint, Correction]) -> set[str]:
+    def _staying(self, new: ResultFile, corrections: Mapping[str, Correction]) -> set[str]:
         """The label files here that the new result's must not replace."""
         staying = set()
         for timepoint, visit in new.visits.items():
             name, edit = LABELS_FILES[timepoint], corrections.get(timepoint)
+            if visit.left_out and not visit.volumes:
+                continue
             if edit and edit.fingerprint == visit.fingerprint:
                 is_superseded = (
                     not edit.is_new and visit.is_corrected and visit.labels_digest != edit.digest
@@ -174,8 +186,10 @@ class ResultFolder:
         return is_same_model and bool(self._fingerprints() & _fingerprints(result))
 
     def _fingerprints(self) -> set[str]:
-        return {visit.fingerprint for visit in self.saved.visits.values()} if self.saved else set()
+        return _fingerprints(self.saved) if self.saved else set()
 
 
-def _fingerprints(result: Result) -> set[str]:
-    return {visit.fingerprint for visit in result.visits.values()}
+def _fingerprints(result: Result | ResultFile) -> set[str]:
+    """Without those that the checks left out, which may be someone else's."""
+    visits = result.visits.values()
+    return {visit.fingerprint for visit in visits if visit.volumes or not visit.left_out}

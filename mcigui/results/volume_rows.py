@@ -1,10 +1,11 @@
 """The rows of volumes.csv, and the main volumes as columns of result.json and results.csv."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from mcigui.morphometry.course import Estimate
 from mcigui.morphometry.labels.table import INTRACRANIAL, MAIN_REGIONS, REGION_LABELS
 from mcigui.morphometry.labels.volumes import Volumes
-from mcigui.morphometry.measured import MeasuredChange
+from mcigui.morphometry.measured import Figure
 from mcigui.morphometry.norms import Centiles
 
 HEADINGS = (
@@ -24,21 +25,28 @@ def visit_rows(
     months: float | None,
     volumes: Volumes,
     centiles: Centiles | None = None,
-    change: MeasuredChange | None = None,
+    changes: Mapping[str, Estimate | Figure | str] = {},
 ) -> Iterator[list[object]]:
-    """A row under `HEADINGS` for each region. `change` is that from the baseline to this visit.
+    """A row under `HEADINGS` for each region.
 
-    Only a measured change is given. The difference of two labellings is far noisier.
+    `changes` are from the baseline to this visit, or the reason why one is withheld. Only a
+    measured change is given: the difference of two labellings is far noisier.
     """
-    percent: dict[str, float] = {}
-    if change:
-        percent = {region: figure.percent for region, figure in change.figures.items()}
     for region in REGIONS:
-        ml = volumes.ml.get(region)
+        ml, change = volumes.ml.get(region), changes.get(region)
         centile = centiles.values.get(region) if centiles else None
-        note = volumes.withheld.get(region, "it was not measured") if ml is None else ""
-        figures = ml, centile, percent.get(region), None, None
-        yield [subject, visit, months, region, *figures, volumes.source, note]
+        notes = [volumes.withheld.get(region, "it was not measured")] if ml is None else []
+        if isinstance(change, str):
+            if change not in notes:
+                notes.append(f"the change is withheld: {change}")
+            change = None
+        figures = ml, centile, *figures_of(change)
+        yield [subject, visit, months, region, *figures, volumes.source, "; ".join(notes)]
+
+
+def figures_of(change: Estimate | Figure | None) -> tuple[float | None, float | None, float | None]:
+    """The percent and the two ends of its interval."""
+    return (change.percent, change.low, change.high) if change else (None, None, None)
 
 
 def empty_rows(subject: str, visit: str, months: float | None, why: str) -> Iterator[list[object]]:

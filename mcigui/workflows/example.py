@@ -51,7 +51,7 @@ def score_example(
     progress("Simulating the example", 0)
     earlier = None if out is None else ResultFolder(Path(out))
     edits = earlier.corrections() if earlier and earlier.saved and earlier.saved.simulated else {}
-    labels = {timepoint: edit.path for timepoint, edit in edits.items()}
+    labels = {name: edit.path for name, edit in edits.items()}
     with TemporaryDirectory() as scratch:
         baseline, followup = write_example(Path(scratch))
         scans = {path.name: path.read_bytes() for path in (baseline, followup)}

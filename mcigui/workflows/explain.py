@@ -127,7 +127,7 @@ def _input_for(card: Card, result: Result, brains: View) -> tuple[View, list[Fin
     architecture, months = card.architecture, result.interval_months
     if architecture.sees_change:
         assert months is not None
-        compared = [part.aligned for part in result.visits.values() if part.aligned]
+        compared = [volume for name in TIMEPOINTS if (volume := result.visits[name].aligned)]
         view = dict(zip(TIMEPOINTS, as_one_year(compared, months), strict=True))
         return view, [TOO_SHORT] if months < MIN_MONTHS else []
     if len(architecture.inputs) == len(brains):

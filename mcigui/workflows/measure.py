@@ -2,28 +2,34 @@
 
 import logging
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Sequence
 
 from mcigui.core.files import PathLike
-from mcigui.core.options import DEFAULT_BACKEND, TIMEPOINT_WORDS, TIMEPOINTS, Backend, Timepoint
+from mcigui.core.options import DEFAULT_BACKEND, TIMEPOINTS, Backend
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.baseline_covariates import BidsDemographics
 from mcigui.datasets.demographics import Demographics, from_options
-from mcigui.image.fingerprint import fingerprint
 from mcigui.io.scans.file_names import stem
 from mcigui.io.scans.read import ScanSource, name_of, path_of
-from mcigui.morphometry import measure as morphometry
 from mcigui.morphometry.labels.labelled import Labelled
 from mcigui.morphometry.norms import read_norms
-from mcigui.preprocess.pipeline import require_backend, working_volume
-from mcigui.preprocess.prepare import PreparedScans, prepare_scans
-from mcigui.report.alignment import alignment_picture
-from mcigui.results.result import Result, VisitResult
-from mcigui.runtime.parallel import each
+from mcigui.morphometry.rescan_errors import read_errors
+from mcigui.preprocess.pipeline import require_backend
+from mcigui.preprocess.prepare import PreparedScans
+from mcigui.preprocess.series import prepare_series, two_at_a_time
+from mcigui.results.result import Result
 from mcigui.workflows.centiles import with_centiles
-from mcigui.workflows.corrections import LabelFiles, label_files, label_visits
+from mcigui.workflows.corrections import OF_ANOTHER_SCAN, LabelFiles, label_files, label_visits
+from mcigui.workflows.given_visits import FollowupMonths, Followups, GivenVisits, given_visits
+from mcigui.workflows.intervals import with_errors
 from mcigui.workflows.saving import saving_to
+from mcigui.workflows.visit_results import (
+    measure_series,
+    name_visits,
+    visit_findings,
+    visit_result,
+    with_change,
+)
 
 SUBJECT_IN_NAME = re.compile(r"sub-[A-Za-z0-9]+|\d{3}_S_\d{4}")  # BIDS and ADNI
 
@@ -32,15 +38,16 @@ logger = logging.getLogger(__name__)
 
 def measure(
     baseline: ScanSource,
-    followup: ScanSource | None = None,
+    followup: Followups = None,
     out: PathLike | None = None,
     *,
-    months: float | None = None,
+    months: FollowupMonths = None,
     age: float | str | None = None,
     sex: str | None = None,
     norms: PathLike | None = None,
+    errors: PathLike | None = None,
     baseline_labels: PathLike | None = None,
-    followup_labels: PathLike | None = None,
+    followup_labels: PathLike | Sequence[PathLike | None] | None = None,
     subject: str | None = None,
     backend: Backend = DEFAULT_BACKEND,
     pdf: bool = False,
@@ -52,12 +59,15 @@ def measure(
 
     Parameters
     ----------
-    baseline, followup : path, nibabel image or Scan
-        With one scan there is no change to measure, and it gets only its labels and volumes.
+    baseline : path, nibabel image or Scan
+        Alone it has no change to measure, and gets only its labels and volumes.
+    followup : path, nibabel image or Scan, or a sequence of up to 49, optional
+        Several are sorted by time, and the one nearest a year after the baseline is "followup".
     out : path, optional
         A folder to save the result in.
-    months : float, optional
-        The interval. By default it comes from the scans' dates, or else from their names.
+    months : float or sequence of float, optional
+        Each follow-up's time since the baseline. By default it comes from the scans' dates, or else
+        from their names.
     age : float, optional
         In years at baseline, for the centiles. By default it comes from the tables of the scan's
         BIDS data set, or else from its DICOM header.
@@ -65,9 +75,12 @@ def measure(
         Likewise. "female" and "male" will do, in any letter case.
     norms : path, optional
         A file of norms. By default they are the shipped ones.
+    errors : path, optional
+        A file of your own scan-rescan errors, to set the intervals.
     baseline_labels, followup_labels : path, optional
         Corrected labels, to compute the volumes and the change from. Those that you have corrected
-        in `out` are used without being named.
+        in `out` are used without being named. For several follow-ups, give a list with `None` for
+        each that has none.
     subject : str, optional
         The name for the result. By default it comes from the baseline's name.
     backend : {"simpleitk", "fsl"}
@@ -82,7 +95,8 @@ def measure(
     Returns
     -------
     Result
-        Without a card or a score. A scan that is refused gives the status "failed".
+        Without a card or a score. A scan that is refused gives the status "failed", but of
+        three or more it is left out with a warning.
 
     Raises
     ------
@@ -96,20 +110,16 @@ def measure(
     -3.18
     """
     require_backend(backend)
-    sources = by_timepoint(baseline, followup)
+    given = given_visits(baseline, followup, months)
     stated, reference = stated_about(baseline, age, sex), read_norms(norms)
+    rescans = read_errors(errors)
     with saving_to(out, pdf=pdf, native=native, overwrite=overwrite) as save:
-        labels = label_files(baseline_labels, followup_labels, followup is not None, out)
-        result, _ = measure_scans(sources, subject, backend, months, labels, progress=progress)
-        result = with_centiles(result, stated, reference)
+        labels = label_files(baseline_labels, followup_labels, len(given.scans) - 1, out)
+        result, _ = measure_scans(given, labels, subject, backend, progress=progress)
+        result = with_centiles(with_errors(result, rescans), stated, reference)
         progress("Done", 1)
         save(result)
     return result
-
-
-def by_timepoint(baseline: ScanSource, followup: ScanSource | None) -> dict[Timepoint, ScanSource]:
-    scans = zip(TIMEPOINTS, (baseline, followup), strict=True)
-    return {timepoint: scan for timepoint, scan in scans if scan is not None}
 
 
 def stated_about(baseline: ScanSource, age: float | str | None, sex: str | None) -> Demographics:
@@ -117,82 +127,63 @@ def stated_about(baseline: ScanSource, age: float | str | None, sex: str | None)
 
 
 def measure_scans(
-    sources: Mapping[Timepoint, ScanSource],
+    given: GivenVisits,
+    labels: LabelFiles,
     subject: str | None,
     backend: Backend,
-    months: float | None,
-    labels: LabelFiles,
     expected_months: float | None = None,
     progress: Progress = silent,
 ) -> tuple[Result, PreparedScans]:
-    prepared = prepare_scans(sources, backend, months, expected_months, span(progress, 0, 0.45))
-    pair = prepared.pair
-    labelled: dict[Timepoint, Labelled] = {}
-    if prepared.status != "failed":
+    """All of `measure` but the centiles, a lab's errors and the saving.
+
+    Also returns the pair that a network would score. `expected_months` is the interval that the
+    pair is checked against.
+    """
+    preparing = span(progress, 0, 0.45)
+    series = prepare_series(given.scans, backend, given.months, expected_months, preparing)
+    labelled: dict[int, Labelled] = {}
+    measurement, pair = None, series.pair
+    if series.status != "failed":
         progress("Labelling the anatomy", 0.45)
-        labelled = label_visits(prepared, labels)
-    remarks = (
-        finding.about(f"{TIMEPOINT_WORDS[timepoint]} {prepared.scans[timepoint].name}")
-        for timepoint, done in labelled.items()
-        for finding in done.findings
+        labelled = label_visits(series, labels)
+    if len(labelled) > 1:
+        progress("Measuring the change", 0.6)
+        measurement = measure_series(series, labelled)
+    names = name_visits(series, given, measurement)
+    visits = dict(zip(names, series.visits, strict=True))
+    parts = list(
+        two_at_a_time(lambda n: visit_result(series.visits[n], labelled.get(n)), range(len(names)))
     )
-    visits = each(lambda name: _visit(prepared, name, labelled.get(name)), prepared.scans)
+
+    findings = list(series.findings)
+    for n, name in enumerate(names if labelled else ()):
+        remarks = list(labelled[n].findings) if n in labelled else []
+        if labels.is_set_aside(name, [part.fingerprint for part in parts]):
+            remarks.append(OF_ANOTHER_SCAN)
+        findings += visit_findings(name, visits[name], remarks)
+    if measurement:
+        pair = series.check_of(names.index("baseline"), names.index("followup"), expected_months)
+        findings += pair.findings
+    sources = [visit.source for visit in series.visits] or given.scans
     result = Result(
-        subject or _subject_in(sources["baseline"]),
-        findings=(*prepared.findings, *remarks),
-        visits=dict(zip(prepared.scans, visits, strict=True)),
-        sources=tuple(filter(None, map(path_of, sources.values()))),
+        subject or _subject_in(visits["baseline"].source if labelled else sources[0]),
+        findings=tuple(findings),
+        visits=dict(zip(names, parts, strict=True)),
+        sources=tuple(filter(None, map(path_of, sources))),
         interval_months=pair.interval_months if pair else None,
         likeness=pair.likeness if pair else None,
         backend=backend,
     )
-    if pair and result.status != "failed":
-        progress("Measuring the change", 0.6)
-        result = _with_change(result, prepared, list(labelled.values()))
+    if measurement:
+        result = with_change(result, series, measurement)
     codes = ", ".join(finding.code for finding in result.findings) or "no findings"
     logger.info("Measured %d scan(s): %s (%s).", len(sources), result.status, codes)
-    return result, prepared
+    scored = {name: visits[name].read() for name in TIMEPOINTS if name in visits}
+    scans = {name: scan for name, (scan, _) in scored.items()}
+    preprocessed = {name: done for name, (_, done) in scored.items()}
+    return result, PreparedScans(series.findings, scans, preprocessed, pair)
 
 
 def _subject_in(scan: ScanSource) -> str:
     name = stem(name_of(scan))
     return found[0] if (found := SUBJECT_IN_NAME.search(name)) else name
-
-
-def _visit(prepared: PreparedScans, timepoint: Timepoint, labelled: Labelled | None) -> VisitResult:
-    scan, done = prepared.scans[timepoint], prepared.preprocessed[timepoint]
-    head = working_volume(scan.volume)
-    return VisitResult(
-        scan.name,
-        alignment_picture(head, done, scan.volume, labelled.labels if labelled else None),
-        done.measures | (labelled.measures if labelled else {}),
-        mni=None if prepared.status == "failed" else done.mni,
-        scan_grid=scan.volume.grid,
-        to_scan=done.transform.tolist(),
-        head=head,
-        mask=done.mask,
-        fingerprint=fingerprint(scan.volume),
-        labels=labelled.labels if labelled else None,
-        volumes=labelled.volumes if labelled else None,
-        header_age=scan.age_years,
-        header_sex=scan.sex,
-    )
-
-
-def _with_change(result: Result, prepared: PreparedScans, labelled: list[Labelled]) -> Result:
-    measurement = morphometry.measure(
-        [scan.volume for scan in prepared.scans.values()],
-        list(prepared.preprocessed.values()),
-        [0, result.interval_months],
-        labelled,
-    )
-    measured = measurement.pair()
-    compared = zip(result.visits, measured.volumes, measurement.transforms.values(), strict=False)
-    visits = result.visits | {
-        timepoint: replace(result.visits[timepoint], aligned=volume, to_scan=transform.tolist())
-        for timepoint, volume, transform in compared
-    }
-    findings = (*result.findings, *measured.findings)
-    return replace(
-        result, findings=findings, visits=visits, change=measured.change, change_map=measured.map
-    )

@@ -8,10 +8,12 @@ import numpy as np
 
 from mcigui.core.errors import WouldOverwrite
 from mcigui.core.files import PathLike
+from mcigui.core.options import TIMEPOINTS
 from mcigui.core.output_names import (
     ALL_RESULT_FILES,
     CHANGE_MAP,
     LABELS_FILES,
+    RATES_TABLE,
     REPORT,
     REPORT_PDF,
     RESULT_FILE,
@@ -22,7 +24,7 @@ from mcigui.core.outputs import claimed, save_file
 from mcigui.image.volume import Volume
 from mcigui.io.scans.nifti import encode_volume
 from mcigui.io.tables import encode_table
-from mcigui.results import volume_rows
+from mcigui.results import rate_rows, volume_rows
 from mcigui.results.colour_tables import colour_tables
 from mcigui.results.result import Result
 from mcigui.results.result_file import BatchStamp
@@ -87,13 +89,15 @@ def write_result(folder: ResultFolder, result: Result, extra: Mapping[str, bytes
 
 
 def text_files(result: Result, batch: BatchStamp | None = None) -> dict[str, bytes]:
-    """The content of the files that show age, sex or centiles."""
+    """The content of the files that show age, sex, centiles or intervals."""
     from mcigui.report.subject import subject_page  # matplotlib is slow to import
 
     stored = result.stored(batch)
     files = {RESULT_FILE: stored.encode(), REPORT: subject_page(result, REPORT)}
     if stored.has_volumes:
         files[VOLUMES_TABLE] = encode_table(volume_rows.HEADINGS, stored.volume_rows())
+    if stored.course:
+        files[RATES_TABLE] = encode_table(rate_rows.HEADINGS, stored.rate_rows())
     return files
 
 
@@ -102,7 +106,8 @@ def result_files(result: Result, batch: BatchStamp | None = None) -> dict[str, b
     files = text_files(result, batch)
     volumes = {CHANGE_MAP: result.change_map} if result.change_map else {}
     for visit, part in result.visits.items():
-        files[f"{visit}_qc.png"] = part.picture_png
+        if part.picture_png or not part.left_out:
+            files[f"{visit}_qc.png"] = part.picture_png
         if part.labels:
             labels = encode_volume(part.labels, standard_space=False, is_labels=True)
             files |= {LABELS_FILES[visit]: labels, **colour_tables()}
@@ -120,7 +125,7 @@ def optional_files(result: Result, pdf: bool, native: bool) -> dict[str, bytes]:
     files = {REPORT_PDF: subject_page(result, REPORT_PDF)} if pdf else {}
     for visit, part in result.visits.items() if native else ():
         for name, volume in (("gradcam", part.heatmap), ("change", result.change_map)):
-            if volume and part.scan_grid and part.to_scan:
+            if visit in TIMEPOINTS and volume and part.scan_grid and part.to_scan:
                 moved = Volume(volume.data, np.array(part.to_scan) @ volume.affine)
                 files[f"{visit}_{name}_native.nii.gz"] = encode_volume(
                     moved.resampled(part.scan_grid), standard_space=False

@@ -1,6 +1,6 @@
 """The main job: from a person's scans to their measured change, a score and its heatmaps."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from mcigui.core.bundled import SINGLE_SCAN, STARTER
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
-from mcigui.core.options import DEFAULT_HEATMAP, TIMEPOINTS, Heatmap, Timepoint
+from mcigui.core.options import DEFAULT_HEATMAP, TIMEPOINTS, Heatmap
 from mcigui.core.progress import Progress, silent, span
 from mcigui.image import template
 from mcigui.io.scans.bids_files import study_of
@@ -20,6 +20,7 @@ from mcigui.models.networks.choices import check_options
 from mcigui.models.networks.eligibility import reason_for_no_score
 from mcigui.morphometry.measure import measure
 from mcigui.morphometry.norms import read_norms
+from mcigui.morphometry.rescan_errors import read_errors
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.results.result import Result
@@ -27,7 +28,9 @@ from mcigui.runtime.devices import Device, gpu_advice
 from mcigui.workflows.centiles import with_centiles
 from mcigui.workflows.corrections import LabelFiles, label_files
 from mcigui.workflows.explain import explain
-from mcigui.workflows.measure import by_timepoint, measure_scans, stated_about
+from mcigui.workflows.given_visits import FollowupMonths, Followups, GivenVisits, given_visits
+from mcigui.workflows.intervals import with_errors
+from mcigui.workflows.measure import measure_scans, stated_about
 from mcigui.workflows.saving import saving_to
 
 OTHER_PREPROCESSING = Finding(
@@ -35,19 +38,25 @@ OTHER_PREPROCESSING = Finding(
     "preprocessing_version",
     "The model was trained with another version of the preprocessing, so its scores may shift.",
 )
+ONE_VISIT_LEFT = Finding(
+    "warning",
+    "followup_needed",
+    "There is no score: this model compares two visits, and only one is left.",
+)
 
 
 def score(
     baseline: ScanSource,
-    followup: ScanSource | None = None,
+    followup: Followups = None,
     out: PathLike | None = None,
     *,
-    months: float | None = None,
+    months: FollowupMonths = None,
     age: float | str | None = None,
     sex: str | None = None,
     norms: PathLike | None = None,
+    errors: PathLike | None = None,
     baseline_labels: PathLike | None = None,
-    followup_labels: PathLike | None = None,
+    followup_labels: PathLike | Sequence[PathLike | None] | None = None,
     model: PathLike | None = None,
     subject: str | None = None,
     study: str | None = None,
@@ -62,13 +71,17 @@ def score(
 
     Parameters
     ----------
-    baseline, followup : path, nibabel image or Scan
+    baseline : path, nibabel image or Scan
         A path is an image file, a DICOM folder or one file of a DICOM series. The starter also
         takes a baseline alone.
+    followup : path, nibabel image or Scan, or a sequence of up to 49, optional
+        Several are sorted by time and all measured. The model scores the first good visit with the
+        one nearest its interval, and these two are the result's "baseline" and "followup".
     out : path, optional
         A folder to save the result in.
-    months : float, optional
-        The interval. By default it comes from the scans' dates, or else from their names.
+    months : float or sequence of float, optional
+        Each follow-up's time since the baseline. By default it comes from the scans' dates, or else
+        from their names.
     age : float, optional
         In years at baseline, for the centiles. By default it comes from the tables of the scan's
         BIDS data set, or else from its DICOM header.
@@ -76,9 +89,12 @@ def score(
         Likewise. "female" and "male" will do, in any letter case.
     norms : path, optional
         A file of norms. By default they are the shipped ones.
+    errors : path, optional
+        A file of your own scan-rescan errors, to set the intervals.
     baseline_labels, followup_labels : path, optional
         Corrected labels, to compute the volumes and the change from. Those that you have corrected
-        in `out` are used without being named.
+        in `out` are used without being named. For several follow-ups, give a list with `None` for
+        each that has none.
     model : path, optional
         A model's folder. By default it is the starter.
     subject : str, optional
@@ -101,7 +117,8 @@ def score(
     -------
     Result
         A scan or pair that is refused gives the status "failed" and its reasons. One that is no
-        reliable input for the model has a warning with the reason, and no `score`.
+        reliable input for the model has a warning with the reason, and no `score`. Of three or more
+        visits, one that is refused is left out with a warning.
 
     Raises
     ------
@@ -114,15 +131,15 @@ def score(
     >>> result.status, result.score_kind, round(result.score, 2)
     ('ok', 'atrophy_pattern', 0.97)
     """
-    model, sources = Path(model or STARTER), by_timepoint(baseline, followup)
-    _network_for(model, len(sources), heatmap, layer)  # refuses before `out` is made
+    model, given = Path(model or STARTER), given_visits(baseline, followup, months)
+    _network_for(model, len(given.scans), heatmap, layer)  # refuses before `out` is made
     stated, reference = stated_about(baseline, age, sex), read_norms(norms)
+    rescans = read_errors(errors)
     with saving_to(out, pdf=pdf, native=native, overwrite=overwrite) as save:
-        labels = label_files(baseline_labels, followup_labels, followup is not None, out)
+        labels = label_files(baseline_labels, followup_labels, len(given.scans) - 1, out)
         result = score_scans(
-            sources,
+            given,
             labels,
-            months=months,
             model=model,
             subject=subject,
             study=study,
@@ -130,17 +147,16 @@ def score(
             layer=layer,
             progress=progress,
         )
-        result = with_centiles(result, stated, reference)
+        result = with_centiles(with_errors(result, rescans), stated, reference)
         progress("Done", 1)
         save(result)
     return result
 
 
 def score_scans(
-    sources: Mapping[Timepoint, ScanSource],
+    given: GivenVisits,
     labels: LabelFiles,
     *,
-    months: float | None,
     model: Path,
     subject: str | None,
     study: str | None,
@@ -148,22 +164,23 @@ def score_scans(
     layer: int | None,
     progress: Progress = silent,
 ) -> Result:
-    """All of `score` but the centiles and the saving."""
-    folder, card = _network_for(model, len(sources), heatmap, layer)
+    """All of `score` but the centiles, a lab's errors and the saving."""
+    folder, card = _network_for(model, len(given.scans), heatmap, layer)
     architecture = card.architecture
     # A network that sees change is given a year's worth of it, whatever the interval.
     expected_months = None if architecture.sees_change else card.interval_months
     backend, measuring = card.preprocessing.backend, span(progress, 0, 0.85)
-    result, prepared = measure_scans(
-        sources, subject, backend, months, labels, expected_months, measuring
-    )
+    given = replace(given, wanted_months=given.wanted_months or card.interval_months)
+    result, prepared = measure_scans(given, labels, subject, backend, expected_months, measuring)
+    no_score = None
+    if len(prepared.scans) == 1 and len(architecture.inputs) > 1:
+        no_score = ONE_VISIT_LEFT
     result = replace(result, card=card, heatmap=heatmap, layer=layer, model_key=model_key(model))
     if card.preprocessing.version != VERSION:
         result = replace(result, findings=(OTHER_PREPROCESSING, *result.findings))
     if result.status == "failed":
         return result
     progress("Scoring and computing the heatmaps", 0.85)
-    no_score = None
     if (pair := prepared.pair) and (change := result.change):
         no_score = reason_for_no_score(
             architecture, pair.interval_months, pair.is_dated, lambda: change
@@ -208,4 +225,5 @@ def warm_up(*, progress: Progress = silent) -> Device:
 
 def _identity(result: Result, study: str | None) -> Identity:
     study = study or (study_of(result.sources[0]) if result.sources else "")
-    return Identity(result.subject, study, [visit.fingerprint for visit in result.visits.values()])
+    scans = [visit.fingerprint for visit in result.visits.values() if visit.volumes]
+    return Identity(result.subject, study, scans)

@@ -17,7 +17,7 @@ from mcigui.morphometry.labels.table import LABELS
 from mcigui.morphometry.labels.volumes import Volumes
 from mcigui.morphometry.measured import Figure
 from mcigui.morphometry.norms import shipped_norms
-from mcigui.preprocess.prepare import prepare_scans
+from mcigui.preprocess.series import prepare_series
 from mcigui.results.colour_tables import colour_tables
 from mcigui.results.result_folder import ResultFolder
 from mcigui.results.volume_rows import REGIONS
@@ -152,14 +152,14 @@ def test_corrected_labels_go_with_their_scan_and_not_with_the_visits_name(
     measured, pair, out, monkeypatch
 ):
     edit = erase_label(out / LABELS_FILE, 17)
-    swapped = prepare_scans({"baseline": pair[1], "followup": pair[0]}, DEFAULT_BACKEND, 12)
-    baseline, followup = label_visits(swapped, label_files(None, None, True, out)).values()
+    swapped = prepare_series(pair[::-1], DEFAULT_BACKEND, [12])
+    baseline, followup = label_visits(swapped, label_files(None, None, 1, out)).values()
     assert (baseline.volumes.source, baseline.findings) == ("mcigui", ())
     assert followup.volumes.ml["left_hippocampus"] == 0
     # As if the head had not moved, so that either visit's labels fit both.
     monkeypatch.setattr("mcigui.morphometry.labels.given.MIN_WHITE_MATTER_DICE", 0)
     with pytest.raises(mcigui.InputError, match="holds the other visit's labels"):
-        label_visits(swapped, label_files(out / LABELS_FILE, None, True, None))
+        label_visits(swapped, label_files(out / LABELS_FILE, None, 1, None))
 
     visit = replace(measured.visits["baseline"], labels=followup.labels, volumes=followup.volumes)
     mcigui.save_result(replace(measured, visits={"followup": visit}), out)
