@@ -24,6 +24,8 @@ from .models.clinical.model import ClinicalModel as ClinicalModel
 from .models.clinical.model import load_clinical_model as load_clinical_model
 from .models.clinical.model import save_clinical_model as save_clinical_model
 from .models.clinical.source import ClinicalTable as ClinicalTable
+from .morphometry.course import Course as Course
+from .morphometry.course import Estimate as Estimate
 from .morphometry.measured import MeasuredChange as MeasuredChange
 from .morphometry.norms import Centiles as Centiles
 from .morphometry.norms import Norms as Norms
@@ -42,6 +44,7 @@ from .results.result import Result as Result
 from .results.result import VisitResult as VisitResult
 from .results.training import PaperStudy as PaperStudy
 from .results.training import Report as Report
+from .results.trajectory import Trajectory as Trajectory
 from .runtime.cache import clear_cache as clear_cache
 from .runtime.devices import Device as Device
 from .stats.performance import Performance as Performance

@@ -211,7 +211,7 @@ def _months(options: list[str] | None) -> list[float]:
 def _report(result: "Result", out: Path) -> None:
     from mcigui.io.tables import aligned_text
     from mcigui.morphometry.measured import TABLE_HEADINGS
-    from mcigui.report.visit_tables import changes_table, volume_tables
+    from mcigui.report.visit_tables import Table, changes_table, volume_tables
     from mcigui.results.result import RATE_HEADINGS
 
     if result.status == "failed":
@@ -229,7 +229,7 @@ def _report(result: "Result", out: Path) -> None:
         say(result.score_text)
     if result.single_scan_text:
         say(result.single_scan_text)
-    tables = []
+    tables: list[Table] = []
     if result.change and result.change.figures:
         headings = "baseline to follow-up" if result.is_series else "", *TABLE_HEADINGS[1:]
         tables.append((headings, result.change.table(result.interval_months)))

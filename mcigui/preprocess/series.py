@@ -95,13 +95,13 @@ class PreparedSeries(Checked):
         if self.pair:
             return replace(self.pair, findings=())
         before, after = self.visits[first], self.visits[second]
-        scans, aligned = zip(before.read(), after.read(), strict=True)
+        (_, baseline), (_, followup) = before.read(), after.read()
         months = None
         if before.months is not None and after.months is not None:
             months = round(after.months - before.months, 6)
-        interval = find_interval(scans, months, months, expected_months)
+        interval = find_interval((before.scan, after.scan), months, months, expected_months)
         findings = tuple(f for f in interval.findings if f.code == "interval_far")
-        match = likeness(aligned[0].volume(), aligned[1].volume())
+        match = likeness(baseline.volume(), followup.volume())
         return PairCheck(findings, months, interval.is_dated, match)
 
 
@@ -151,8 +151,8 @@ def prepare_series(
     visits = _timed(visits, stated, is_first_a_stranger=0 in strangers)
     ordered = _in_time_order(visits)
     findings = [] if ordered == visits else [REORDERED]
-    _, *later = (visit for visit in ordered if not visit.left_out)
-    if later and all(visit.months is None for visit in later):
+    times = [visit.months for visit in ordered if not visit.left_out]
+    if times.count(None) == len(times) - 1 > 0:
         findings.append(NO_TIMES)
     else:
         ordered = [
@@ -247,9 +247,10 @@ def _timed(
         months = None if interval.months is None else (start or 0) + interval.months
         if visit.left_out:
             return replace(visit, months=months)
-        scans, aligned = zip(anchor.read(), visit.read(), strict=True)
+        (anchor_scan, anchor_done), (scan, done) = anchor.read(), visit.read()
+        changes = check_protocol((anchor_scan, scan), (anchor_done, done))
         doubts = (finding for finding in interval.findings if finding.code != NO_TIME.code)
-        findings = (*visit.findings, *doubts, *check_protocol(scans, aligned))
+        findings = (*visit.findings, *doubts, *changes)
         return replace(visit, months=months, findings=findings)
 
     return list(map(timed, visits))

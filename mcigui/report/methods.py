@@ -96,8 +96,8 @@ def _change(steps: Counter[str]) -> list[str]:
     if steps["scaled"]:
         exceptions = _except(total - steps["scaled"], total, "people, who showed too little of it")
         correction = (
-            "Scale and gradient distortion were corrected by solid harmonics fitted to the "
-            f"skull{exceptions}."
+            "Scale was set by the skull, and gradient distortion was corrected by solid harmonics "
+            f"fitted to it{exceptions}."
         )
     rescans = "the lab's own rescans" if steps["own_errors"] else "simulated rescans"
     sentences = [

@@ -50,8 +50,9 @@ class LabelFiles:
         A result that was counted in other labels is out of date.
         """
         edit = self.edit_of(visit.fingerprint)
-        if visit.position in self.named and not (edit and edit.is_new):
-            return digest_of_file(self.named[visit.position])
+        named = None if visit.position is None else self.named.get(visit.position)
+        if named and not (edit and edit.is_new):
+            return digest_of_file(named)
         return edit.digest if edit else None
 
     def is_set_aside(self, name: str, fingerprints: Sequence[str]) -> bool:

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mcigui.core.files import PathLike
 from mcigui.core.options import DEFAULT_BACKEND, TIMEPOINTS, Backend
@@ -111,19 +112,28 @@ def measure(
     """
     require_backend(backend)
     given = given_visits(baseline, followup, months)
-    stated, reference = stated_about(baseline, age, sex), read_norms(norms)
-    rescans = read_errors(errors)
+    options, reference, rescans = from_options(age, sex), read_norms(norms), read_errors(errors)
     with saving_to(out, pdf=pdf, native=native, overwrite=overwrite) as save:
         labels = label_files(baseline_labels, followup_labels, len(given.scans) - 1, out)
         result, _ = measure_scans(given, labels, subject, backend, progress=progress)
+        stated = stated_about(result, given, options)
         result = with_centiles(with_errors(result, rescans), stated, reference)
         progress("Done", 1)
         save(result)
     return result
 
 
-def stated_about(baseline: ScanSource, age: float | str | None, sex: str | None) -> Demographics:
-    return BidsDemographics().complete(from_options(age, sex), path_of(baseline))
+def stated_about(result: Result, given: GivenVisits, options: Demographics) -> Demographics:
+    """The age at the first visit and the sex, by the options or else the BIDS tables.
+
+    The tables are read for the baseline, since a first scan that is left out may be a stranger's.
+    """
+    baseline = result.visits.get("baseline")
+    position, months = (baseline.position, baseline.months) if baseline else (0, 0)
+    stated = BidsDemographics().complete(options, path_of(given.scans[position or 0]))
+    if options.age is None and stated.age is not None and months:
+        return replace(stated, age=round(stated.age - months / 12, 1))
+    return stated
 
 
 def measure_scans(

@@ -10,6 +10,7 @@ from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
 from mcigui.core.options import DEFAULT_HEATMAP, TIMEPOINTS, Heatmap
 from mcigui.core.progress import Progress, silent, span
+from mcigui.datasets.demographics import from_options
 from mcigui.image import template
 from mcigui.io.scans.bids_files import study_of
 from mcigui.io.scans.read import ScanSource
@@ -133,8 +134,7 @@ def score(
     """
     model, given = Path(model or STARTER), given_visits(baseline, followup, months)
     _network_for(model, len(given.scans), heatmap, layer)  # refuses before `out` is made
-    stated, reference = stated_about(baseline, age, sex), read_norms(norms)
-    rescans = read_errors(errors)
+    options, reference, rescans = from_options(age, sex), read_norms(norms), read_errors(errors)
     with saving_to(out, pdf=pdf, native=native, overwrite=overwrite) as save:
         labels = label_files(baseline_labels, followup_labels, len(given.scans) - 1, out)
         result = score_scans(
@@ -147,6 +147,7 @@ def score(
             layer=layer,
             progress=progress,
         )
+        stated = stated_about(result, given, options)
         result = with_centiles(with_errors(result, rescans), stated, reference)
         progress("Done", 1)
         save(result)

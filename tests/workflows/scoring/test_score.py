@@ -13,7 +13,7 @@ from mcigui.simulation.rescan import Scanner, rescan
 from tests.dicoms import BORN, NAME, write_series
 from tests.helpers import codes, save
 
-FILES = {"result.json", "report.html", ".mcigui.json", "volumes.csv"}
+FILES = {"result.json", "report.html", ".mcigui.json", "volumes.csv", "rates.csv"}
 FILES |= {"labels_freeview.txt", "labels_fsleyes.lut", "labels_itksnap.txt"}
 FILES |= {
     f"{visit}_{name}"
