@@ -31,7 +31,6 @@ PUBLISHED_SOURCES = (
 )
 CAUTION = "The 95% intervals rest on this person's scans, calibrated on simulated rescans."
 FROM_OWN_RESCANS = "The 95% intervals rest on this person's scans and on the lab's own rescans."
-NO_INTERVALS = "This result was saved without intervals. Measure the scans again to get them."
 NOT_CUT_OFFS = "Published rates are group means, not cut-offs."
 TABLE_HEADINGS = ("", "change", "a year", "published a year: normal", "AD")
 

@@ -46,13 +46,14 @@ def _values(result: Result) -> dict[str, Any]:
     ]
     curves, steps = person_curves(result), result.stored().steps()
     has_trajectory = result.is_series and any(map(result.trajectory, SHOWN))
+    caution = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # earlier releases' ends so
     return {
         "title": result.subject,
         "result": result,
         "volume_notes": volume_notes(result),
         "curves": as_png(curves) if curves else None,
         "headings": TABLE_HEADINGS,
-        "caution": f"{result.interval_note} {NOT_CUT_OFFS} {PUBLISHED_SOURCES}",
+        "caution": f"{caution} {NOT_CUT_OFFS} {PUBLISHED_SOURCES}",
         "volumes": volume_tables(result),
         "changes": changes_table(result),
         "rate_headings": RATE_HEADINGS,

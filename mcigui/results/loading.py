@@ -12,7 +12,7 @@ from mcigui.core.output_names import CHANGE_MAP, LABELS_FILES, RESULT_FILE, VOLU
 from mcigui.image.volume import Grid, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.morphometry.labels.volumes import Volumes
-from mcigui.morphometry.measured import MeasuredChange
+from mcigui.morphometry.measured import CAUTION, MeasuredChange
 from mcigui.results.result import Result, VisitResult
 from mcigui.results.result_file import ResultFile, StoredVisit
 
@@ -72,6 +72,7 @@ def load_result(folder: PathLike) -> Result:
         covariates=saved.covariates,
         course=saved.course,
         errors=saved.errors,
+        saved_caution=saved.change.caution if saved.change else CAUTION,
     )
     for name, visit in result.visits.items():
         if visit.labels and saved.visits[name].labels_digest not in ("", visit.labels_digest):

@@ -27,7 +27,6 @@ from mcigui.morphometry.labels.volumes import Volumes
 from mcigui.morphometry.measured import (
     CAUTION,
     FROM_OWN_RESCANS,
-    NO_INTERVALS,
     REGION_WORDS,
     MeasuredChange,
     percent_text,
@@ -219,6 +218,8 @@ class Result(Checked):
     covariates: Covariates = field(default_factory=dict, repr=False)
     course: Course | None = field(default=None, repr=False)
     errors: RescanErrors | None = field(default=None, repr=False)
+    saved_caution: str = field(default=CAUTION, repr=False)
+    """What a release without intervals said of its error."""
 
     @property
     def is_series(self) -> bool:
@@ -362,10 +363,9 @@ class Result(Checked):
 
     @property
     def interval_note(self) -> str:
-        """One sentence on what the intervals rest on."""
-        figures = self.change.figures.values() if self.change else ()
-        if any(figure.low is None for figure in figures):
-            return NO_INTERVALS
+        """What the intervals rest on or, for a result from before them, its own caution."""
+        if self.course is None:
+            return self.saved_caution
         return FROM_OWN_RESCANS if self.errors else CAUTION
 
     def rate_table(self) -> list[tuple[str, ...]]:
