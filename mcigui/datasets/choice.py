@@ -58,13 +58,16 @@ def visit_with(subject: Subject, scan: Path | None) -> Visit | None:
     return next(found, None)
 
 
-def pair_of(subject: Subject, wanted_months: float = USUAL_MONTHS) -> list[Visit]:
+def pair_of(
+    subject: Subject, wanted_months: float = USUAL_MONTHS, scored: Path | None = None
+) -> list[Visit]:
     """The first visit and, if there is one, the follow-up nearest `wanted_months` later.
 
     One that is near enough and has the baseline's field strength goes first. Without times, it is
-    the second visit.
+    the second visit. `scored` names the follow-up's scan instead.
     """
     first, *later = subject.visits
+    later = [visit for visit in later if visit.scan == scored] or later
     pairs = [choose_alike([scans_of(first), scans_of(visit)]) for visit in later]
 
     def distance(pair: list[Visit]) -> tuple[bool, float, float]:
@@ -74,6 +77,11 @@ def pair_of(subject: Subject, wanted_months: float = USUAL_MONTHS) -> list[Visit
         return off > MAX_MONTHS_OFF or mixes_field_strengths(*pair), off, -months
 
     return min(pairs, key=distance, default=[first])
+
+
+def most_like_pair(visit: Visit, pair: Sequence[Visit]) -> Visit:
+    """A further visit's scan. The pair's are chosen first, so that it cannot move their score."""
+    return choose_alike([*([scan] for scan in pair), scans_of(visit)])[-1]
 
 
 def mixes_field_strengths(first: Visit, second: Visit) -> bool:

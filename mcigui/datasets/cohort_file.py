@@ -81,7 +81,7 @@ def read_cohort(
     for entry in entries:
         subject, row = entry.subject, entry.row
         if subject.visits:
-            subject = replace(subject, visits=tuple(pair_of(subject)))
+            subject = replace(subject, visits=tuple(pair_of(subject, scored=entry.scored)))
         found = _missing_scans(subject, timepoints, folder_of(cohort))
         if (label := row["label"].casefold()) in classes:
             members.append(

@@ -18,7 +18,7 @@ from mcigui.datasets.candidates import Candidate
 from mcigui.datasets.choice import scans_of
 from mcigui.datasets.covariates import outcome_in
 from mcigui.datasets.identifiers import natural_order
-from mcigui.datasets.manifest import folder_of, read_manifest
+from mcigui.datasets.manifest import ManifestEntry, folder_of, read_manifest
 from mcigui.datasets.visit_times import Ambiguous
 from mcigui.io.scans.bids_files import study_name_in, study_of, subject_folder
 from mcigui.io.scans.bids_tables import BidsTables, TableOutOfBounds
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 UNPLACED = "nothing says when it was taken"
+NAMES_SHOWN = 5
 
 logger = logging.getLogger(__name__)
 
@@ -50,6 +51,8 @@ class Dataset:
         What outputs call each scan of a folder: its path without any patient's details.
     notes : list of str
         What was assumed.
+    scored : dict
+        By the subject's name, the follow-up that a manifest marks as the one to score.
     """
 
     source: Path
@@ -58,6 +61,7 @@ class Dataset:
     set_aside: dict[str, dict[Path, str]] = field(default_factory=dict, repr=False)
     shown: dict[Path, str] = field(default_factory=dict, repr=False)
     notes: list[str] = field(default_factory=list)
+    scored: dict[str, Path] = field(default_factory=dict, repr=False)
 
     def to_frame(self) -> "DataFrame":
         """A row for each visit, with the subject's covariates and then the visit's own."""
@@ -136,7 +140,27 @@ def _read_manifest(source: TableSource) -> Dataset:
             for e in entries
             if not e.subject.visits
         },
+        notes=_disagreements(entries),
+        scored={entry.unique_name: entry.scored for entry in entries if entry.scored},
     )
+
+
+def _disagreements(entries: Sequence[ManifestEntry]) -> list[str]:
+    notes = []
+    for name in ("age", "sex"):
+        if who := [entry.unique_name for entry in entries if name in entry.varying]:
+            more = f" and {len(who) - NAMES_SHOWN} more" if len(who) > NAMES_SHOWN else ""
+            notes.append(
+                f"The rows of {', '.join(who[:NAMES_SHOWN])}{more} disagree on the {name}, so it "
+                f"is not used. Give the {name} at baseline on each row."
+            )
+    varying = dict.fromkeys(name for entry in entries for name in entry.varying)
+    if columns := [name for name in varying if name not in ("age", "sex")]:
+        notes.append(
+            f"These columns differ between a subject's rows, and the first row's value is taken: "
+            f"{', '.join(columns)}."
+        )
+    return notes
 
 
 def read_folder(

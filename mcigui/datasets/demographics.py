@@ -17,6 +17,17 @@ AGE_RANGE = re.compile(
 )
 AGE_UNUSED, SEX_UNUSED = "age_unused", "sex_unused"
 AGE_IS_A_RANGE = Finding("ok", AGE_UNUSED, "The stated age is a range, so it is not used.")
+CONFLICTING = "conflicting"
+"""Stands for an age or a sex on which a subject's rows in a manifest disagree."""
+AGES_CONFLICT = Finding(
+    "warning",
+    AGE_UNUSED,
+    "The manifest's rows give this subject different ages, so none of them is used. Give the age "
+    "at baseline on each row.",
+)
+SEXES_CONFLICT = Finding(
+    "warning", SEX_UNUSED, "The manifest's rows give this subject both sexes, so neither is used."
+)
 
 
 @dataclass(frozen=True)
@@ -48,14 +59,18 @@ def from_options(age: float | str | None, sex: str | None) -> Demographics:
 def from_covariates(covariates: Covariates) -> Demographics:
     """A cell that cannot be used gives a finding, so that it costs nobody their volumes."""
     age, sex, findings = None, None, []
-    if _is_a_range(covariates.get("age")):
+    if covariates.get("age") == CONFLICTING:
+        findings.append(AGES_CONFLICT)
+    elif _is_a_range(covariates.get("age")):
         findings.append(AGE_IS_A_RANGE)
     elif "age" in covariates:
         try:
             age = _read_age(covariates["age"])
         except InputError as error:
             findings.append(Finding("warning", AGE_UNUSED, f"{error} The table's is not used."))
-    if "sex" in covariates:
+    if covariates.get("sex") == CONFLICTING:
+        findings.append(SEXES_CONFLICT)
+    elif "sex" in covariates:
         try:
             sex = _read_sex(covariates["sex"])
         except InputError as error:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -10,10 +10,18 @@ from pathlib import Path
 from mcigui.core.errors import InputError
 from mcigui.core.subjects import Covariates, Outcome, Subject, Visit
 from mcigui.datasets.covariates import columns_of_words, covariates_in, outcome_in
+from mcigui.datasets.demographics import CONFLICTING, from_covariates
 from mcigui.datasets.identifiers import person_key, study_key
-from mcigui.datasets.manifest_headings import EVENT_HEADINGS, PAIR_HEADINGS, role_of
+from mcigui.datasets.manifest_headings import (
+    CHOSEN,
+    EVENT_HEADINGS,
+    NEAREST,
+    PAIR_HEADINGS,
+    SCORED_PAIR,
+    role_of,
+)
 from mcigui.datasets.manifest_table import read_pair_table
-from mcigui.datasets.visit_times import months_between
+from mcigui.datasets.visit_times import in_time_order, months_between
 from mcigui.io.scans.bids_files import study_name_in, study_of
 from mcigui.io.tables import Row, TableSource
 
@@ -24,6 +32,10 @@ class ManifestEntry:
     rows: Sequence[Row]
     unique_name: str
     """The subject's name, after that of their study if another study's subject has it too."""
+    scored: Path | None = None
+    """The follow-up whose row is marked as the pair to score."""
+    varying: Sequence[str] = ()
+    """The covariates on which the rows disagree."""
 
     @property
     def row(self) -> Row:
@@ -64,10 +76,11 @@ def read_manifest(
     for (person, _), rows in by_person.items():
         try:
             if rows:
-                subject = _subject(rows, _covariates(rows, in_words), folder, name_in)
+                covariates, varying = _covariates(rows, in_words)
+                subject = _subject(rows, covariates, folder, name_in)
                 is_shared = counts[person] > 1 and rows[0]["study"]
                 name = f"{subject.study}_{subject.name}" if is_shared else subject.name
-                entries.append(ManifestEntry(subject, rows, name))
+                entries.append(ManifestEntry(subject, rows, name, _scored(rows, folder), varying))
         except InputError as error:
             problems.append(str(error))
     return entries, problems
@@ -78,8 +91,12 @@ def manifest_table(
     labels: Sequence[str] = (),
     first_headings: Sequence[str] = PAIR_HEADINGS,
     decimals: int = 2,
+    marks: Sequence[Mapping[Path, str]] = (),
 ) -> tuple[list[str], list[list[object]]]:
-    """The headings and rows that `read_manifest` reads back. `labels` make it a cohort file."""
+    """The headings and rows that `read_manifest` reads back. `labels` make it a cohort file.
+
+    `marks` are each subject's cells under `SCORED_PAIR`, by the follow-up's scan.
+    """
     rows: list[dict[str, object]] = []
     for number, subject in enumerate(subjects):
         about: dict[str, object] = {"label": labels[number]} if labels else {}
@@ -93,8 +110,10 @@ def manifest_table(
         about |= {"subject": subject.name, "baseline": str(first.scan) if first else ""}
         if first and first.labels:
             about["baseline_labels"] = str(first.labels)
+        marked = marks[number] if marks else {}
         followups = [
             {"followup": str(visit.scan), "months": first.months_until(visit, decimals)}
+            | ({SCORED_PAIR: marked[visit.scan]} if visit.scan in marked else {})
             | ({"followup_labels": str(visit.labels)} if visit.labels else {})
             for visit in subject.visits[1:]
             if first
@@ -149,19 +168,46 @@ def _subject(
     def expected_months(visit: Visit) -> float | None:
         return months_between(baseline.scan, visit.scan) if visit.months is None else visit.months
 
-    if len(followups) > 1 and None not in map(expected_months, followups):
-        followups.sort(key=lambda visit: expected_months(visit) or 0)
+    if len(followups) > 1:
+        followups = in_time_order(followups, expected_months)
     study = subject.study or study_of(baseline.scan, name_in)
     return replace(subject, visits=(baseline, *followups), study=study)
 
 
-def _covariates(rows: Sequence[Row], in_words: Container[str]) -> Covariates:
-    """The first row's. An age or sex that it lacks is taken from the others, if they agree."""
-    first, *others = (dict(covariates_in(row.others, in_words)) for row in rows)
-    for name in ("age", "sex"):
-        if len(values := {row[name] for row in others if name in row}) == 1:
-            first.setdefault(name, values.pop())
-    return first
+def _scored(rows: Sequence[Row], folder: Path) -> Path | None:
+    for row in rows:
+        if row[SCORED_PAIR].casefold() not in (CHOSEN, NEAREST, "no", ""):
+            raise row.refusal(f"write {CHOSEN} under {SCORED_PAIR}, or leave the cell empty")
+    marked = [row for row in rows if row[SCORED_PAIR].casefold() == CHOSEN and row["followup"]]
+    if len(marked) > 1:
+        raise marked[1].refusal(
+            f"only one pair of {rows[0]['subject']} can be scored, and line {marked[0].line} has "
+            f"{CHOSEN} under {SCORED_PAIR} too"
+        )
+    return folder / os.path.expanduser(marked[0]["followup"]) if marked else None
+
+
+def _covariates(rows: Sequence[Row], in_words: Container[str]) -> tuple[Covariates, list[str]]:
+    """The first row's, and the names of those on which the rows disagree.
+
+    Age and sex decide the centiles, so they come from any row that has them, and only if all agree.
+    """
+    first, *others = each_row = [dict(covariates_in(row.others, in_words)) for row in rows]
+    varying = [
+        name
+        for name, value in first.items()
+        if name not in ("age", "sex") and any(row.get(name, value) != value for row in others)
+    ]
+    for name in ("age", "sex") if others else ():
+        stated = [row for row in each_row if name in row]
+        # As they are read, so that 70 and "70 y" agree.
+        values = {getattr(from_covariates(row), name) for row in stated}
+        if len(values) > 1:
+            first[name] = CONFLICTING
+            varying.append(name)
+        elif stated:
+            first[name] = stated[0][name]
+    return first, varying
 
 
 def _outcome(row: Row) -> Outcome | None:

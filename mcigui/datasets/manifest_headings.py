@@ -8,7 +8,10 @@ from mcigui.io.tables import plain
 PAIR_HEADINGS = ("subject", "baseline", "followup", "months")
 """As they are written. Each is also the name of a role, and so is "label"."""
 EVENT_HEADINGS = ("event", "event_months")
-OPTIONAL_HEADINGS = ("study", *EVENT_HEADINGS, "baseline_labels", "followup_labels")
+SCORED_PAIR = "scored_pair"
+CHOSEN, NEAREST = "yes", "nearest"
+"""Under `SCORED_PAIR`, the first decides. The second only shows what the usual rule picks."""
+OPTIONAL_HEADINGS = ("study", *EVENT_HEADINGS, "baseline_labels", "followup_labels", SCORED_PAIR)
 
 # These match a heading without its letter case, spaces and punctuation.
 _SCAN = r"(?:scan|path|file|filename|image|img|mri|t1w?|nifti|nii|dicom|folder|dir)"
@@ -32,6 +35,7 @@ SPELLINGS = {
     # Only in the plural, since `baseline_label` is more likely a diagnosis.
     "baseline_labels": re.compile(rf"{_BASELINE}labels{_SCAN}*"),
     "followup_labels": re.compile(rf"{_FOLLOWUP}labels{_SCAN}*"),
+    SCORED_PAIR: re.compile(r"scoredpair"),
     "event": re.compile(r"event"),
     "event_months": re.compile(r"eventmonths"),
 }
