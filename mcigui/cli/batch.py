@@ -8,7 +8,15 @@ from typer import Argument, Option
 
 import mcigui
 from mcigui.cli.console import progress_bar, say
-from mcigui.cli.scoring import HeatmapOption, Layer, ModelFolder, NormsFile, Out, Overwrite
+from mcigui.cli.scoring import (
+    ErrorsFile,
+    HeatmapOption,
+    Layer,
+    ModelFolder,
+    NormsFile,
+    Out,
+    Overwrite,
+)
 from mcigui.core.options import DEFAULT_HEATMAP
 
 commands = typer.Typer()
@@ -24,8 +32,9 @@ def batch(
     out: Out,
     model: ModelFolder = None,
     norms: NormsFile = None,
+    errors: ErrorsFile = None,
     dry_run: Annotated[
-        bool, Option("--dry-run", help="Only write the pairs, as a manifest to correct and run.")
+        bool, Option("--dry-run", help="Only write the visits, as a manifest to correct and run.")
     ] = False,
     scheduler: Scheduler = None,
     workers: Annotated[
@@ -35,7 +44,11 @@ def batch(
     layer: Layer = None,
     time_limit: Annotated[
         float | None,
-        Option(metavar="MINUTES", help="For one subject.", show_default="15; 240 for occlusion"),
+        Option(
+            metavar="MINUTES",
+            help="For one subject.",
+            show_default="15; more for occlusion or many visits",
+        ),
     ] = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -53,6 +66,7 @@ def batch(
             heatmap=heatmap,
             layer=layer,
             norms=norms,
+            errors=errors,
             scheduler=scheduler,
             workers=workers,
             time_limit_minutes=time_limit,

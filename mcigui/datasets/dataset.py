@@ -17,7 +17,7 @@ from mcigui.datasets import bids
 from mcigui.datasets.candidates import Candidate
 from mcigui.datasets.choice import scans_of
 from mcigui.datasets.covariates import outcome_in
-from mcigui.datasets.identifiers import natural_order
+from mcigui.datasets.identifiers import natural_order, some_names
 from mcigui.datasets.manifest import ManifestEntry, folder_of, read_manifest
 from mcigui.datasets.visit_times import Ambiguous
 from mcigui.io.scans.bids_files import study_name_in, study_of, subject_folder
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 UNPLACED = "nothing says when it was taken"
-NAMES_SHOWN = 5
 
 logger = logging.getLogger(__name__)
 
@@ -149,9 +148,8 @@ def _disagreements(entries: Sequence[ManifestEntry]) -> list[str]:
     notes = []
     for name in ("age", "sex"):
         if who := [entry.unique_name for entry in entries if name in entry.varying]:
-            more = f" and {len(who) - NAMES_SHOWN} more" if len(who) > NAMES_SHOWN else ""
             notes.append(
-                f"The rows of {', '.join(who[:NAMES_SHOWN])}{more} disagree on the {name}, so it "
+                f"The rows of {some_names(who)} disagree on the {name}, so it "
                 f"is not used. Give the {name} at baseline on each row."
             )
     varying = dict.fromkeys(name for entry in entries for name in entry.varying)

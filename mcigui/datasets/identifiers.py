@@ -1,6 +1,7 @@
 """Compare and sort subjects' identifiers."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 ADNI_IDENTIFIER = re.compile(r"(?:sub-)?(?:adni)?\d{3}_?s_?(\d{4,5})", re.IGNORECASE)
@@ -23,3 +24,9 @@ def natural_order(name: str) -> list[tuple[int, str]]:
     """So that s2 comes before s10."""
     parts = re.findall(r"(\d{1,18})|(\D+)", name.casefold())
     return [(int(digits or -1), text) for digits, text in parts]
+
+
+def some_names(names: Sequence[str], shown: int = 5) -> str:
+    """The first few, and a count of the rest."""
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

@@ -15,7 +15,13 @@ from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.morphometry.labels.table import MAIN_REGIONS
-from mcigui.morphometry.measured import CAUTION, PUBLISHED_PER_YEAR, PUBLISHED_SOURCES, REGION_WORDS
+from mcigui.morphometry.measured import (
+    NOT_CUT_OFFS,
+    PUBLISHED_PER_YEAR,
+    PUBLISHED_SOURCES,
+    REGION_WORDS,
+    percent_text,
+)
 from mcigui.morphometry.norms import Norms, centile_text
 from mcigui.report.maps import HEAT, map_picture
 from mcigui.report.methods import methods
@@ -31,8 +37,10 @@ Panel = tuple[str, list[float], dict[str, float]]
 SCORE, SINGLE_SCAN_SCORE = "Score", "Single-scan score"
 HEADINGS = (
     *("subject", "status", "score", "single-scan score", "hippocampi ml", "centile"),
-    *("brain %", "ventricles %", "hippocampi %", "verdict"),
+    *("brain", "ventricles", "hippocampi", "verdict"),
 )
+RATE_HEADINGS = ("subject", "visits", "left out", "brain", "ventricles", "hippocampi")
+INTERVAL_HEADINGS = ("", "subjects", "median half-width", "below zero", "holds zero", "above zero")
 VOLUME_HEADINGS = ("", "subjects", "median ml", "quartiles", "with a centile", "median centile")
 
 
@@ -64,7 +72,12 @@ def study_page(
         card=card,
         distributions=panels and _distributions(panels),
         spreads=[_spread(name, values) for name, values, _ in panels],
-        caution=f"Dotted lines are published group rates. {CAUTION} {PUBLISHED_SOURCES}",
+        published=f"Dotted lines are published group rates. {NOT_CUT_OFFS} {PUBLISHED_SOURCES}",
+        interval_headings=INTERVAL_HEADINGS,
+        intervals=_intervals(kept),
+        intervals_note=_intervals_note(kept, settings),
+        rate_headings=RATE_HEADINGS,
+        rates=[_rate_cells(row) for row in kept] if any(row.visits > 2 for row in kept) else [],
         heatmap=mean_heatmap,
         averaged=averaged,
         headings=HEADINGS,
@@ -107,12 +120,46 @@ def _panels(rows: Sequence[ResultRow]) -> list[Panel]:
     if alone != scores:
         panels.append((SINGLE_SCAN_SCORE, alone, {}))
     for region, groups in PUBLISHED_PER_YEAR.items():
-        for end, words in (("_per_year", "a year"), ("", "over the interval")):
-            changes = [row.change[f"{region}_change_percent{end}"] for row in rows]
+        for column, words, marks in (
+            ("rate_percent_per_year", "a year", groups),
+            ("change_percent_per_year", "a year", groups),  # results from before 0.4.0
+            ("change_percent", "over the interval", {}),
+        ):
+            changes = [row.change.get(f"{region}_{column}") for row in rows]
             if values := [change for change in changes if change is not None]:
-                panels.append((f"{REGION_WORDS[region]}, % {words}", values, groups if end else {}))
+                panels.append((f"{REGION_WORDS[region]}, % {words}", values, marks))
                 break
     return [panel for panel in panels if panel[1]]
+
+
+def _intervals(rows: Sequence[ResultRow]) -> list[tuple[str, ...]]:
+    """How wide the subjects' intervals are, and on which side of zero, by `INTERVAL_HEADINGS`."""
+    table = []
+    for kind, words in (("change", "over the scored pair"), ("rate", "a year, over all visits")):
+        for region in PUBLISHED_PER_YEAR:
+            ends = [_ends(row, f"{region}_{kind}") for row in rows]
+            if known := [(low, high) for low, high in ends if low is not None and high is not None]:
+                low, high = np.array(known).T
+                counts = high < 0, (low <= 0) & (high >= 0), low > 0
+                width = f"{np.median(high - low) / 2:.2f}"
+                name = f"{REGION_WORDS[region]}, % {words}"
+                table.append((name, str(len(known)), width, *(str(n.sum()) for n in counts)))
+    return table
+
+
+def _ends(row: ResultRow, start: str) -> tuple[float | None, float | None]:
+    return row.change.get(f"{start}_low"), row.change.get(f"{start}_high")
+
+
+def _intervals_note(rows: Sequence[ResultRow], settings: BatchFile) -> str:
+    if not any(value is not None for row in rows for value in row.change.values()):
+        return ""
+    if all(row.errors is None for row in rows):
+        return "This study was saved without intervals. Run the batch again to get them."
+    basis = "Each 95% interval rests on that subject's own scans"
+    if settings.errors:
+        return f"{basis}, and on the lab's own rescans. {settings.errors.description}"
+    return f"{basis}, calibrated on simulated rescans. `mcigui reliability` checks them on yours."
 
 
 def _distributions(panels: Sequence[Panel]) -> bytes:
@@ -160,13 +207,18 @@ def _mean_heatmap(folder: Path, rows: Sequence[ResultRow]) -> tuple[bytes | None
 
 
 def _cells(row: ResultRow) -> tuple[str, ...]:
-    numbers = [
-        row.score,
-        row.single_scan_score,
-        row.volumes[ML_COLUMNS["hippocampus"]],
-        *(row.change[f"{region}_change_percent"] for region in PUBLISHED_PER_YEAR),
-    ]
+    numbers = row.score, row.single_scan_score, row.volumes[ML_COLUMNS["hippocampus"]]
     shown = ["" if number is None else f"{number:.2f}" for number in numbers]
     centile = row.volumes[CENTILE_COLUMNS["hippocampus"]]
-    values = *shown[:3], "" if centile is None else centile_text(centile), *shown[3:]
-    return row.subject, row.status, *values, row.verdict
+    shown.append("" if centile is None else centile_text(centile))
+    return row.subject, row.status, *shown, *_estimates(row, "change", "percent"), row.verdict
+
+
+def _rate_cells(row: ResultRow) -> tuple[str, ...]:
+    counts = str(row.visits), str(row.visits_left_out or "")
+    return row.subject, *counts, *_estimates(row, "rate", "percent_per_year")
+
+
+def _estimates(row: ResultRow, kind: str, unit: str) -> list[str]:
+    starts = (f"{region}_{kind}" for region in PUBLISHED_PER_YEAR)
+    return [percent_text(row.change.get(f"{s}_{unit}"), *_ends(row, s)) for s in starts]

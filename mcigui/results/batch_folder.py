@@ -3,7 +3,7 @@
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
@@ -13,7 +13,7 @@ from typing import BinaryIO, ClassVar
 from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.core.files import PathLike
 from mcigui.core.options import Heatmap
-from mcigui.core.output_names import BATCH_FILE, REPORT, RESULT_FILE, VOLUMES_TABLE
+from mcigui.core.output_names import BATCH_FILE, RATES_TABLE, REPORT, RESULT_FILE, VOLUMES_TABLE
 from mcigui.core.outputs import KEPT, Content, OutputFolder, digest_of, locked
 from mcigui.core.records import StoredRecord
 from mcigui.datasets.identifiers import natural_order
@@ -21,15 +21,24 @@ from mcigui.datasets.plan import Plan
 from mcigui.io.tables import encode_table, write_text_table
 from mcigui.models.card import Card
 from mcigui.morphometry.norms import Norms
-from mcigui.results import volume_rows
-from mcigui.results.batch_rows import ResultRow, Verdict, all_volume_rows, encode_rows
+from mcigui.morphometry.rescan_errors import RescanErrors
+from mcigui.results import rate_rows, volume_rows
+from mcigui.results.batch_rows import (
+    ResultRow,
+    Verdict,
+    all_rate_rows,
+    all_volume_rows,
+    encode_rows,
+)
 from mcigui.results.result_file import ResultFile
 
 RESULTS, VERDICTS = "results.csv", "verdicts.json"
 LEFT_OVER, LEFT_OVER_HEADINGS = "left_over.csv", ("subject", "scan", "reason")
-PREVIOUS = {name: f"previous.{name}" for name in (RESULTS, REPORT, VOLUMES_TABLE)}
+LONG_TABLES = (VOLUMES_TABLE, RATES_TABLE)
+PREVIOUS = {name: f"previous.{name}" for name in (RESULTS, REPORT, *LONG_TABLES)}
 VOLUME_FILES = (VOLUMES_TABLE, PREVIOUS[VOLUMES_TABLE])
-FILES = (BATCH_FILE, RESULTS, REPORT, VERDICTS, LEFT_OVER, VOLUMES_TABLE, *PREVIOUS.values())
+RATE_FILES = (RATES_TABLE, PREVIOUS[RATES_TABLE])
+FILES = (BATCH_FILE, RESULTS, REPORT, VERDICTS, LEFT_OVER, *LONG_TABLES, *PREVIOUS.values())
 PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_+-]{0,79}", re.I)
 
 
@@ -49,6 +58,14 @@ class BatchFile(StoredRecord):
     """For each subject, a hash of where their scans were."""
     norms: Norms | None = None
     """`None` in a batch of release 0.1.0, which has no volumes."""
+    errors: RescanErrors | None = None
+    """The lab's own rescans, if they set the intervals."""
+    has_rates: bool = False
+    """Beside a batch from before 0.4.0, a rates.csv is the user's."""
+
+    def sets_intervals_of(self, row: ResultRow) -> bool:
+        """Whether the row's intervals, if it has any, are by these settings' errors."""
+        return row.errors in (None, self.errors.digest if self.errors else "")
 
     @property
     def norms_key(self) -> str:
@@ -75,7 +92,10 @@ def batch_files(out: Path, overwrite: bool = False) -> OutputFolder:
     """The files at the top of a batch's folder."""
     unlisted: tuple[str, ...] = ()
     if earlier := earlier_settings(out):
-        unlisted = tuple(name for name in FILES if earlier.norms or name not in VOLUME_FILES)
+        unknown = (() if earlier.norms else VOLUME_FILES) + (
+            () if earlier.has_rates else RATE_FILES
+        )
+        unlisted = tuple(name for name in FILES if name not in unknown)
     elif (left_over := out / LEFT_OVER).is_file():  # from a dry run
         with suppress(OSError), left_over.open("rb") as file:
             if file.readline(100) == encode_table(LEFT_OVER_HEADINGS, []):
@@ -117,11 +137,12 @@ def begin_run(out: Path, settings: BatchFile, plan: Plan, overwrite: bool) -> No
                 folder.remove(PREVIOUS.values())
                 files |= {PREVIOUS[name]: partial(_copy, out / name) for name in found}
         folder.write(files)
-        folder.remove([REPORT, VOLUMES_TABLE])
+        folder.remove([REPORT, *LONG_TABLES])
 
 
 def _loses_rows(earlier: BatchFile, settings: BatchFile) -> bool:
-    is_alike = (earlier.key, earlier.norms) == (settings.key, settings.norms)
+    is_alike = earlier.key == settings.key and earlier.norms == settings.norms
+    is_alike = is_alike and earlier.errors == settings.errors
     return not is_alike or not {*earlier.subjects} <= {*settings.subjects}
 
 
@@ -164,7 +185,7 @@ def read_batch(out: PathLike) -> tuple[BatchFile, list[ResultRow]]:
     rows, keys = [], (settings.key, settings.norms_key)
     for subject in settings.subjects:
         row = row_of(ResultFile.read_if_valid(out / folder_for(subject) / RESULT_FILE), subject)
-        if row and (row.settings, row.norms) == keys:
+        if row and (row.settings, row.norms) == keys and settings.sets_intervals_of(row):
             rows.append(row)
     if len({row.model for row in rows if row.score is not None}) > 1:
         # Release 0.1.0 put the single-scan starter's scores in the same column.
@@ -185,14 +206,21 @@ def save_results(out: Path, rows: Iterable[ResultRow], overwrite: bool = False) 
         batch_files(out, overwrite).write({RESULTS: table})
 
 
-def save_volumes(out: Path, rows: Iterable[ResultRow], overwrite: bool = False) -> None:
+def save_long_tables(out: Path, rows: Iterable[ResultRow], overwrite: bool = False) -> None:
+    """volumes.csv and rates.csv."""
     with writing(out):
-        table = _volumes_table(out, with_verdicts(out, sorted(rows, key=_order)))
-        batch_files(out, overwrite).write({VOLUMES_TABLE: table})
+        tables = _long_tables(out, with_verdicts(out, sorted(rows, key=_order)))
+        batch_files(out, overwrite).write(tables)
 
 
-def _volumes_table(out: Path, rows: Iterable[ResultRow]) -> Content:
-    return lambda file: write_text_table(file, volume_rows.HEADINGS, all_volume_rows(out, rows))
+def _long_tables(out: Path, rows: Sequence[ResultRow]) -> dict[str, Content]:
+    def volumes(file: BinaryIO) -> None:
+        write_text_table(file, volume_rows.HEADINGS, all_volume_rows(out, rows))
+
+    def rates(file: BinaryIO) -> None:
+        write_text_table(file, rate_rows.HEADINGS, all_rate_rows(out, rows))
+
+    return {VOLUMES_TABLE: volumes, RATES_TABLE: rates}
 
 
 def save_verdicts(out: Path, verdicts: Mapping[str, Verdict], overwrite: bool) -> None:
@@ -204,15 +232,25 @@ def save_verdicts(out: Path, verdicts: Mapping[str, Verdict], overwrite: bool) -
             raise InputError(f"{out}: it has no result for {min(unknown)}.")
         given = {f"{name}/{rows[name].scans}": verdict for name, verdict in verdicts.items()}
         folder = batch_files(out, overwrite)
-        # volumes.csv is long, so it is written only if it changes. A run writes it at its end.
+        # The long tables are written only if they change. A run writes them at its end.
         rejects = any("rejected" in (rows[name].verdict, verdicts[name]) for name in verdicts)
-        renews_volumes = rejects and settings.norms and (out / VOLUMES_TABLE).exists()
+        ours = {VOLUMES_TABLE: bool(settings.norms), RATES_TABLE: settings.has_rates}
+        renewed = [name for name in LONG_TABLES if rejects and ours[name] and (out / name).exists()]
         folder.write({VERDICTS: VerdictsFile(verdicts=_verdicts(out) | given).encode()})
         judged = with_verdicts(out, listed)
         folder.write({RESULTS: encode_rows(judged)})
-        if renews_volumes:
-            folder.write({VOLUMES_TABLE: _volumes_table(out, judged)})
+        if renewed:
+            tables = _long_tables(out, judged)
+            folder.write({name: tables[name] for name in renewed})
         folder.remove([REPORT])
+
+
+def carry_verdicts(out: Path, rows: Iterable[ResultRow], overwrite: bool) -> None:
+    """Record each row's verdict for its scans, which have no result yet."""
+    if carried := {f"{row.subject}/{row.scans}": row.verdict for row in rows}:
+        with writing(out):
+            verdicts = VerdictsFile(verdicts=_verdicts(out) | carried)
+            batch_files(out, overwrite).write({VERDICTS: verdicts.encode()})
 
 
 def with_verdicts(out: Path, rows: Iterable[ResultRow]) -> list[ResultRow]:

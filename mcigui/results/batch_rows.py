@@ -1,7 +1,8 @@
 """One subject's line of results.csv, and a batch's tables."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -11,9 +12,17 @@ from mcigui.core.options import Sex
 from mcigui.core.output_names import RESULT_FILE
 from mcigui.core.subjects import Covariates
 from mcigui.io.tables import as_frame, encode_table, plain
-from mcigui.morphometry.measured import COLUMNS, MeasuredChange
-from mcigui.results import volume_rows
+from mcigui.morphometry.measured import COLUMNS
+from mcigui.results import rate_rows, volume_rows
+from mcigui.results.change_columns import CHANGE_COLUMNS, INTERVAL_COLUMNS, RATE_COLUMNS
 from mcigui.results.result_file import ResultFile
+from mcigui.results.visit_quality import (
+    ARTEFACT_COLUMNS,
+    VisitQuality,
+    excesses,
+    visits_in,
+    worst_artefacts,
+)
 from mcigui.results.volume_rows import VOLUME_COLUMNS
 
 if TYPE_CHECKING:
@@ -25,6 +34,10 @@ HEADINGS = (
     *COLUMNS,
     *("model", "in_training", "alignment", "verdict", "folder", "single_scan_score"),
     *("age", "sex", *VOLUME_COLUMNS, "volume_source"),
+    *INTERVAL_COLUMNS,
+    *RATE_COLUMNS,
+    *("visits", "visits_left_out", "scored_at_months"),
+    *ARTEFACT_COLUMNS.values(),
 )
 """The covariates follow these."""
 
@@ -32,8 +45,9 @@ HEADINGS = (
 @dataclass(frozen=True)
 class ResultRow:
     """One subject of a batch. Its attributes are the columns of results.csv, with the changes of
-    volume together under `change`, the baseline's volumes and centiles under `volumes`, and the
-    rest under `covariates`."""
+    volume, their intervals and the rates together under `change`, the baseline's volumes and
+    centiles under `volumes`, the worst figures under `artefacts`, and the rest under
+    `covariates`."""
 
     subject: str
     folder: str
@@ -43,11 +57,13 @@ class ResultRow:
     score_kind: str = ""
     label: str | None = None
     interval_months: float | None = None
-    change: Mapping[str, float | None] = field(default_factory=lambda: dict.fromkeys(COLUMNS))
+    change: Mapping[str, float | None] = field(
+        default_factory=lambda: dict.fromkeys(CHANGE_COLUMNS)
+    )
     model: str = ""
     in_training: bool = False
     alignment: float | None = None
-    """The lower of the visits' correlations with the template."""
+    """The lowest correlation with the template, among the visits that are used."""
     verdict: Verdict = ""
     scans: str = ""
     """A digest of the inputs. A verdict holds only for the scans that it was given on."""
@@ -67,13 +83,44 @@ class ResultRow:
     norms: str = ""
     """A digest of the norms that its centiles are from."""
     has_doubtful_labels: bool = False
-    """Whether either visit's labelling failed its check."""
+    """Whether any visit's labelling failed its check."""
+    quality: Sequence[VisitQuality] = ()
+    """Of every visit, in time order."""
+    errors: str | None = None
+    """A digest of the lab's errors that set its intervals, if any. `None` without intervals."""
+
+    @property
+    def visits(self) -> int:
+        """How many are used."""
+        return 0 if self.status == "failed" else len(self.quality) - self.visits_left_out
+
+    @property
+    def visits_left_out(self) -> int:
+        return sum(bool(visit.left_out) for visit in self.quality)
+
+    @property
+    def scored_at_months(self) -> float | None:
+        """From the first visit to the last scan that is scored.
+
+        It is more than `interval_months` where the first visit is left out.
+        """
+        months = {visit.name: visit.months for visit in self.quality}
+        if not self.quality or self.quality[0].months is None:
+            return None
+        return months.get("followup", months.get("baseline"))
+
+    @property
+    def artefacts(self) -> dict[str, float]:
+        return worst_artefacts(self.quality)
 
     @staticmethod
     def of(saved: ResultFile, folder: str) -> "ResultRow":
         """From a result that a batch wrote."""
         assert saved.batch and saved.model
-        fits = [visit.measures.get("template_correlation", 0) for visit in saved.visits.values()]
+        quality = visits_in(saved)
+        used = [visit for visit in quality if not visit.left_out] or quality
+        fits = [visit.alignment for visit in used if visit.alignment is not None]
+        errors = saved.errors.digest if saved.errors else ""
         baseline = saved.visits.get("baseline")
         return ResultRow(
             saved.subject,
@@ -84,7 +131,7 @@ class ResultRow:
             saved.model.score_kind,
             saved.label,
             saved.interval_months,
-            change=(saved.change or MeasuredChange()).columns(),
+            change=saved.change_columns(),
             model=saved.model.name,
             in_training=saved.in_training,
             alignment=min(fits, default=None),
@@ -100,18 +147,36 @@ class ResultRow:
             covariates=saved.covariates,
             norms=saved.batch.norms,
             has_doubtful_labels=any(finding.code == "labelling" for finding in saved.findings),
+            quality=quality,
+            errors=errors if saved.course else None,
         )
 
     def cells(self) -> list[object]:
         """Under `HEADINGS`."""
         values = {**vars(self), **self.change, **self.volumes}
         values["in_training"] = "yes" if self.in_training else "no"
+        values["visits"], values["visits_left_out"] = self.visits, self.visits_left_out
+        values["scored_at_months"], worst = self.scored_at_months, self.artefacts
+        values |= {column: worst.get(name) for name, column in ARTEFACT_COLUMNS.items()}
         return [values[heading] for heading in HEADINGS]
 
-    def suspicion(self) -> tuple[int, bool, float]:
-        """Sorts the worst first. Doubtful labels lead the warnings, however good the alignment."""
-        status = ("failed", "warning", "ok").index(self.status)
-        return status, not self.has_doubtful_labels, self.alignment or 0
+
+def worst_first(rows: Sequence[ResultRow]) -> list[ResultRow]:
+    """Failures, doubtful labels, other warnings and then the rest.
+
+    Each group goes by the figure, of artefacts or alignment, in which a subject stands out most.
+    """
+    figures = [
+        row.artefacts | ({} if row.alignment is None else {"misalignment": -row.alignment})
+        for row in rows
+    ]
+    worst = [max(excess.values(), default=math.inf) for excess in excesses(figures)]
+
+    def order(n: int) -> tuple[int, bool, float]:
+        status = ("failed", "warning", "ok").index(rows[n].status)
+        return status, not rows[n].has_doubtful_labels, -worst[n]
+
+    return [rows[n] for n in sorted(range(len(rows)), key=order)]
 
 
 @dataclass(frozen=True)
@@ -126,11 +191,14 @@ class Batch:
         Of the plan's subjects, in its order.
     computed : int
         How many were not kept from an earlier run.
+    notes : tuple of str
+        What became of verdicts on subjects whose scans have changed.
     """
 
     folder: Path
     rows: list[ResultRow]
     computed: int
+    notes: tuple[str, ...] = ()
 
     def to_frame(self) -> "DataFrame":
         """With the columns of results.csv."""
@@ -140,12 +208,17 @@ class Batch:
         """With the rows and columns of volumes.csv, read from the batch's folder."""
         return as_frame(volume_rows.HEADINGS, all_volume_rows(self.folder, self.rows))
 
+    def rates_frame(self) -> "DataFrame":
+        """With the rows and columns of rates.csv, read from the batch's folder."""
+        return as_frame(rate_rows.HEADINGS, all_rate_rows(self.folder, self.rows))
+
     def __str__(self) -> str:
         count = Counter(row.status for row in self.rows)
-        return (
+        summary = (
             f"{count['ok']} ok, {count['warning']} with warnings, {count['failed']} failed; "
             f"{len(self.rows) - self.computed} were kept from an earlier run."
         )
+        return " ".join((summary, *self.notes))
 
 
 def results_frame(rows: Iterable[ResultRow]) -> "DataFrame":
@@ -172,10 +245,22 @@ def encode_rows(rows: Iterable[ResultRow], suffix: str = ".csv") -> bytes:
 
 
 def all_volume_rows(out: Path, rows: Iterable[ResultRow]) -> Iterator[list[object]]:
-    """The rows of a batch's volumes.csv. One subject's result is in memory at a time."""
+    """The rows of a batch's volumes.csv."""
+    for saved, is_rejected in _saved_results(out, rows):
+        yield from saved.volume_rows(is_rejected=is_rejected)
+
+
+def all_rate_rows(out: Path, rows: Iterable[ResultRow]) -> Iterator[list[object]]:
+    """The rows of a batch's rates.csv."""
+    for saved, is_rejected in _saved_results(out, rows):
+        yield from saved.rate_rows(is_rejected=is_rejected)
+
+
+def _saved_results(out: Path, rows: Iterable[ResultRow]) -> Iterator[tuple[ResultFile, bool]]:
+    """One subject's is in memory at a time."""
     for row in rows:
         if saved := ResultFile.read_if_valid(out / row.folder / RESULT_FILE):
-            yield from saved.volume_rows(is_rejected=row.verdict == "rejected")
+            yield saved, row.verdict == "rejected"
 
 
 def _table(rows: Iterable[ResultRow]) -> tuple[list[str], Iterator[list[object]]]:

@@ -13,7 +13,7 @@ from mcigui.core.bundled import STARTER
 from mcigui.core.errors import InputError, refuse_if_any
 from mcigui.core.files import PathLike
 from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
-from mcigui.core.output_names import RESULT_FILE, VOLUMES_TABLE
+from mcigui.core.output_names import RESULT_FILE
 from mcigui.core.outputs import claimed, digest_of
 from mcigui.core.progress import Control, Progress, silent
 from mcigui.datasets.dataset import Dataset
@@ -25,6 +25,7 @@ from mcigui.models.networks.choices import check_options
 from mcigui.morphometry import measured
 from mcigui.morphometry.labels.weights import labeller_digest
 from mcigui.morphometry.norms import Norms, read_norms
+from mcigui.morphometry.rescan_errors import RescanErrors, read_errors
 from mcigui.preprocess import preprocessed
 from mcigui.results import batch_folder
 from mcigui.results.batch_folder import BatchFile
@@ -41,6 +42,7 @@ from mcigui.workflows.batch_subject import SubjectInputs, failure, inputs_of, sc
 TABLE_SHARE = 0.05  # of the time, at most, goes to rewriting results.csv
 # A subject takes seconds. Occlusion runs each of a model's networks several hundred times.
 TIME_LIMIT_MINUTES, OCCLUSION_TIME_LIMIT_MINUTES = 15, 240
+MINUTES_PER_FURTHER_VISIT = 5
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +55,7 @@ def batch(
     heatmap: Heatmap = DEFAULT_HEATMAP,
     layer: int | None = None,
     norms: PathLike | None = None,
+    errors: PathLike | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     time_limit_minutes: float | None = None,
@@ -61,22 +64,23 @@ def batch(
     on_rows: Callable[[Sequence[ResultRow]], None] = lambda rows: None,
     control: Control | None = None,
 ) -> Batch:
-    """Score every subject of a study. Call it again to resume.
+    """Measure every visit and score every subject of a study. Call it again to resume.
 
     Parameters
     ----------
     source : path, DataFrame, Dataset or Plan
         A study's folder, a manifest, or what `read_dataset` or `find_pairs` returned.
     out : path
-        A folder for results.csv, volumes.csv, the report and each subject's files.
-    model, heatmap, layer, norms : optional
-        As for `score`.
+        A folder for results.csv, volumes.csv, rates.csv, the report and each subject's files.
+    model, heatmap, layer, norms, errors : optional
+        As for `score`. Other norms or errors update the stored results, and measure nothing again.
     scheduler : str, optional
         A Dask scheduler's address. Without one, the workers start on this computer.
     workers : int, optional
         How many. By default there is one for each core, as far as the memory allows.
     time_limit_minutes : float, optional
-        A subject who takes longer fails. By default it is 15, or 240 with occlusion.
+        A subject who takes longer fails. By default it is 15, or 240 with occlusion, and 5 more for
+        each further visit of the subject who has the most.
     overwrite : bool
         Replace another model's results in `out`, or a file of yours that is in the way.
     progress : callable, optional
@@ -102,15 +106,17 @@ def batch(
     """
     out, folder = Path(os.path.abspath(out)), Path(os.path.abspath(model or STARTER))
     check_options(folder, heatmap, layer)
-    reference = read_norms(norms)
+    reference, own_errors = read_norms(norms), read_errors(errors)
     limit_seconds = 60 * _time_limit_minutes(time_limit_minutes, heatmap)
     plan = (
         source if isinstance(source, Plan) else find_pairs(source, model=folder, progress=progress)
     )
     entries = _checked(plan, out)
+    if time_limit_minutes is None:
+        limit_seconds += 60 * MINUTES_PER_FURTHER_VISIT * max(len(e.further) for e in entries)
     with claimed(out):
         earlier = batch_folder.earlier_settings(out)
-        settings = _settings(plan, folder, heatmap, layer, reference)
+        settings = _settings(plan, folder, heatmap, layer, reference, own_errors)
         batch_folder.check_folder(out, settings, overwrite)
         subjects = inputs_of(entries)
         found = batch_resume.sort_out(out, subjects, settings, earlier, overwrite, progress)
@@ -119,7 +125,7 @@ def batch(
         batch_folder.save_results(out, rows.values(), overwrite)
         with _saving_tables(out, rows):
             for number, inputs in enumerate(found.to_update):
-                progress(f"Updating centiles: {number} of {len(found.to_update)} done", 0)
+                progress(f"Updating results: {number} of {len(found.to_update)} done", 0)
                 rows[inputs.entry.subject] = batch_resume.update(out, inputs, settings, overwrite)
         on_rows(batch_folder.with_verdicts(out, rows.values()))
         logger.info("%d results are kept, and %d are to be computed.", len(rows), len(waiting))
@@ -144,23 +150,22 @@ def batch(
                     due = began + (time.monotonic() - began) / TABLE_SHARE
                 on_rows(batch_folder.with_verdicts(out, [row]))
                 clock.tick(control.paused_seconds if control else 0)
-        batch_folder.save_volumes(out, rows.values(), overwrite)
+        batch_folder.save_long_tables(out, rows.values(), overwrite)
         progress("Writing the report", 1)
         save_study_report(out, overwrite=overwrite)
-    return Batch(
-        out, batch_folder.with_verdicts(out, (rows[e.subject] for e in entries)), len(waiting)
-    )
+    judged = batch_folder.with_verdicts(out, (rows[entry.subject] for entry in entries))
+    return Batch(out, judged, len(waiting), found.notes)
 
 
 @contextmanager
 def _saving_tables(out: Path, rows: Mapping[str, ResultRow]) -> Iterator[None]:
-    """Write results.csv after a stage, and volumes.csv too if the run ends in it."""
+    """Write results.csv after a stage, and the long tables too if the run ends in it."""
     try:
         yield
     except BaseException:
         with suppress(InputError):  # on a full disk, the first error is the one to show
             batch_folder.save_results(out, rows.values())
-            batch_folder.save_volumes(out, rows.values())
+            batch_folder.save_long_tables(out, rows.values())
         raise
     batch_folder.save_results(out, rows.values())
 
@@ -216,7 +221,12 @@ class _Clock:
 
 
 def _settings(
-    plan: Plan, model: Path, heatmap: Heatmap, layer: int | None, norms: Norms
+    plan: Plan,
+    model: Path,
+    heatmap: Heatmap,
+    layer: int | None,
+    norms: Norms,
+    errors: RescanErrors | None,
 ) -> BatchFile:
     """The card is that of the one network whose scores fill the column `score`."""
     has_pairs = any(entry.followup for entry in plan.chosen)
@@ -231,6 +241,8 @@ def _settings(
         subjects=[entry.subject for entry in plan.chosen],
         model_key=key,
         norms=norms,
+        errors=errors,
+        has_rates=True,
         paths={entry.subject: batch_resume.paths_key(entry, plan.source) for entry in plan.chosen},
     )
 
@@ -243,8 +255,9 @@ def _checked(plan: Plan, out: Path) -> list[PlannedPair]:
     refuse_if_any([f"Subject {name} is listed {n} times." for name, n in names.items() if n > 1])
     real, source = out.resolve(), plan.source.resolve()
     ours = {real / batch_folder.folder_for(entry.subject) for entry in entries}
-    scans = [path.resolve() for e in entries for path in (e.baseline, e.followup) if path]
-    tables = (real / name for name in (batch_folder.RESULTS, batch_folder.LEFT_OVER, VOLUMES_TABLE))
+    scans = [visit.scan.resolve() for entry in entries for visit in entry.visits]
+    names = batch_folder.RESULTS, batch_folder.LEFT_OVER, *batch_folder.LONG_TABLES
+    tables = (real / name for name in names)
     if source in (real, *tables) or any(
         ours.intersection((scan, *scan.parents)) or real.is_relative_to(scan) for scan in scans
     ):

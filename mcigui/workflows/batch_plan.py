@@ -20,7 +20,7 @@ from mcigui.results.covariate_columns import personal_columns
 def find_pairs(
     source: TableSource | Dataset, *, model: PathLike | None = None, progress: Progress = silent
 ) -> Plan:
-    """Choose each subject's baseline and follow-up for a model. Nothing is written.
+    """List each subject's visits, and choose the pair that a model scores. Nothing is written.
 
     Parameters
     ----------
@@ -34,7 +34,7 @@ def find_pairs(
     Returns
     -------
     Plan
-        Print it to see the pairs, and who is left out and why.
+        Print it to see the visits and pairs, and who is left out and why.
 
     Raises
     ------

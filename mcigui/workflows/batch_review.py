@@ -30,7 +30,7 @@ def review(
         The batch's folder.
     verdicts : mapping
         For each subject, "accepted", "rejected" or, to undo either, "". A rejected subject's rows
-        in volumes.csv are emptied.
+        in volumes.csv and rates.csv are emptied.
     report : bool
         Write the batch's report again. Otherwise it is removed, as out of date.
     overwrite : bool

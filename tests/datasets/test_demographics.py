@@ -96,6 +96,7 @@ def test_a_manifests_label_files_go_with_their_scans(tmp_path):
         assert [path.name for path in inputs.labels.named.values()] == [
             "a_labels.nii",
             "c_labels.nii",
+            "b_labels.nii",
         ]
         assert inputs.covariates == {}
 

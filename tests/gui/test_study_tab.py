@@ -6,7 +6,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog
 
 from mcigui.gui.study.results import Results
+from mcigui.gui.study.review import Review
+from mcigui.gui.study.review_card import visit_text
 from mcigui.results.batch_rows import ResultRow
+from mcigui.results.visit_quality import VisitQuality
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -29,12 +32,15 @@ def test_from_the_menu_to_a_reviewed_study(window, finish, qtbot, pair, tmp_path
     idle()
     assert tab.isVisible()
     assert "3 subjects to score and 0 left out" in tab.pairs.summary.text()
-    assert "s2_v3.nii.gz: its visit is not one of the two" in tab.pairs.model.index(1, 4).data()
+    assert tab.pairs.model.index(1, 5).data() == "s2_v3.nii.gz"
     assert not tab.out.path.exists()
     tab.pairs.table.selectRow(1)
     tab.pairs.baseline.setCurrentText("s2_v1.nii.gz")
     tab.pairs.followup.setCurrentText("s2_v3.nii.gz")
     tab.pairs.months.setValue(48)
+    assert tab.pairs.model.index(1, 5).data() == "s2_v2.nii.gz"
+    tab.pairs.further.menu().actions()[0].trigger()
+    assert tab.pairs.model.index(1, 6).data() == "s2_v2.nii.gz: left out by the user"
 
     qtbot.mouseClick(tab.start, LEFT)
     qtbot.mouseClick(tab.pause, LEFT)
@@ -92,3 +98,26 @@ def test_the_table_sorts_filters_and_keeps_its_selection(qtbot):
     assert [row.subject for row in results.model.shown] == ["s1", "s2", "s10"]
     results.search.setText("THICK")
     assert [row.subject for row in results.model.shown] == ["s1"]
+
+
+def test_review_sorts_by_each_figure_and_makes_room_for_every_visit(qtbot, tmp_path):
+    def row(subject, names, **artefacts):
+        visits = [VisitQuality(name, 6.0 * n, None, 0.9, artefacts) for n, name in enumerate(names)]
+        return ResultRow(subject, "", "ok", alignment=0.9, quality=visits)
+
+    pair = "baseline", "followup"
+    rows = [
+        row("plain", pair, noise=0.02),
+        row("moved", pair, noise=0.01, motion=0.5),
+        row("noisy", (*pair, "visit_3", "visit_4"), noise=0.09, motion=0.4),
+    ]
+    qtbot.addWidget(review := Review())
+    review.show_rows(tmp_path, rows)
+    assert review.model.shown[0].subject == "noisy"
+    heights = [review.sheet.sizeHintForRow(n) for n in range(2)]
+    assert heights[0] > heights[1]
+    review.order.setCurrentText("Motion")
+    assert [row.subject for row in review.model.shown] == ["moved", "noisy", "plain"]
+    assert not review.grab().isNull()
+    text = visit_text(rows[2].quality[1], is_series=True).replace("\N{NO-BREAK SPACE}", " ")
+    assert text == "Follow-up, 6.0 months, scored\nNoise 0.09   Motion 0.4"

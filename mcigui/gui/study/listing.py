@@ -29,12 +29,14 @@ class Field:
     """The format specification of a numeric column; empty for a text column."""
     words: Callable[[Any], str] | None = None
     """Writes a number in place of the format."""
+    after: Callable[[Any], str] = lambda item: ""
+    """Gives what follows an item's number, such as its interval."""
 
     def text(self, item: object) -> str:
         value = self.value(item)
         if value is None:
             return ""
-        return self.words(value) if self.words else format(value, self.format)
+        return self.words(value) if self.words else format(value, self.format) + self.after(item)
 
 
 class Listing(QAbstractTableModel):

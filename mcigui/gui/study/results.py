@@ -14,18 +14,31 @@ from mcigui.results.batch_rows import ResultRow
 
 WAITING: Any = "waiting"
 FILTERS = ("All", "ok", "warning", "failed", WAITING, "accepted", "rejected")
+
+
+def _estimate(title: str, start: str, unit: str, spec: str) -> Field:
+    def interval(row: ResultRow) -> str:
+        low, high = row.change.get(f"{start}_low"), row.change.get(f"{start}_high")
+        return "" if low is None or high is None else f" ({low:{spec}} to {high:{spec}})"
+
+    return Field(title, lambda row: row.change.get(f"{start}_{unit}"), 165, spec, after=interval)
+
+
 FIELDS = (
     Field("Subject", lambda row: row.subject, 140),
     Field("Status", lambda row: row.status, 75),
     Field("Hippocampi ml", lambda row: row.volumes["hippocampus_ml"], 115, ".2f"),
     Field("Centile", lambda row: row.volumes["hippocampus_centile"], 85, ".0f", centile_text),
     Field("Months", lambda row: row.interval_months, 70, ".1f"),
-    Field("Brain %", lambda row: row.change["brain_change_percent"], 70, "+.2f"),
-    Field("Ventricles %", lambda row: row.change["ventricles_change_percent"], 100, "+.1f"),
-    Field("Hippocampi %", lambda row: row.change["hippocampus_change_percent"], 110, "+.1f"),
+    _estimate("Brain %", "brain_change", "percent", "+.2f"),
+    _estimate("Ventricles %", "ventricles_change", "percent", "+.1f"),
+    _estimate("Hippocampi %", "hippocampus_change", "percent", "+.1f"),
     Field("Score", lambda row: row.score, 60, ".2f"),
     Field("Kind of score", lambda row: row.score_kind if row.score is not None else "", 140),
     Field("Single-scan score", lambda row: row.single_scan_score, 130, ".2f"),
+    Field("Visits", lambda row: row.visits or None, 55, "d"),
+    _estimate("Brain % a year", "brain_rate", "percent_per_year", "+.2f"),
+    _estimate("Hippocampi % a year", "hippocampus_rate", "percent_per_year", "+.1f"),
     Field("Verdict", lambda row: row.verdict, 80),
     Field("Reasons", lambda row: row.reasons, 120),
 )

@@ -1,4 +1,4 @@
-"""Find a study's pairs, run them, and review the results."""
+"""Find a study's visits, run them, and review the results."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -24,10 +24,13 @@ from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
 from mcigui.morphometry.norms import Norms, read_norms
+from mcigui.morphometry.rescan_errors import read_errors
 from mcigui.results import batch_folder
 from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import ResultRow, Verdict
 from mcigui.runtime.calls import Output
+
+OTHERS_CHOSEN = "Other {} are chosen now: open the scans and press Start for theirs."
 
 
 class Export(Protocol):
@@ -42,11 +45,15 @@ class StudyTab(QWidget):
     norms_made = Signal(object)
 
     def __init__(
-        self, options: Callable[[], ScoringOptions], chosen_norms: Callable[[], Path | None]
+        self,
+        options: Callable[[], ScoringOptions],
+        chosen_norms: Callable[[], Path | None],
+        chosen_errors: Callable[[], Path | None] = lambda: None,
     ) -> None:
         super().__init__()
         self._options, self._chosen_norms = options, chosen_norms
-        self._used_norms: Norms | None = None
+        self._chosen_errors = chosen_errors
+        self._settings: BatchFile | None = None
         self._folder: Path | None = None
         self._unsaved: dict[str, Verdict] = {}
         self.jobs, self.errands = Jobs(self), Jobs(self)
@@ -77,7 +84,7 @@ class StudyTab(QWidget):
         )
         self.pages = QTabWidget(documentMode=True)
         for page, name in (
-            (self.pairs, "1  Pairs"),
+            (self.pairs, "1  Visits"),
             (self.results, "2  Results"),
             (self.review, "3  Review"),
         ):
@@ -163,15 +170,20 @@ class StudyTab(QWidget):
         dialog.open()
 
     def describe_centiles(self) -> None:
-        """Say which norms the table's centiles are from, and whether others are chosen now."""
-        used, text = self._used_norms, ""
-        if used:
-            text = f"Volumes and centiles are the baseline's. {used.description}"
+        """Say which norms and errors the table rests on, and whether others are chosen now."""
+        used, sentences = self._settings, []
+        if used and used.norms:
+            sentences.append(f"Volumes and centiles are the baseline's. {used.norms.description}")
             with suppress(InputError):  # Start will report it
-                if used != read_norms(self._chosen_norms()):
-                    text += (
-                        " Other norms are chosen now: open the scans and press Start for theirs."
-                    )
+                if used.norms != read_norms(self._chosen_norms()):
+                    sentences.append(OTHERS_CHOSEN.format("norms"))
+        if used and used.has_rates:
+            sentences.append("In brackets are 95% intervals.")
+            sentences += [used.errors.description] if used.errors else []
+            with suppress(InputError):
+                if used.errors != read_errors(self._chosen_errors()):
+                    sentences.append(OTHERS_CHOSEN.format("errors"))
+        text = " ".join(sentences)
         self.results.norms.setText(text)
         self.results.norms.setVisible(bool(text))
 
@@ -195,7 +207,7 @@ class StudyTab(QWidget):
     def _show_plan(self, plan: Plan) -> None:
         self.pairs.show_plan(plan)
         self.pages.setCurrentWidget(self.pairs)
-        self.stage.setText(" ".join([*plan.notes[:3], "Check the pairs, then press Start."]))
+        self.stage.setText(" ".join([*plan.notes[:3], "Check the visits, then press Start."]))
 
     def _show_finished(self, folder: Path, settings: BatchFile, rows: list[ResultRow]) -> None:
         self._show_folder(folder, settings)
@@ -204,7 +216,7 @@ class StudyTab(QWidget):
 
     def _show_folder(self, folder: Path | None, settings: BatchFile | None = None) -> None:
         self._folder = folder
-        card, self._used_norms = (settings.card, settings.norms) if settings else (None, None)
+        self._settings, card = settings, settings.card if settings else None
         self.describe_centiles()
         self.results.model.replace_all(())
         self.review.show_rows(folder or Path(), [])
@@ -240,6 +252,7 @@ class StudyTab(QWidget):
             heatmap=chosen.heatmap,
             layer=chosen.layer,
             norms=self._chosen_norms(),
+            errors=self._chosen_errors(),
         )
         self._run(call, lambda done: self.stage.setText(str(done)), on_rows=show_rows)
 

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,8 +12,10 @@ from mcigui.core.errors import InputError
 from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import Row, Table, TableSource, read_table
 from mcigui.models.card import read_card
+from mcigui.models.clinical.headings import words
 from mcigui.models.leakage import are_known
 from mcigui.morphometry.labels.table import INTRACRANIAL, MAIN_REGIONS
+from mcigui.preprocess.artefacts import ARTEFACT_WORDS
 
 SCORE, SINGLE_SCAN_SCORE = "mri_score", "mri_single_scan_score"
 MAIN_PARTS = ("brain", "ventricles", "hippocampus")
@@ -32,8 +35,22 @@ VOLUMES = {
 COLUMNS = (SCORE, SINGLE_SCAN_SCORE, *CHANGES, *VOLUMES)
 ROLES = (
     *("subject", "status", "score", "single_scan_score", "score_kind", "model"),
-    *("interval_months", "in_training", "verdict", *CHANGES, *VOLUMES.values()),
+    *("interval_months", "scored_at_months", "visits_left_out", "in_training", "verdict"),
+    *(*CHANGES, *VOLUMES.values()),
 )
+# `join` takes none of these. They are for a table into which a user has merged results.csv, perhaps
+# with a prefix or a suffix. The patterns match `headings.words`.
+_PARTS = "(brain|ventricles|hippocampus)"
+NOT_PREDICTORS = {
+    re.compile(rf"\b{_PARTS} rate (percent per year|low|high)\b"): "fitted over later visits too",
+    re.compile(rf"\b{_PARTS} change (low|high)\b"): "the end of an interval",
+    re.compile(
+        rf"\bworst ({'|'.join(map(words, ARTEFACT_WORDS))})\b"
+    ): "the quality of scans, later ones too",
+    re.compile(
+        r"\b(visits left out|scored at months)\b|\bmri visits$|^visits [xy]$"
+    ): "bookkeeping",
+}
 # Results of mcigui 0.1.0 have this model's scores under `score`, among the pair starter's.
 SINGLE_SCAN_MODEL = "Single-scan starter (simulated atrophy)"
 
@@ -58,7 +75,10 @@ class MriResults:
         def months(row: Row | None) -> float:
             if row is None or _problem(row) or not has_pairs:
                 return 0
-            interval = row.number("interval_months")
+            # Where the first visit was left out, the scored pair begins later.
+            interval = row.number("scored_at_months")
+            if interval is None and not row.number("visits_left_out"):
+                interval = row.number("interval_months")
             return interval if interval and interval > 0 else math.inf
 
         return [months(row) for row in self.rows_for(keys)]
@@ -73,6 +93,12 @@ class JoinedMri:
     """The predictors by default: yearly rates, since intervals differ between people."""
     in_network_training: frozenset[int]
     interval_months: Mapping[int, float]
+
+
+def why_not_a_predictor(heading: str) -> str:
+    """Why a column of results.csv that has no part in `join` is left out, or "" for any other."""
+    found = (why for pattern, why in NOT_PREDICTORS.items() if pattern.search(words(heading)))
+    return next(found, "")
 
 
 def read_results(source: TableSource) -> MriResults:
@@ -141,7 +167,8 @@ def _is_single_scan(row: Row) -> bool:
 
 
 def _may_be_a_pair(row: Row) -> bool:
-    if row["interval_months"] or any(row[change] for change in CHANGES):
+    is_later = row["interval_months"] or row.number("scored_at_months")
+    if is_later or any(row[change] for change in CHANGES):
         return True
     # Results that a batch did not write may lack the column, and then a pair cannot be ruled out.
     return "interval_months" not in row.cells

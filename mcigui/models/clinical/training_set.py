@@ -104,7 +104,8 @@ def make_training_set(
         notes.append("No subject column was found, so each row counts as a different person.")
     if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:
         notes.append(f"A class has fewer than {FEW_PEOPLE} people, so every figure is very rough.")
-    if too_late := [name for name in names if name in chosen.later and name not in mri.COLUMNS]:
+    later = {*chosen.later, *filter(mri.why_not_a_predictor, names)} - set(mri.COLUMNS)
+    if too_late := [name for name in names if name in later]:
         notes.append(
             f"You chose {', '.join(too_late)}, which seem to come from a later visit. If so, these "
             "figures are circular and say nothing about prediction."

@@ -1,11 +1,15 @@
 import json
+import math
 
 import pytest
 
 import mcigui
 from mcigui import InputError, LeakageError
 from mcigui.core.bundled import STARTER
+from mcigui.models.clinical.mri import read_results
 from mcigui.models.leakage import record_keys
+from mcigui.results.change_columns import INTERVAL_COLUMNS, RATE_COLUMNS
+from mcigui.results.visit_quality import ARTEFACT_COLUMNS
 from tests.adni import ptid, write_adnimerge
 from tests.helpers import write_table
 from tests.models.clinical.people import (
@@ -14,6 +18,7 @@ from tests.models.clinical.people import (
     predictor_names,
     sample_from,
     sample_of,
+    with_columns,
     write_rows,
 )
 
@@ -241,3 +246,27 @@ def test_baseline_volumes_predict_only_when_they_are_chosen(example, tmp_path):
     sample = sample_of(example, classes=CONVERSION, mri=new, features=chosen)
     assert predictor_names(sample) == chosen
     assert sorted(sample.problem.values[:, 0]) == [n / 50 for n in range(273, 333)]
+
+
+def test_intervals_artefacts_and_later_rates_are_no_predictors(example, tmp_path):
+    names = [*INTERVAL_COLUMNS, *RATE_COLUMNS, *ARTEFACT_COLUMNS.values()]
+    names += ["visits", "visits_left_out", "scored_at_months"]
+    further = {n: dict.fromkeys(names, n % 9 / 2) for n in range(273, 333)}
+    joined = sample_of(example, classes=CONVERSION, mri=results(tmp_path / "r.csv", further))
+    assert not set(names) & set(joined.chosen.source.table.headings)
+
+    # Or the user has merged results.csv into their own table.
+    cells = [n % 9 / 2 for n in range(80)]
+    merged = with_columns(patients(), **{p + name: cells for name in names for p in ("", "mri_")})
+    assert predictor_names(sample_from(tmp_path, merged)) == ["age", "MMSE"]
+    chosen = sample_from(tmp_path, merged, features=["brain_rate_percent_per_year"])
+    assert any("from a later visit" in note for note in chosen.notes)
+
+
+@pytest.mark.parametrize(
+    ("scored_at", "left_out", "months"), [(36, 1, 36), ("", 1, math.inf), ("", "", 12)]
+)
+def test_a_pair_that_begins_late_counts_from_the_first_visit(tmp_path, scored_at, left_out, months):
+    cells = {"interval_months": 12, "scored_at_months": scored_at, "visits_left_out": left_out}
+    read = read_results(results(tmp_path / "r.csv", dict.fromkeys(range(273, 333), cells)))
+    assert read.interval_months([list(read.by_key)[:1]]) == [months]
