@@ -27,6 +27,7 @@ from .models.clinical.source import ClinicalTable as ClinicalTable
 from .morphometry.measured import MeasuredChange as MeasuredChange
 from .morphometry.norms import Centiles as Centiles
 from .morphometry.norms import Norms as Norms
+from .morphometry.rescan_errors import RescanErrors as RescanErrors
 from .results.batch_folder import BatchFile as BatchFile
 from .results.batch_folder import read_batch as read_batch
 from .results.batch_rows import Batch as Batch
@@ -38,6 +39,7 @@ from .results.clinical import ClinicalScores as ClinicalScores
 from .results.clinical import PersonScore as PersonScore
 from .results.cohorts import Cohorts as Cohorts
 from .results.loading import load_result as load_result
+from .results.reliability import Reliability as Reliability
 from .results.result import Result as Result
 from .results.result import VisitResult as VisitResult
 from .results.training import PaperStudy as PaperStudy
@@ -67,6 +69,7 @@ from .workflows.freesurfer import import_freesurfer as import_freesurfer
 from .workflows.measure import measure as measure
 from .workflows.norms import fit_norms as fit_norms
 from .workflows.preprocess import preprocess_files as preprocess_files
+from .workflows.reliability import check_reliability as check_reliability
 from .workflows.saving import save_native_maps as save_native_maps
 from .workflows.saving import save_report as save_report
 from .workflows.saving import save_result as save_result

@@ -13,6 +13,9 @@ from mcigui.core.records import StoredRecord
 from mcigui.morphometry.course import Course
 from mcigui.morphometry.measured import VERSION
 
+# The limits only catch a damaged file: an interval a hundred times off would say nothing.
+MIN_FACTOR, MAX_FACTOR = 0.01, 100.0
+
 
 class RescanErrors(StoredRecord):
     """How much wider or narrower a lab's rescans say that the intervals should be.
@@ -36,8 +39,7 @@ class RescanErrors(StoredRecord):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     description: str
-    # The limits only catch a damaged file: an interval a hundred times off would say nothing.
-    factors: dict[str, Annotated[float, Field(ge=0.01, le=100)]] = Field(min_length=1)
+    factors: dict[str, Annotated[float, Field(ge=MIN_FACTOR, le=MAX_FACTOR)]] = Field(min_length=1)
     people: int = Field(default=0, ge=0)
     measurement: int = VERSION
 
