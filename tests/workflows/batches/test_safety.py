@@ -12,6 +12,7 @@ import pytest
 import mcigui
 from mcigui.core.bundled import STARTER
 from mcigui.morphometry.norms import labeller_digest, shipped_norms
+from mcigui.results import rate_rows
 from mcigui.runtime import cluster
 from mcigui.runtime.calls import TimedOut
 from mcigui.runtime.pool import run_each
@@ -184,7 +185,7 @@ def test_new_ages_and_norms_update_the_centiles_without_the_scans(study, tmp_pat
     assert (done.computed, done.rows[1].volumes["hippocampus_centile"]) == (0, None)
     assert mcigui.load_result(out / "s2").norms == young
     mcigui.review(out, {"s1": ""}, report=False)
-    assert pd.read_csv(out / "volumes.csv")["change_percent"].count() == 5
+    assert pd.read_csv(out / "volumes.csv")["change_percent"].count() == len(rate_rows.REGIONS)
 
 
 def test_corrected_labels_are_used_and_bad_ones_fail_only_their_subject(study):
