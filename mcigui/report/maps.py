@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from mcigui.image.volume import Array, Volume, apply
+from mcigui.models.networks.heatmaps import DRAWN_FROM
 
 CUTS = ((1, -22), (1, -10), (2, -18), (2, 2), (2, 22), (0, -26))  # axis, and position in mm
 SIDE_LETTERS = ("LR", "PA", "IS")
@@ -42,7 +43,7 @@ class Scale:
         return table
 
 
-HEAT = Scale("Evidence for the score", "inferno", 0, 0.6, 0.35)
+HEAT = Scale("Evidence for the score", "inferno", 0, 0.6, DRAWN_FROM / 0.6)
 CHANGE = Scale("Change of volume, %", "berlin", -10, 10, 0.25)
 
 

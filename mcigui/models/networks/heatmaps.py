@@ -13,6 +13,7 @@ from mcigui.morphometry.labels.table import LABELS
 SMOOTHING_MM = 4.0  # single voxels hold noise, and max pooling scatters the gradient
 HALF_SCALE_PER_ML = 0.1  # the logit per millilitre that is drawn as 0.5
 EMPTY_BELOW = 0.01
+DRAWN_FROM = 0.21  # the viewer and the report hide weaker values, unless the user asks for them
 REGIONS_RANKED = 10
 
 
@@ -45,11 +46,18 @@ def heatmap(signed: Sequence[Volume], brain: Volume, weight: float = 1) -> Volum
     return brain.with_data(heat)
 
 
+def is_too_faint(heat: Volume) -> bool:
+    """Whether nothing of the map is drawn. Its shares would then rank noise."""
+    return bool(heat.data.max() < DRAWN_FROM)
+
+
 def rank_regions(heat: Volume, labels: Array | None = None) -> tuple[RegionShare, ...]:
-    """The regions with the largest shares of the map; none if it is empty.
+    """The regions with the largest shares of the map; none if it is too faint to draw.
 
     `labels` are the person's, on the map's grid. Without them the regions are the template's.
     """
+    if is_too_faint(heat):
+        return ()
     density = heat.data / np.maximum(1 - heat.data, 1e-6)
     regions, names = (template.atlas(), template.names()) if labels is None else _by_side(labels)
     totals = np.bincount(regions.ravel(), density.ravel(), minlength=max(names) + 1)
