@@ -5,11 +5,20 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from mcigui.gui.window import MainWindow
-from mcigui.simulation.example import write_example
+from mcigui.io.scans.nifti import write_volume
+from mcigui.io.scans.scan import Scan
+from mcigui.preprocess.pipeline import preprocess_scan
+from mcigui.simulation.atrophy import Anatomy
+from mcigui.simulation.example import YEARS_BEFORE_BASELINE, example_head, write_example
+from mcigui.simulation.rescan import Scanner, rescan
+from mcigui.simulation.simulate import ALZHEIMERS, mean_rates
+
+VISIT_MONTHS = (0, 6, 12, 24)
 
 
 def settle(jobs) -> None:
@@ -19,6 +28,17 @@ def settle(jobs) -> None:
         loop.exec()
         if not busy:
             return
+
+
+def write_visits(folder: Path) -> list[Path]:
+    """The example's head at four visits, losing tissue at the mean rates of Alzheimer's disease."""
+    head, rates, rng = example_head(), mean_rates(ALZHEIMERS), np.random.default_rng(0)
+    anatomy = Anatomy(head, preprocess_scan(Scan("template", head)))
+    paths = [folder / f"simulated_m{months:02}.nii.gz" for months in VISIT_MONTHS]
+    for path, months in zip(paths, VISIT_MONTHS, strict=True):
+        shift_mm = anatomy.displacement_mm(rates.over(YEARS_BEFORE_BASELINE + months / 12))
+        write_volume(path, rescan(head, rng, Scanner(), shift_mm), standard_space=False)
+    return paths
 
 
 def main(out: Path, scratch: Path) -> None:
@@ -41,6 +61,12 @@ def main(out: Path, scratch: Path) -> None:
     shoot("viewer", window.jobs)
 
     window.commands["Light"].trigger()
+    window.scoring.open_scans(*write_visits(scratch), months=VISIT_MONTHS[1:])
+    settle(window.jobs)
+    window.scoring.unsaved = False
+    window.scoring.views.setCurrentWidget(window.scoring.visits)
+    shoot("visits", window.jobs)
+
     (scans := scratch / "simulated").mkdir()
     for n, months in enumerate((12, 36, 48, 6, 24)):
         for path, visit in zip(write_example(scratch, n), ("bl", f"m{months}"), strict=True):

@@ -33,6 +33,6 @@ def run(baseline: Path | None = None, followup: Path | None = None) -> int:
         window.jobs.warm_up()
         if baseline and (saved := saved_work(baseline)):
             window.reopen(saved)
-        else:
-            window.scoring.form.set_scans({"baseline": baseline})
+        elif baseline:
+            window.scoring.form.set_scan(0, baseline)
     return app.exec()

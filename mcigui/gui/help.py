@@ -17,6 +17,7 @@ Slices
   M                             heatmap, change map, or none
   O                             outline the main regions, all, or none
   H                             go to the left hippocampus, and then the right
+  V                             of three or more visits, show the next on the right
   N                             neurological or radiological
 
 3D

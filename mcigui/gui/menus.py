@@ -33,8 +33,9 @@ class Menus(QObject):
 
         menu = window.menuBar().addMenu("&File")
         add(menu, "Open Pair…", tab.form.browse_pair, "folder-open-outline", "Ctrl+O")
-        add(menu, "Open Baseline…", partial(tab.form.browse, "baseline"))
-        add(menu, "Open Follow-up…", partial(tab.form.browse, "followup"))
+        add(menu, "Open Baseline…", partial(tab.form.browse, 0))
+        add(menu, "Open Follow-up…", partial(tab.form.browse, 1))
+        add(menu, "Add Visits…", tab.form.browse_further, "plus")
         add(menu, "Open Example", tab.open_example, "brain", "Ctrl+E")
         add(menu, "Open Result…", window.browse_result, "history", "Ctrl+R")
         self.recent = menu.addMenu("Open Recent")
@@ -63,6 +64,9 @@ class Menus(QObject):
         add(norms, "Use the Shipped Norms", partial(window.norms.use, None))
         add(norms, "Choose Norms…", window.norms.browse, "folder-open-outline")
         add(norms, "Make Norms from a Study's Controls…", lambda: window.show_study().make_norms())
+        norms.addSeparator()
+        add(norms, "Use the Usual Intervals", partial(window.norms.use_errors, None))
+        add(norms, "Choose Your Lab's Errors…", window.norms.browse_errors, "plus-minus-variant")
         self._choice(
             menu.addMenu("Theme"), "theme", THEMES, lambda theme: apply_theme(theme, window)
         )

@@ -46,10 +46,13 @@ class PersonFields(QWidget):
 
     def clear(self) -> None:
         """This is no edit, so nothing is emitted."""
+        self.clear_age()
         with QSignalBlocker(self):
-            self._age = None
-            self.age_box.clear()
             self.sex_box.setCurrentIndex(0)
+
+    def clear_age(self) -> None:
+        self._age = None
+        self.age_box.clear()
 
     def _take_age(self) -> None:
         """An unusable one is taken back, so that the field never shows another than is used."""

@@ -1,6 +1,7 @@
 """What the window remembers from one start to the next."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -23,10 +24,14 @@ class Recent:
     kind: Kind
     paths: tuple[Path, ...]
     """For a result, its folder and then the scans that it was computed from, if they are known."""
-    months: float | None = field(default=None, compare=False)
+    months: float | tuple[float | None, ...] | None = field(default=None, compare=False)
+    """The follow-up's as they were stated, or those of each of several."""
 
     def __str__(self) -> str:
-        return f"{self.kind.capitalize()}: {' and '.join(path.name for path in self.opened)}"
+        names = [path.name for path in self.opened]
+        if len(names) > 2:
+            names[1:] = [f"{len(names) - 1} later visits"]
+        return f"{self.kind.capitalize()}: {' and '.join(names)}"
 
     @property
     def opened(self) -> tuple[Path, ...]:
@@ -58,6 +63,8 @@ class WindowSettings(StoredRecord):
     outlines: Literal["main", "all", "none"] = "main"
     norms: str = ""
     """The path of the norms that give the centiles. It is empty for the shipped ones."""
+    errors: str = ""
+    """The path of a lab's scan-rescan errors, which set the intervals. It may be empty."""
 
     @classmethod
     def from_qt(cls, settings: QSettings) -> Self:
@@ -126,6 +133,10 @@ class Preferences(QObject):
         return Path(norms) if (norms := self.stored.norms) else None
 
     @property
+    def errors(self) -> Path | None:
+        return Path(errors) if (errors := self.stored.errors) else None
+
+    @property
     def recent(self) -> list[Recent]:
         """The latest first."""
         return self.stored.recent
@@ -141,8 +152,10 @@ class Preferences(QObject):
         if "recent" in fields:
             self.recent_changed.emit()
 
-    def remember(self, kind: Kind, *paths: Path, months: float | None = None) -> None:
-        latest = Recent(kind, tuple(path.absolute() for path in paths), months)
+    def remember(self, kind: Kind, *paths: Path, months: Sequence[float | None] = ()) -> None:
+        # A pair's interval stays one number, as earlier releases read it.
+        stated = tuple(months) if len(months) > 1 else next(iter(months), None)
+        latest = Recent(kind, tuple(path.absolute() for path in paths), stated)
         earlier = [
             entry for entry in self.recent if (entry.kind, entry.opened) != (kind, latest.opened)
         ]

@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from mcigui.core.findings import Status
-from mcigui.core.options import TIMEPOINT_WORDS
 from mcigui.gui.centile_curves import SmallCentileCurves
+from mcigui.gui.trajectories import SmallTrajectories
 from mcigui.gui.widgets import STATUS_COLOURS, as_tooltip, button, in_a_row, paragraph
 
 if TYPE_CHECKING:
@@ -21,19 +21,11 @@ BADGES: dict[Status, str] = {
     "failed": "Failed: no score",
 }
 REGIONS_SHOWN = 5
-# The region that a click on a row of the volumes goes to.
-PLACES = {
-    "ventricles": "left lateral ventricle",
-    "hippocampus": "left hippocampus",
-    "left_hippocampus": "left hippocampus",
-    "right_hippocampus": "right hippocampus",
-    "amygdala": "left amygdala",
-    "inferior_horn": "left inferior horn",
-    "entorhinal": "left entorhinal",
-    "fusiform": "left fusiform",
-    "middle_temporal": "left middle temporal",
-}
-SHORT_CENTILES = {"1 or below": "≤1", "99 or above": "≥99"}
+TOO_FAINT = "The {heatmap} is too faint to draw, so no region is ranked."
+ARTEFACTS_TIP = (
+    "Larger is worse. Noise, motion, ghosting and wrap-around are measured in each scan, and the "
+    "others in its difference from the other visits."
+)
 
 
 class ResultPanel(QScrollArea):
@@ -54,8 +46,11 @@ class ResultPanel(QScrollArea):
         self.single_scan, self.caution, self.notes = paragraph(), paragraph(), paragraph()
         self.volume_notes, self.curves = paragraph(), SmallCentileCurves()
         self.use_edit = button("Measure from the Edited Labels", "brush", self.edit_wanted.emit)
-        # These three hold markup, and nothing that a user or a file wrote.
+        self.trajectory = SmallTrajectories()
+        # These hold markup, and nothing that a user or a file wrote.
         self.volumes, self.change, self.regions = QLabel(), QLabel(), QLabel(wordWrap=True)
+        self.rates, self.by_visit = QLabel(), QLabel()
+        self.artefacts = QLabel(toolTip=as_tooltip(ARTEFACTS_TIP))
         self.volumes.linkActivated.connect(self.volume_chosen)
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
         layout = QVBoxLayout(content := QWidget())
@@ -68,7 +63,11 @@ class ResultPanel(QScrollArea):
             self.volumes,
             self.curves,
             self.volume_notes,
+            self.rates,
+            self.trajectory,
+            self.by_visit,
             self.change,
+            self.caution,
         ):
             layout.addWidget(widget)
         layout.addLayout(row := in_a_row(self.score, self.kind))
@@ -77,7 +76,7 @@ class ResultPanel(QScrollArea):
             self.meaning,
             self.single_scan,
             self.regions,
-            self.caution,
+            self.artefacts,
             self.notes,
         ):
             layout.addWidget(label)
@@ -90,13 +89,16 @@ class ResultPanel(QScrollArea):
     def show_message(self, text: str) -> None:
         self._fill({self.reasons: text})
         self.use_edit.hide()
-        self.curves.hide()
-        self.curves.show_result(None)
+        for figure in (self.curves, self.trajectory):
+            figure.hide()
+            figure.show_result(None)
 
     def show_result(self, result: "Result") -> None:
-        from mcigui.morphometry.measured import CAUTION, PUBLISHED_SOURCES
+        from mcigui.gui import result_tables as tables
+        from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES
         from mcigui.report.person_curves import has_centiles
         from mcigui.report.subject import volume_notes
+        from mcigui.report.visit_tables import SHOWN
 
         self.status.setStyleSheet(
             f"background: {STATUS_COLOURS[result.status]}; color: white; "
@@ -107,7 +109,11 @@ class ResultPanel(QScrollArea):
             self.status: BADGES[result.status],
             self.reasons: "\n\n".join(result.reasons),
             self.notes: "\n\n".join(result.notes),
-            self.volumes: _volume_table(result),
+            self.volumes: tables.volumes(result),
+            self.change: tables.change(result),
+            self.rates: tables.rates(result),
+            self.by_visit: tables.changes_by_visit(result),
+            self.artefacts: tables.artefacts(result),
             self.volume_notes: " ".join(volume_notes(result)),
             self.single_scan: result.single_scan_text,
             self.regions: self._links(result),
@@ -121,15 +127,18 @@ class ResultPanel(QScrollArea):
             }
         elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
-        if result.change and result.change.figures:
-            texts |= {self.change: _change_table(result), self.caution: CAUTION}
-            self.change.setToolTip(
-                as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
-            )
+        if texts[self.change] or texts[self.rates]:
+            texts[self.caution] = f"{result.interval_note} {NOT_CUT_OFFS}"
+        self.rates.setToolTip(
+            as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
+        )
         self._fill(texts)
         self.use_edit.setVisible(any(found.code == "labels_edited" for found in result.findings))
         self.curves.show_result(result)
         self.curves.setVisible(has_centiles(result))
+        has_trajectory = result.is_series and any(map(result.trajectory, SHOWN))
+        self.trajectory.show_result(result if has_trajectory else None)
+        self.trajectory.setVisible(has_trajectory)
 
     def changeEvent(self, event: QEvent) -> None:
         """Links keep the colour of the theme in which their text was set."""
@@ -141,64 +150,23 @@ class ResultPanel(QScrollArea):
         super().changeEvent(event)
 
     def _links(self, result: "Result") -> str:
-        ranked = [part.regions for part in result.visits.values() if part.heatmap]
-        self._ranked = ranked[-1][:REGIONS_SHOWN] if ranked else ()
+        from mcigui.models.networks.heatmaps import is_too_faint
+
+        self._ranked = ()
+        maps = [(part.heatmap, part.regions) for part in result.visits.values() if part.heatmap]
+        if not maps:
+            return ""
+        heat, ranked = maps[-1]
+        heatmap = "single-scan heatmap" if result.score is None else "heatmap"
+        if is_too_faint(heat):  # earlier releases saved a ranking for it
+            return TOO_FAINT.format(heatmap=heatmap)
+        self._ranked = ranked[:REGIONS_SHOWN]
         links = (
             f'<a href="{n}">{html.escape(str(region))}</a>' for n, region in enumerate(self._ranked)
         )
-        heatmap = "single-scan heatmap" if result.score is None else "heatmap"
         return f"<b>Share of the {heatmap}</b><br>{'<br>'.join(links)}" if self._ranked else ""
 
     def _fill(self, texts: dict[QLabel, str]) -> None:
         for label in self.findChildren(QLabel):
             label.setText(texts.get(label, ""))
             label.setVisible(bool(texts.get(label)))
-
-
-def _volume_table(result: "Result") -> str:
-    from mcigui.morphometry.labels.table import MAIN_REGIONS
-
-    if not (table := result.volume_table()):
-        return ""
-    headings = "".join(f"<th align=right>{text}</th>" for text in ("ml", "centile"))
-    lines = [f"<tr><th align=left>Volume</th>{headings * len(result.visits)}</tr>"]
-    if len(result.visits) > 1:
-        visits = (f"<th align=right colspan=2>{TIMEPOINT_WORDS[v]}</th>" for v in result.visits)
-        lines.insert(0, f"<tr><td></td>{''.join(visits)}</tr>")
-    for region, (name, *cells) in zip(MAIN_REGIONS, table, strict=True):
-        name = name.removesuffix(" volume")
-        if len(result.visits) > 1:
-            name = name if region == "cortex" else _short(name.removesuffix(" cortex"))
-            cells = [cell.replace("withheld", "none") for cell in cells]
-        if region in PLACES:
-            name = f'<a href="{PLACES[region]}" style="text-decoration: none">{name}</a>'
-        lines.append(_line(name, [SHORT_CENTILES.get(cell, cell) for cell in cells]))
-    return _table(lines)
-
-
-def _change_table(result: "Result") -> str:
-    months = result.interval_months
-    headings = (
-        "Change",
-        "in all" if months is None else f"{months:.0f} mo",
-        "a year",
-        "normal",
-        "AD",
-    )
-    rows = [
-        [f"<b>{text}</b>" for text in headings],
-        *(result.change.table() if result.change else ()),
-    ]
-    return _table([_line(_short(name), cells) for name, *cells in rows])
-
-
-def _short(name: str) -> str:
-    return name.replace("hippocampus", "hipp.").replace("Lateral v", "V")
-
-
-def _line(name: str, cells: list[str]) -> str:
-    return f"<tr><td>{name}</td>{''.join(f'<td align=right>{cell}</td>' for cell in cells)}</tr>"
-
-
-def _table(lines: list[str]) -> str:
-    return f'<table width="100%" cellspacing=0>{"".join(lines)}</table>'

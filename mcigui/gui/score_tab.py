@@ -1,6 +1,6 @@
-"""Scoring one pair: the form and the result on the left, the pictures on the right."""
+"""Scoring one person: the form and the result on the left, the pictures on the right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,10 +10,9 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
 
 from mcigui.core.errors import InputError
-from mcigui.core.options import TIMEPOINTS, Sex, Timepoint
-from mcigui.datasets.visit_times import in_visit_order
+from mcigui.core.options import Sex
 from mcigui.gui.centile_curves import CentileCurves
-from mcigui.gui.edited_labels import edited_labels, scans_for
+from mcigui.gui.edited_labels import as_given, edited_labels, scans_for
 from mcigui.gui.jobs import Job, Jobs, finish_imports
 from mcigui.gui.operations import operations
 from mcigui.gui.pair_form import PairForm
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from mcigui.gui.view.alignment import Alignment
     from mcigui.gui.view.scene import Scene
     from mcigui.gui.view.viewer import Viewer
+    from mcigui.gui.visits_page import VisitsPage
     from mcigui.models.networks.heatmaps import RegionShare
     from mcigui.results.result import Result
 
@@ -63,12 +63,14 @@ class ScoreTab(QWidget):
         self.form.changed.connect(self._forget_earlier)
         self.form.submitted.connect(self._score)
         self.form.options_changed.connect(self._repeat)
+        self.form.advised.connect(self.panel.show_message)
         self.form.model_wanted.connect(self.pick_model)
         self.form.person.edited.connect(self.update_centiles)
         self.panel.region_chosen.connect(self._go_to)
         self.panel.volume_chosen.connect(self._go_to_label)
         self.panel.edit_wanted.connect(self._measure_edit)
         self.panel.curves.clicked.connect(self._show_curves)
+        self.panel.trajectory.clicked.connect(self._show_visits)
 
         self.views, self._pages = QTabWidget(documentMode=True), QStackedWidget()
         self._pages.addWidget(self.views)
@@ -102,11 +104,18 @@ class ScoreTab(QWidget):
         self.views.addTab(curves := CentileCurves(), "Centiles")
         return curves
 
+    @cached_property
+    def visits(self) -> "VisitsPage":
+        from mcigui.gui.visits_page import VisitsPage
+
+        self.views.addTab(visits := VisitsPage(), "Visits")
+        return visits
+
     @property
     def scans(self) -> tuple[Path, ...]:
         """Those of the result on show, as far as the window knows them."""
         remembered = self._preferences.scans_of_results.get(self._folder) if self._folder else None
-        return tuple(self.form.scans.values()) or remembered or ()
+        return tuple(self.form.scans) or remembered or ()
 
     def build_viewer(self) -> None:
         self.views.setCurrentWidget(self.viewer)
@@ -121,19 +130,19 @@ class ScoreTab(QWidget):
         self._jobs.busy_changed.connect(page.setDisabled)
 
     def open_scans(
-        self, baseline: Path, followup: Path | None = None, *, months: float | None = None
+        self, *scans: Path, months: float | Sequence[float | None] | None = None
     ) -> None:
-        if self.form.set_scans({"baseline": baseline, "followup": followup}, start=False):
-            if months:
-                self.form.months.setValue(months)
+        """The baseline and then the follow-ups, with each follow-up's `months`."""
+        times = months if isinstance(months, Sequence) else [months]
+        if self.form.set_person(scans, times, start=False):
             self.form.score.click()
 
     def open_example(self) -> None:
-        if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
+        if self.form.set_person([]):
             self._score_example()
 
     def open_result(self, folder: Path) -> None:
-        if self.form.set_scans(dict.fromkeys(TIMEPOINTS)):
+        if self.form.set_person([]):
             self._start(partial(operations.load_result, folder))
             self._folder = folder.absolute()
 
@@ -157,7 +166,7 @@ class ScoreTab(QWidget):
     def show_scene(self, scene: "Scene") -> None:
         result, earlier = scene.result, self._earlier
         if earlier and _fingerprints(result) != _fingerprints(earlier):
-            self.form.set_scans(dict.fromkeys(TIMEPOINTS))
+            self.form.set_person([])
             self.panel.show_message(OTHER_SCANS)
             return
         if earlier and self._folder:
@@ -170,11 +179,12 @@ class ScoreTab(QWidget):
         self.views.setCurrentIndex(0 if scene.brains else 1)
         self._pages.setCurrentIndex(1 if result.visits else 0)
         self.unsaved = bool(result.sources) and not result.simulated and result.status != "failed"
-        # A saved result keeps its own centiles until the user asks for others.
-        if not (self._scoring and self.update_centiles()):
+        # A saved result keeps its own centiles and intervals until the user asks for others.
+        if not (self._scoring and any([self.update_intervals(), self.update_centiles()])):
             self._show_figures(result)
         self.viewer.slices.setFocus()  # only now, since it finishes an age that is being typed
-        if self.unsaved and any(finding.code == "interval_needed" for finding in result.findings):
+        needs_interval = any(finding.code == "interval_needed" for finding in result.findings)
+        if self.unsaved and needs_interval and not self.form.is_series:
             self.form.ask_for_interval()
 
     def update_centiles(self) -> bool:
@@ -201,9 +211,24 @@ class ScoreTab(QWidget):
             return False
         if (person.age, person.sex, norms) == (result.age, result.sex, result.norms):
             return False
-        self.result = with_centiles(result, person, norms)
-        self.unsaved = not result.simulated and result.status != "failed"
-        self._show_figures(self.result)
+        self._show_update(with_centiles(result, person, norms))
+        return True
+
+    def update_intervals(self) -> bool:
+        """For the chosen errors, which need no scan either. Returns whether anything changed."""
+        if self.result is None or self.result.course is None:
+            return False
+        from mcigui.morphometry.rescan_errors import read_errors
+        from mcigui.workflows.intervals import with_errors
+
+        try:
+            errors = read_errors(self._preferences.errors)
+        except InputError as error:
+            tell(self, f"The intervals were not updated. {error}")
+            return False
+        if errors == self.result.errors:
+            return False
+        self._show_update(with_errors(self.result, errors))
         return True
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -215,18 +240,13 @@ class ScoreTab(QWidget):
         event.acceptProposedAction()
         if len(paths) == 1 and (saved := saved_work(paths[0])):
             self.saved_work_dropped.emit(saved)
-        elif len(paths) == 1:
-            visit = self.form.visit_for_drop(self.childAt(event.position().toPoint()))
-            self.form.set_scans({visit: paths[0]})
-        elif len(paths) == len(TIMEPOINTS):
-            ordered = in_visit_order(*paths)
-            scans: dict[Timepoint, Path | None] = dict(
-                zip(TIMEPOINTS, ordered or paths, strict=True)
-            )
-            if self.form.set_scans(scans, start=bool(ordered)) and not ordered:
-                self.panel.show_message("Check which scan is the baseline, then press Score.")
-        else:
-            tell(self, "Drop one scan or two. For DICOM, drop each visit's folder.")
+        elif paths:
+            self.form.take_drop(paths, self.childAt(event.position().toPoint()))
+
+    def _show_update(self, result: "Result") -> None:
+        self.result = result
+        self.unsaved = not result.simulated and result.status != "failed"
+        self._show_figures(result)
 
     def _show_figures(self, result: "Result") -> None:
         from mcigui.report.person_curves import has_centiles
@@ -234,6 +254,8 @@ class ScoreTab(QWidget):
         self.panel.show_result(result)
         self.curves.show_result(result)
         self.views.setTabEnabled(self.views.indexOf(self.curves), has_centiles(result))
+        self.visits.show_result(result)
+        self.views.setTabVisible(self.views.indexOf(self.visits), result.is_series)
         self.result_changed.emit()
 
     def _may_discard(self) -> bool:
@@ -242,26 +264,28 @@ class ScoreTab(QWidget):
         return confirm(self, f"The result of {self.result.subject} is not saved. Discard it?")
 
     def _score(self) -> None:
-        scans, labels, earlier = self.form.scans, self.form.labels, self._earlier
-        if "baseline" not in scans:
+        scans, earlier = self.form.scans, self._earlier
+        if self.form.visits[0].scan is None:
             return
         saved = {self._folder: self.scans} if self._folder else self._preferences.scans_of_results
-        for visit, scan in scans.items():
+        for place, scan in enumerate(scans):
             if path := edited_labels(scan, saved):
-                self.form.offer_labels(visit, path)
-        months = self.form.months.value() or None
-        self._preferences.remember("scans", *scans.values(), months=months)
+                self.form.offer_labels(place, path)
+        baseline, *followups = self.form.visits[: len(scans)]
+        months = [visit.months for visit in followups]
+        self._preferences.remember("scans", *scans, months=months)
         call = partial(
             operations.score,
-            scans["baseline"],
-            scans.get("followup"),
-            months=earlier.interval_months if earlier else months,
+            scans[0],
+            scans[1:],
+            months=months,
             age=earlier.age if earlier else None,
             sex=earlier.sex if earlier else None,
             subject=earlier.subject if earlier else None,
             norms=self._preferences.norms,
-            baseline_labels=labels["baseline"].path,
-            followup_labels=labels["followup"].path,
+            errors=self._preferences.errors,
+            baseline_labels=baseline.labels,
+            followup_labels=[visit.labels for visit in followups],
         )
         self._start_scoring(call, self._score)
 
@@ -274,8 +298,9 @@ class ScoreTab(QWidget):
         if not (result and folder and (scans := scans_for(self, result, self.scans))):
             return
         self.unsaved = False  # an age or a sex that was given since is carried over
-        self.form.set_scans(dict.fromkeys(TIMEPOINTS) | scans, start=False)
-        self.form.months.setValue(result.interval_months or 0)
+        first, *months = map(result.months_at, as_given(result.visits))
+        # Where the first visit's time is unknown, the others' were not counted from it.
+        self.form.set_person(scans, months if first == 0 else (), start=False)
         self._earlier, self._folder = result, folder
         self._preferences.remember("result", folder)  # and its scans once they prove to be its own
         self._score()
@@ -325,6 +350,9 @@ class ScoreTab(QWidget):
 
     def _show_curves(self) -> None:
         self.views.setCurrentWidget(self.curves)
+
+    def _show_visits(self) -> None:
+        self.views.setCurrentWidget(self.visits)
 
     def _go_to_label(self, region: str) -> None:
         self.views.setCurrentWidget(self.viewer)

@@ -10,7 +10,7 @@ from mcigui.gui.preferences import Preferences
 from mcigui.gui.widgets import ICON, paragraph, set_icon
 
 STARTS = {
-    "Open Pair…": "A baseline and a follow-up T1, as NIfTI, DICOM or MGZ. Or drop them here.",
+    "Open Pair…": "Two T1 scans, as NIfTI, DICOM or MGZ. Or drop any number of visits here.",
     "Open Example": "A simulated pair, if you have no scans at hand.",
     "Score Folder…": "A whole study: BIDS, an ADNI download, or plain folders and files.",
     "Open Result…": "A result or a study that was saved earlier.",
@@ -32,7 +32,7 @@ class Welcome(QWidget):
         grid = QGridLayout(middle)
         grid.setSpacing(12)
         grid.setColumnStretch(1, 1)
-        grid.addWidget(paragraph("See what changed between two brain scans", 16), 0, 0, 1, 2)
+        grid.addWidget(paragraph("See what changed between brain scans", 16), 0, 0, 1, 2)
         for row, (name, words) in enumerate(STARTS.items(), 1):
             start = QPushButton(name)
             start.setIconSize(QSize(22, 22))

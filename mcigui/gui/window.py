@@ -64,6 +64,7 @@ class MainWindow(QMainWindow):
         welcome.recent_chosen.connect(self.reopen)
         self.scoring.saved_work_dropped.connect(self.reopen)
         self.norms.changed.connect(self.scoring.update_centiles)
+        self.norms.errors_changed.connect(self.scoring.update_intervals)
         self.saving.said.connect(self.status.stage.setText)
         self.saving.began.connect(lambda: self._update(writing=True))
         self.jobs.busy_changed.connect(lambda: self._update(writing=False))

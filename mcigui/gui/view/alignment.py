@@ -1,24 +1,41 @@
 """Each visit's labels, mask and template outline, for checking by eye."""
 
+import math
+
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPixmap
-from PySide6.QtWidgets import QGraphicsPixmapItem
+from PySide6.QtWidgets import QFrame, QGraphicsPixmapItem, QScrollArea
 
-from mcigui.core.options import TIMEPOINT_WORDS
+from mcigui.gui.view.scene import visit_title
 from mcigui.results.result import Result
 
+VISITS_ACROSS, MIN_ROW_HEIGHT = 2, 560
 
-class Alignment(pg.GraphicsLayoutWidget):
+
+class Alignment(QScrollArea):
+    """Two visits fill it, and further ones lie below them."""
+
+    def __init__(self) -> None:
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.pictures = pg.GraphicsLayoutWidget()
+        self.setWidget(self.pictures)
+
     def show_result(self, result: Result) -> None:
-        self.clear()
-        for column, (visit, part) in enumerate(result.visits.items()):
+        self.pictures.clear()
+        shown = [(visit, part) for visit, part in result.visits.items() if part.picture_png]
+        for number, (visit, part) in enumerate(shown):
+            row, column = divmod(number, VISITS_ACROSS)
             pixmap = QPixmap()
             pixmap.loadFromData(part.picture_png)
             picture = QGraphicsPixmapItem(pixmap)
             picture.setTransformationMode(Qt.TransformationMode.SmoothTransformation)
-            self.addLabel(TIMEPOINT_WORDS[visit], 0, column, color="#e0e0e0")
-            box = self.addViewBox(1, column, lockAspect=True, invertY=True, enableMenu=False)
+            self.pictures.addLabel(visit_title(result, visit), 2 * row, column, color="#e0e0e0")
+            box = self.pictures.addViewBox(
+                2 * row + 1, column, lockAspect=True, invertY=True, enableMenu=False
+            )
             box.setDefaultPadding(0)
             box.addItem(picture)
-            self.ci.layout.setColumnPreferredWidth(column, 100)
+            self.pictures.ci.layout.setColumnPreferredWidth(column, 100)
+        rows = math.ceil(len(shown) / VISITS_ACROSS)
+        self.pictures.setMinimumHeight(rows * MIN_ROW_HEIGHT if rows > 1 else 0)

@@ -10,7 +10,7 @@ from scipy import ndimage
 from mcigui.gui.view.state import Outlines, Point
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
-from mcigui.morphometry.labels.table import LABELS
+from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
 from mcigui.report.labels import MAIN_STRUCTURES, in_map_space, labels_on, outline_colour
 from mcigui.results.result import VisitResult
 
@@ -19,6 +19,7 @@ TEMPLATE_COLOUR = (120, 230, 160)
 TEMPLATE_MAIN = ("Hippocampus", "Amygdala", *template.VENTRICLES)
 # A region is entered where it is at least this share of its greatest thickness.
 MIN_DEPTH = 0.7
+WITHHELD = "withheld"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Region:
     name: str
     colour: Colour
     outlined_in: tuple[Outlines, ...]
+    part_of: tuple[str, ...]
+    """The regions of volumes.csv that hold it, from the smallest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +67,8 @@ def anatomy_of(visit: VisitResult) -> Anatomy:
             outlined_in = ("main", "all")
         elif label.structure == "white matter":  # its neighbours' outlines are its own
             outlined_in = ()
-        regions[number] = Region(label.words, outline_colour(label), outlined_in)
-    volumes = visit.volumes.ml if visit.volumes else {}
+        regions[number] = Region(label.words, outline_colour(label), outlined_in, _part_of(number))
+    volumes = {*visit.volumes.ml, *visit.volumes.withheld} if visit.volumes else set()
     ml = {
         number: visit.volume_cells(label.region)[0]
         for number, label in LABELS.items()
@@ -79,8 +82,17 @@ def template_anatomy() -> Anatomy:
     regions = {}
     for number, (name, side) in template.names().items():
         outlined_in: tuple[Outlines, ...] = ("main", "all") if name in TEMPLATE_MAIN else ("all",)
-        regions[number] = Region(f"{side} {name.lower()}", TEMPLATE_COLOUR, outlined_in)
+        words = f"{side} {name.lower()}"
+        part_of = ("ventricles",) if name in template.VENTRICLES else ("brain",)
+        regions[number] = Region(
+            words, TEMPLATE_COLOUR, outlined_in, (words.replace(" ", "_"), *part_of)
+        )
     return Anatomy(Volume(template.atlas(), template.GRID.affine), regions, template.atlas())
+
+
+def _part_of(number: int) -> tuple[str, ...]:
+    names = [name for name, numbers in REGION_LABELS.items() if number in numbers]
+    return tuple(sorted(names, key=lambda name: len(REGION_LABELS[name])))
 
 
 def describe(visits: Sequence[Anatomy], voxel: tuple[int, ...]) -> str:
@@ -92,9 +104,12 @@ def describe(visits: Sequence[Anatomy], voxel: tuple[int, ...]) -> str:
         volumes.append(anatomy.ml_text.get(number, ""))
     if all(anatomy is template_anatomy() for anatomy in visits):
         return f"{names[0]} in the template"
-    if len(set(names)) == 1 and all(volumes):
+    if len(set(names)) == 1 and all(volumes) and WITHHELD not in volumes:
         return f"{names[0]} {' / '.join(volumes)} ml"
-    texts = (f"{name} {ml} ml" if ml else name for name, ml in zip(names, volumes, strict=True))
+    texts = (
+        f"{name}, volume withheld" if ml == WITHHELD else f"{name} {ml} ml" if ml else name
+        for name, ml in zip(names, volumes, strict=True)
+    )
     return " / ".join(dict.fromkeys(texts))
 
 

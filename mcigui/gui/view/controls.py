@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QToolButton, QWidget
 from superqt import QDoubleRangeSlider, QDoubleSlider
 
+from mcigui.core.options import TIMEPOINTS
 from mcigui.gui.view.scene import Scene
 from mcigui.gui.view.state import View
 from mcigui.gui.widgets import set_icon, with_tip
@@ -59,18 +60,18 @@ class Controls(QWidget):
         self.axis.setVisible(view.layout == "lightbox")
         self.bar.show_view(view)
 
-    def offer(self, scene: Scene) -> dict[str, list[str]]:
-        """Grey out what this result lacks, and return what is left."""
-        has_brain = bool(scene.brains)
-        has_pair = len(scene.brains) > 1
+    def offer(self, scene: Scene, visits: tuple[str, ...]) -> dict[str, list[str]]:
+        """Grey out what these visits of the result lack, and return what is left."""
+        brains = scene.brains.keys() & visits
+        has_brain, has_pair = bool(brains), len(brains) > 1
         has = {
             "both": has_brain,
-            "lightbox": has_brain,
+            "lightbox": has_brain and len(brains) == len(visits),
             "heatmap": has_brain,
             "flicker": has_pair,
             "difference": has_pair,
-            "original": bool(scene.originals),
-            "change": scene.result.change_map is not None,
+            "original": bool(visits) and scene.originals.keys() >= set(visits),
+            "change": scene.change_map is not None and visits == TIMEPOINTS,
             "none": True,
         }
         for box, keys in ((self.layouts, LAYOUTS), (self.overlays, OVERLAYS)):

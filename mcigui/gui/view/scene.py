@@ -1,13 +1,15 @@
 """A result, made ready to draw. There is no Qt here, so it is built off the window's thread."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import pyvista as pv
 
-from mcigui.core.options import TIMEPOINT_WORDS, Timepoint
+from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
 from mcigui.gui.view.anatomy import Anatomy, anatomy_of, describe, middle_of, template_anatomy
 from mcigui.gui.view.state import Point, View
+from mcigui.gui.view.withheld import is_brain_withheld, withheld_voxels
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
 from mcigui.results.result import Result
@@ -51,11 +53,24 @@ class Column:
 @dataclass(frozen=True, eq=False)
 class Scene:
     result: Result
-    brains: dict[Timepoint, Volume]
-    surfaces: dict[Timepoint, pv.PolyData]
-    originals: list[Column]
-    difference: Volume | None
-    anatomy: dict[Timepoint, Anatomy]
+    brains: dict[str, Volume]
+    surfaces: dict[str, pv.PolyData]
+    originals: dict[str, Column]
+    anatomy: dict[str, Anatomy]
+    change_map: Volume | None
+    withheld: Array
+    """The voxels whose change is withheld. The change map is zero there."""
+
+    @property
+    def visits(self) -> list[str]:
+        """Those that have a picture, in time order."""
+        return [name for name in self.result.visits if name in self.brains.keys() | self.originals]
+
+    @property
+    def first_shown(self) -> tuple[str, ...]:
+        """The scored pair, as far as there is one."""
+        by_use = sorted(self.visits, key=lambda name: name not in TIMEPOINTS)
+        return tuple(name for name in self.visits if name in by_use[: len(TIMEPOINTS)])
 
     @property
     def region_names(self) -> list[str]:
@@ -69,23 +84,25 @@ class Scene:
             is_main, key=lambda name: ("hippocampus" not in name, not is_main[name], name)
         )
 
-    def middle_of(self, region: str) -> Point | None:
-        return middle_of(list(self.anatomy.values()), region)
+    def middle_of(self, region: str, view: View) -> Point | None:
+        return middle_of([self.anatomy[visit] for visit in view.visits], region)
 
-    def map_for(self, visit: Timepoint, view: View) -> Volume | None:
-        maps = {"heatmap": self.result.visits[visit].heatmap, "change": self.result.change_map}
-        return maps.get(view.overlay)
+    def map_for(self, visit: str, view: View) -> Volume | None:
+        """The change map is the scored pair's, so it is not drawn beside any other visit."""
+        if view.overlay == "change":
+            return self.change_map if view.visits == TIMEPOINTS else None
+        return self.result.visits[visit].heatmap if view.overlay == "heatmap" else None
+
+    def difference(self, view: View) -> Volume | None:
+        brains = [self.brains[visit] for visit in view.visits if visit in self.brains]
+        return _difference(*brains) if len(brains) > 1 else None
 
     def columns(self, view: View) -> list[Column]:
-        if view.layout == "original":
-            return self.originals
-        if view.layout == "difference" and self.difference:
-            title = "Follow-up minus baseline: black is -0.13, white +0.07"
-            return [Column(title, self.difference, None, self.anatomy["baseline"])]
-        columns = [
-            Column(TIMEPOINT_WORDS[visit], brain, self.map_for(visit, view), self.anatomy[visit])
-            for visit, brain in self.brains.items()
-        ]
+        if view.layout == "difference" and (difference := self.difference(view)):
+            first, second = (VISIT_WORDS[visit] for visit in view.visits)
+            title = f"{second} minus {first.lower()}: black is -0.13, white +0.07"
+            return [Column(title, difference, None, self.anatomy[view.visits[0]])]
+        columns = [self._column(visit, view) for visit in view.visits]
         if view.layout == "flicker" and columns:
             return [columns[-1] if view.flickered else columns[0]]
         return columns
@@ -94,14 +111,27 @@ class Scene:
         """The coordinate, each visit's region with its volume, and every value under the cursor."""
         text = "MNI {:.0f}, {:.0f}, {:.0f} mm".format(*(np.rint(view.cursor_mm) + 0.0))
         voxel = map_voxel(view.cursor_mm)
-        parts = [text, describe(list(self.anatomy.values()) or [template_anatomy()], voxel)]
-        heat = [part.heatmap for part in self.result.visits.values() if part.heatmap]
-        for name, volumes in (("T1", self.brains.values()), ("heatmap", heat)):
-            if volumes:
-                parts.append(f"{name} " + " / ".join(f"{v.data[voxel]:.2f}" for v in volumes))
-        if self.result.change_map:
-            parts.append(f"change {self.result.change_map.data[voxel]:+.1f}%")
+        anatomy = [self.anatomy[visit] for visit in view.visits]
+        parts = [text, describe(anatomy or [template_anatomy()], voxel)]
+        brains = [self.brains.get(visit) for visit in view.visits]
+        heat = [self.result.visits[visit].heatmap for visit in view.visits]
+        for name, volumes in (("T1", brains), ("heatmap", heat)):
+            if any(volumes):
+                values = (f"{v.data[voxel]:.2f}" if v else "none" for v in volumes)
+                parts.append(f"{name} {' / '.join(values)}")
+        if view.visits == TIMEPOINTS:
+            if self.withheld[voxel]:
+                parts.append("change withheld")
+            elif self.change_map:
+                parts.append(f"change {self.change_map.data[voxel]:+.1f}%")
         return "   ·   ".join(parts)
+
+    def _column(self, visit: str, view: View) -> Column:
+        """A visit that failed its checks has only its original."""
+        if visit in self.originals and (view.layout == "original" or visit not in self.brains):
+            return self.originals[visit]
+        title, values = visit_title(self.result, visit), self.map_for(visit, view)
+        return Column(title, self.brains[visit], values, self.anatomy[visit])
 
 
 def build_scene(result: Result) -> Scene:
@@ -111,25 +141,32 @@ def build_scene(result: Result) -> Scene:
         if brain := part.aligned or part.mni:
             brains[visit] = brain
     anatomy = {visit: anatomy_of(part) for visit, part in result.visits.items()}
-    originals = []
-    difference = None
+    originals = {}
     for visit, part in result.visits.items():
         if part.head and part.to_scan:
             inside = part.mask.data > 127 if part.mask else None
             white = np.percentile(part.head.data[::2, ::2, ::2], 99) or 1
             head = part.head.with_data(part.head.data / np.float32(white))
-            title = f"{TIMEPOINT_WORDS[visit]}, as scanned"
+            title = f"{visit_title(result, visit)}, as scanned"
             regions = anatomy[visit] if part.labels else None
-            originals.append(Column(title, head, None, regions, inside, np.array(part.to_scan)))
-    if len(brains) > 1:
-        first, second = brains.values()
-        shared = (first.data > 0) & (second.data > 0)
-        difference = first.with_data(
-            (0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared
-        )
+            originals[visit] = Column(title, head, None, regions, inside, np.array(part.to_scan))
+    withheld = withheld_voxels(result, [anatomy[name] for name in TIMEPOINTS if name in anatomy])
+    change_map = None if is_brain_withheld(result) else result.change_map
+    if change_map and withheld.any():
+        change_map = change_map.with_data(change_map.data * ~withheld)
     surfaces = {visit: _surface(brain) for visit, brain in brains.items()}
     template_anatomy()  # loaded here, and not at the first move of the cursor
-    return Scene(result, brains, surfaces, originals, difference, anatomy)
+    return Scene(result, brains, surfaces, originals, anatomy, change_map, withheld)
+
+
+def visit_title(result: Result, visit: str) -> str:
+    """Among three or more, with its time and whether it was left out."""
+    words, part = [VISIT_WORDS[visit]], result.visits[visit]
+    if result.is_series and part.months is not None:
+        words.append(f"month {part.months:.0f}")
+    if part.left_out:
+        words.append("left out")
+    return ", ".join(words)
 
 
 def map_voxel(mni_mm: Point) -> tuple[int, ...]:
@@ -143,6 +180,12 @@ def as_image(volume: Volume) -> pv.ImageData:
     )
     image.point_data["value"] = volume.data.ravel(order="F")
     return image
+
+
+@lru_cache(maxsize=1)
+def _difference(first: Volume, second: Volume) -> Volume:
+    shared = (first.data > 0) & (second.data > 0)
+    return first.with_data((0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared)
 
 
 def _surface(brain: Volume) -> pv.PolyData:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from mcigui.core.options import TIMEPOINTS
 from mcigui.report.maps import CHANGE, HEAT, Scale
 
 Point = tuple[float, float, float]
@@ -17,6 +18,8 @@ LEFT_HIPPOCAMPUS_MM = (-26.0, -22.0, -16.0)
 class View:
     cursor_mm: Point = LEFT_HIPPOCAMPUS_MM
     layout: Layout = "both"
+    visits: tuple[str, ...] = TIMEPOINTS
+    """The two that are compared, by their names in the result. A single scan has only one."""
     axis: int = 2
     """The axis of the plane last used. The arrow keys step along it, and the lightbox slices it."""
     flickered: bool = False

@@ -9,13 +9,14 @@ from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
-from mcigui.core.options import TIMEPOINT_WORDS
+from mcigui.core.options import VISIT_WORDS
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.view.brain3d import STANDARD_VIEWS, Brain3D, why_no_3d
 from mcigui.gui.view.controls import LAYOUTS, OUTLINES, Controls
 from mcigui.gui.view.scene import Scene
 from mcigui.gui.view.slices import Slices
 from mcigui.gui.view.state import View
+from mcigui.gui.view.visit_choice import VisitChoice
 from mcigui.gui.widgets import button, in_a_row, paragraph, with_tip
 
 SETTLE_MS, FLICKER_MS = 120, 450
@@ -35,6 +36,8 @@ class Viewer(QWidget):
         stored = preferences.stored
         self.view = View(radiological=stored.radiological, outlines=stored.outlines)
         self.slices, self.controls = Slices(), Controls(self)
+        self.compared = VisitChoice()
+        self.compared.chosen.connect(self.show_visits)
         self.no_3d = why_no_3d()
         self.brain = None if self.no_3d else Brain3D(self)
         self.readout = paragraph()
@@ -68,24 +71,34 @@ class Viewer(QWidget):
 
     def show_scene(self, scene: Scene) -> None:
         is_new_person = self.scene is None or _scans(self.scene) != _scans(scene)
-        self.scene, self._offered = scene, self.controls.offer(scene)
+        self.scene = scene
         self.regions.clear()
         self.regions.addItems(scene.region_names)
+        self.compared.offer(scene)
+        self.view = replace(self.view, visits=scene.first_shown)
+        if is_new_person:
+            cursor_mm = scene.middle_of(HIPPOCAMPI[0], self.view) or View.cursor_mm
+            self.view = replace(self.view, cursor_mm=cursor_mm, zoom=View.zoom, pan_mm=View.pan_mm)
+        self.show_visits(scene.first_shown)
+
+    def show_visits(self, visits: tuple[str, ...]) -> None:
+        """Compare these two, by their names in the result."""
+        if (scene := self.scene) is None:
+            return
+        self._offered = self.controls.offer(scene, visits)
+        self.compared.show_visits(visits)
         with QSignalBlocker(self.visit):
             self.visit.clear()
-            for visit in scene.brains:
-                self.visit.addItem(TIMEPOINT_WORDS[visit], visit)
+            for visit in filter(scene.brains.__contains__, visits):
+                self.visit.addItem(VISIT_WORDS[visit], visit)
                 if scene.result.visits[visit].heatmap:
                     self.visit.setCurrentIndex(self.visit.count() - 1)
-        if self.brain:  # do not show the previous person's brain beside the new slices
+        if self.brain:  # do not show the previous brain beside the new slices
             self.brain.hide_parts()
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {"visits": visits}
         for field, wanted in self._wanted.items():
             if choices := self._offered[field]:
                 fields[field] = wanted if wanted in choices else choices[0]
-        if is_new_person:
-            cursor_mm = scene.middle_of(HIPPOCAMPI[0]) or View.cursor_mm
-            fields |= {"cursor_mm": cursor_mm, "zoom": View.zoom, "pan_mm": View.pan_mm}
         self._draw(replace(self.view, **fields), with_3d=True)
 
     def go_to(self, region: str) -> None:
@@ -93,7 +106,7 @@ class Viewer(QWidget):
         self.regions.setCurrentIndex(-1)
         if self.scene is None:
             return
-        if (point := self.scene.middle_of(region)) is None:
+        if (point := self.scene.middle_of(region, self.view)) is None:
             self.readout.setText(f"No voxel is labelled {region}.")
             return
         fields: dict[str, Any] = {"cursor_mm": point}
@@ -190,6 +203,7 @@ class Viewer(QWidget):
             self.split.restoreState(state)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
+        layout.addWidget(self.compared)
         layout.addWidget(self.split, 1)
         layout.addLayout(in_a_row(self.regions, self.readout))
         layout.addLayout(
@@ -214,13 +228,13 @@ class Viewer(QWidget):
 
         def next_hippocampus() -> None:
             left, right = HIPPOCAMPI
-            is_at_left = self.scene and self.view.cursor_mm == self.scene.middle_of(left)
+            is_at_left = self.scene and self.view.cursor_mm == self.scene.middle_of(left, self.view)
             self.go_to(right if is_at_left and self.view.zoom >= CLOSE_ZOOM else left)
 
         keys: dict[str, Any] = {
             str(n): partial(self.change, layout=name) for n, name in enumerate(LAYOUTS, 1)
         }
-        keys |= {"M": next_overlay, "R": self.reset}
+        keys |= {"M": next_overlay, "R": self.reset, "V": self.compared.step}
         keys |= {"N": self.controls.radiological.toggle, "O": next_outlines, "H": next_hippocampus}
         for key, action in keys.items():
             QShortcut(key, self, action, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
