@@ -1,5 +1,7 @@
 """The visits as the Score tab's form holds them. There is no Qt here."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -35,6 +37,15 @@ def without(visits: Sequence[FormVisit], place: int) -> list[FormVisit]:
         return round(months - start, 1) if start and months and months > start else None
 
     return [replace(visit, months=since_start(visit.months)) for visit in rest]
+
+
+def telling_names(scans: Sequence[Path]) -> list[str]:
+    """Each path from the first word in which they differ, since a narrow field shows little."""
+    paths = [str(scan.absolute()) for scan in scans]
+    start = os.path.commonprefix(paths)  # noqa: RUF071 (names may share a part of a component)
+    shared = re.sub(r"[^/\\_-]*$", "", start)
+    dots = "" if shared.endswith(os.sep) else "…"
+    return [dots + path.removeprefix(shared) for path in paths]
 
 
 def in_name_order(scans: Sequence[Path]) -> list[Path] | None:

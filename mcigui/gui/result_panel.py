@@ -49,7 +49,7 @@ class ResultPanel(QScrollArea):
         self.trajectory = SmallTrajectories()
         # These hold markup, and nothing that a user or a file wrote.
         self.volumes, self.change, self.regions = QLabel(), QLabel(), QLabel(wordWrap=True)
-        self.rates, self.by_visit = QLabel(), QLabel()
+        self.rates, self.fitted_rates, self.by_visit = QLabel(), QLabel(), QLabel()
         self.artefacts = QLabel(toolTip=as_tooltip(ARTEFACTS_TIP))
         self.volumes.linkActivated.connect(self.volume_chosen)
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
@@ -61,12 +61,13 @@ class ResultPanel(QScrollArea):
             self.reasons,
             self.use_edit,
             self.volumes,
+            self.fitted_rates,
+            self.trajectory,
             self.curves,
             self.volume_notes,
-            self.rates,
-            self.trajectory,
             self.by_visit,
             self.change,
+            self.rates,
             self.caution,
         ):
             layout.addWidget(widget)
@@ -104,6 +105,7 @@ class ResultPanel(QScrollArea):
             f"background: {STATUS_COLOURS[result.status]}; color: white; "
             "padding: 3px 8px; border-radius: 4px"
         )
+        rates = self.fitted_rates if result.is_series else self.rates
         texts = {
             self.subject: result.subject,
             self.status: BADGES[result.status],
@@ -111,7 +113,7 @@ class ResultPanel(QScrollArea):
             self.notes: "\n\n".join(result.notes),
             self.volumes: tables.volumes(result),
             self.change: tables.change(result),
-            self.rates: tables.rates(result),
+            rates: tables.rates(result),
             self.by_visit: tables.changes_by_visit(result),
             self.artefacts: tables.artefacts(result),
             self.volume_notes: " ".join(volume_notes(result)),
@@ -127,9 +129,9 @@ class ResultPanel(QScrollArea):
             }
         elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
-        if texts[self.change] or texts[self.rates]:
+        if texts[self.change] or texts[rates]:
             texts[self.caution] = f"{result.interval_note} {NOT_CUT_OFFS}"
-        self.rates.setToolTip(
+        rates.setToolTip(
             as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
         )
         self._fill(texts)

@@ -3,11 +3,11 @@
 They hold figures and mcigui's own words, and nothing that a user or a file wrote.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from mcigui.core.options import VISIT_WORDS
 from mcigui.morphometry.labels.table import MAIN_REGIONS
-from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table, volumes_table
+from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table
 from mcigui.results.result import Result
 
 # The region that a click on a row of the volumes goes to.
@@ -30,6 +30,7 @@ SHORT = {
     "Mismatch with other visits": "Mismatch",
     "Mismatch beyond noise": "… beyond noise",
 }
+BRIEF = {"brain": "Brain", "ventricles": "Vent.", "hippocampus": "Hipp."}
 VISITS_ACROSS = 3
 
 
@@ -38,7 +39,8 @@ def volumes(result: Result) -> str:
     if not (table := result.volume_table()):
         return ""
     if result.is_series:
-        return _volumes_by_visit(result)
+        names = (_linked(region, BRIEF[region]) for region in SHOWN)
+        return _table([_heading("ml", ["month", *names]), *_by_visit(result, SHOWN)])
     lines = [_heading("Volume", ["ml", "centile"] * len(result.visits))]
     if len(result.visits) > 1:
         visits = (f"<th align=right colspan=2>{VISIT_WORDS[v]}</th>" for v in result.visits)
@@ -54,10 +56,9 @@ def volumes(result: Result) -> str:
 
 def all_volumes(result: Result) -> str:
     """With a column for every main region, so it needs the window's width."""
-    (corner, *regions), rows = volumes_table(result)
-    names = (_short(region).replace("Intracranial volume", "Intracranial") for region in regions)
-    lines = [_line(name, map(_short, cells)) for name, *cells in rows]
-    return _table([_heading(corner, names), *lines]) if rows else ""
+    names = (_short(words.removesuffix(" volume")) for words in MAIN_REGIONS.values())
+    heading = _heading(_small("ml (centile)"), map(_small, ["month", *names]))
+    return _table([heading, *_by_visit(result, MAIN_REGIONS)])
 
 
 def change(result: Result) -> str:
@@ -84,9 +85,13 @@ def rates(result: Result) -> str:
         rows = [(name, rate or total, *published) for name, total, rate, *published in table]
     else:
         rows = []
-    lines = [_line(_short(name), [*_estimate(rate), *groups]) for name, rate, *groups in rows]
+    lines = [
+        _line(_short(name), [*_estimate(rate), *map(_small, groups)])
+        for name, rate, *groups in rows
+    ]
     title = "A year, fitted to all visits" if result.is_series else "A year"
-    heading = f"<tr><th align=left colspan=3>{title}</th>{_cells('th', ['normal', 'AD'])}</tr>"
+    published = _cells("th", map(_small, ("normal", "AD")))
+    heading = f"<tr><th align=left colspan=3>{title}</th>{published}</tr>"
     return _table([heading, *lines]) if rows else ""
 
 
@@ -112,26 +117,28 @@ def artefacts(result: Result) -> str:
     return _table(lines) if lines else ""
 
 
-def _volumes_by_visit(result: Result) -> str:
-    names = (_linked(region, _short(MAIN_REGIONS[region])) for region in SHOWN)
-    lines = [_heading("Volume, ml", ["month", *names]).replace("Hippocampi", "Hipp.")]
+def _by_visit(result: Result, regions: Collection[str]) -> Iterator[str]:
+    """A line for each visit, with its month and these regions' volumes."""
     for name, visit in result.visits.items():
         month = "?" if visit.months is None else f"{visit.months:.0f}"
-        cells = [_with_centile(*visit.volume_cells(region)) for region in SHOWN]
+        cells = _cells("td", [_with_centile(*visit.volume_cells(region)) for region in regions])
         if visit.left_out and not visit.volumes:
-            cells = ["left out"] * len(SHOWN)
-        lines.append(_line(VISIT_WORDS[name], [month, *cells]))
-    return _table(lines)
+            cells = f"<td align=center colspan={len(regions)}>left out</td>"
+        yield f"<tr><td style='white-space: nowrap'>{VISIT_WORDS[name]}</td>{_cells('td', [month])}{cells}</tr>"
 
 
 def _with_centile(ml: str, centile: str) -> str:
-    return f"{ml} <small>({_short(centile)})</small>" if centile else ml
+    return f"{ml}&nbsp;{_small(f'({_short(centile)})')}" if centile else ml
 
 
 def _estimate(text: str) -> tuple[str, str]:
     """The figure and its interval, from a text such as "-1.5% (-1.9 to -1.1)"."""
     figure, _, interval = text.removesuffix(")").partition(" (")
-    return figure, f"<small>{interval}</small>" if interval else ""
+    return figure, _small(interval)
+
+
+def _small(text: str) -> str:
+    return f"<small>{text}</small>" if text else ""
 
 
 def _linked(region: str, name: str) -> str:

@@ -8,11 +8,11 @@ from PySide6.QtGui import QFocusEvent, QWheelEvent
 from PySide6.QtWidgets import QDoubleSpinBox, QFrame, QMenu, QScrollArea, QVBoxLayout, QWidget
 
 from mcigui.core.units import MAX_INTERVAL_MONTHS
-from mcigui.gui.form_visits import FormVisit
+from mcigui.gui.form_visits import FormVisit, telling_names
 from mcigui.gui.widgets import PathField, as_tooltip, button, in_a_row, set_icon, with_tip
 
 ROWS_SHOWN = 4  # more would leave too little of a laptop's screen for the result
-SPACING, MONTHS_WIDTH = 3, 72
+SPACING, MONTHS_WIDTH, BUTTON_WIDTH = 3, 64, 24
 
 
 class MonthsBox(QDoubleSpinBox):
@@ -65,9 +65,13 @@ class VisitRow(QWidget):
             in_a_row(f"Visit {place + 1}", self.scan, self.months, self.more, self.remove)
         )
         self.months.setVisible(place > 0)
+        for narrow in (self.more, self.remove):
+            narrow.setFixedWidth(BUTTON_WIDTH)
 
-    def show_visit(self, visit: FormVisit) -> None:
+    def show_visit(self, visit: FormVisit, name: str) -> None:
         self.scan.set_path(visit.scan)
+        self.scan.setText(name)
+        self.scan.setCursorPosition(0)
         self.months.show_months(visit.months)
         self.commands["Use mcigui's Labels"].setEnabled(visit.labels is not None)
         set_icon(self.more, "brush" if visit.labels else "dots-vertical")
@@ -102,8 +106,9 @@ class VisitList(QScrollArea):
             row = self.rows.pop()
             row.hide()
             row.deleteLater()
-        for row, visit in zip(self.rows, visits, strict=True):
-            row.show_visit(visit)
+        names = telling_names([visit.scan for visit in visits if visit.scan])
+        for row, visit, name in zip(self.rows, visits, names, strict=True):
+            row.show_visit(visit, name)
         if self.rows:
             step = self.rows[-1].sizeHint().height() + SPACING
             self.setFixedHeight(step * min(len(self.rows), ROWS_SHOWN) - SPACING)

@@ -43,3 +43,10 @@ def finish(window, qtbot):
         return window.scoring.result
 
     return wait
+
+
+@pytest.fixture
+def started(window, monkeypatch):
+    """The jobs of the Score tab, which are kept and not run."""
+    monkeypatch.setattr(window.jobs, "start", (jobs := []).append)
+    return jobs

@@ -5,7 +5,6 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
@@ -33,13 +32,6 @@ from tests.labelled_by_hand import BOXES, result_of, visit
 from tests.workflows.test_fit_norms import write_study
 
 A, B, C = (Path(f"/{name}.nii") for name in "abc")
-
-
-@pytest.fixture
-def started(window, monkeypatch):
-    """The jobs of the Score tab, which are kept and not run."""
-    monkeypatch.setattr(window.jobs, "start", (jobs := []).append)
-    return jobs
 
 
 def finish_with(job, result):
@@ -149,7 +141,7 @@ def test_labels_that_are_edited_in_a_saved_result_are_used(window, started, tmp_
     labels_file.write_bytes(encode_volume(edited, standard_space=False, is_labels=True))
     tab.form.score.click()
     assert started[-1].call.keywords["baseline_labels"] == labels_file
-    tab.form.set_labels("baseline", None)
+    tab.form.set_labels(0, None)
     assert started[-1].call.keywords["baseline_labels"] is None
 
     def measure_the_edit(answer):
@@ -178,25 +170,25 @@ def test_labels_that_are_edited_in_a_saved_result_are_used(window, started, tmp_
 def test_an_age_and_labels_never_pass_to_another_person(window, started, monkeypatch):
     tab, form = window.scoring, window.scoring.form
     give(tab, "70", "Male")
-    form.set_scans({"baseline": A})
+    form.set_scan(0, A)
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: ("/mine.nii", ""))
-    form.browse_labels("baseline")
-    form.set_scans({"followup": B})
+    form.browse_labels(0)
+    form.set_scan(1, B)
     assert (form.person.stated().age, form.person.stated().sex) == (70, "M")
     assert started[-1].call.keywords["baseline_labels"] == Path("/mine.nii")
     form.swap()
     given = started[-1].call.keywords
-    assert (given["baseline_labels"], given["followup_labels"]) == (None, Path("/mine.nii"))
+    assert (given["baseline_labels"], given["followup_labels"]) == (None, [Path("/mine.nii")])
 
     tab.open_scans(C, B)
     assert (form.person.stated().age, form.person.stated().sex) == (None, None)
-    assert started[-1].call.keywords["followup_labels"] is None
+    assert started[-1].call.keywords["followup_labels"] == [None]
 
     tab.open_result(Path("/saved"))
     finish_with(started[-1], result_of(age=61, sex="F"))
     assert (form.person.age_box.placeholderText(), tab.unsaved) == ("61 (found)", False)
     give(tab, "62", "Male")
-    form.set_scans({"baseline": A})
+    form.set_scan(0, A)
     assert (form.person.stated().age, form.person.stated().sex) == (None, None)
     assert form.person.age_box.placeholderText() == "Not given"
 

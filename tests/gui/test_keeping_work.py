@@ -18,7 +18,7 @@ def test_an_unsaved_result_stays_unless_the_user_lets_it_go(
     result = finish()
     questions.agree = False
     tab.open_scans(pair[1])
-    tab.form.set_scans({"followup": pair[0]})
+    tab.form.set_scan(1, pair[0])
     window.commands["Open Example"].trigger()
     tab.use_model(STARTER)
     assert not window.close()
@@ -56,7 +56,7 @@ def test_an_interval_is_asked_for_and_holds_for_one_person(window, finish, pair,
     else:
         tab.form.months.setValue(24)
         assert not dialog.isVisible()
-    tab.form.set_scans(dict(zip(("baseline", "followup"), pair, strict=True)))
+    tab.form.set_person(pair)
     assert finish().interval_months is None
 
 

@@ -45,5 +45,5 @@ def test_from_a_download_through_stop_and_resume_to_a_score(
     assert [len(curve.xData) for curve in tab.curves.auc.listDataItems()] == [4, 4]
 
     qtbot.mouseClick(tab.use, LEFT)
-    window.scoring.form.set_scans({"baseline": pair[0], "followup": pair[1]})
+    window.scoring.form.set_person(pair)
     assert finish().score_kind == window.scoring.panel.kind.text() == "class_probability"

@@ -77,7 +77,7 @@ def test_every_layout_and_map(viewer, scene, qtbot):
     for brain in (*scene.brains.values(), scene.brains["baseline"]):
         qtbot.waitUntil(lambda b=brain: bool((plane.anatomy.image == b.data[..., 28]).all()))
     qtbot.keyClick(viewer.slices, "3")
-    assert (plane.anatomy.image == scene.difference.data[..., 28]).all()
+    assert (plane.anatomy.image == scene.difference(viewer.view).data[..., 28]).all()
 
     qtbot.keyClick(viewer.slices, "4")
     qtbot.wait(50)

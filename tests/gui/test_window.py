@@ -31,7 +31,8 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
     assert "not validated on patients" in panel.meaning.text()
     assert "Simulated" in panel.notes.text()
     assert f"{result.change.figures['ventricles'].percent:+.1f}%" in panel.change.text()
-    assert "not validated on real rescans" in panel.caution.text()
+    assert f"{result.change.figures['ventricles'].low:+.1f} to " in panel.change.text()
+    assert "simulated rescans" in panel.caution.text()
     qtbot.waitUntil(lambda: viewer.brain.actors["heat"].visibility)
     assert viewer.brain.picture().std() > 10
 
@@ -41,7 +42,7 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
     finish()
     assert json.loads((tmp_path / "out/result.json").read_text())["score"] == result.score
 
-    window.scoring.form.set_scans({"baseline": None})
+    window.scoring.form.set_person([])
     window.reopen(window.preferences.recent[0])
     assert finish().summary() == result.summary()
     window.commands["System Information"].trigger()
@@ -102,7 +103,7 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
     assert "same scan" in finish().reasons[0]
     assert tab.alignment.isVisible()
     assert not tab.viewer.isVisible()
-    tab.form.set_scans({"followup": pair[1]})
+    tab.form.set_scan(1, pair[1])
     assert finish().interval_months is None  # the 12 months were the last pair's
 
 

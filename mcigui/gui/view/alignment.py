@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFrame, QGraphicsPixmapItem, QScrollArea
 from mcigui.gui.view.scene import visit_title
 from mcigui.results.result import Result
 
-VISITS_ACROSS, MIN_ROW_HEIGHT = 2, 560
+VISITS_ACROSS, MIN_ROW_HEIGHT = 2, 420
 
 
 class Alignment(QScrollArea):
@@ -36,6 +36,6 @@ class Alignment(QScrollArea):
             )
             box.setDefaultPadding(0)
             box.addItem(picture)
-            self.pictures.ci.layout.setColumnPreferredWidth(column, 100)
+            self.pictures.ci.layout.setColumnPreferredWidth(column, 300)  # over any title's
         rows = math.ceil(len(shown) / VISITS_ACROSS)
         self.pictures.setMinimumHeight(rows * MIN_ROW_HEIGHT if rows > 1 else 0)
