@@ -167,7 +167,8 @@ def _distributions(panels: Sequence[Panel]) -> bytes:
     for n, (name, values, groups) in enumerate(panels):
         axes = figure.add_subplot(1, len(panels), n + 1)
         limits = (0, 1) if name in (SCORE, SINGLE_SCAN_SCORE) else None
-        axes.hist(np.array(values), 20, range=limits, color="#4c78a8")
+        # Values that differ only in their last digits would leave no room for the bins.
+        axes.hist(np.round(values, 6), 20, range=limits, color="#4c78a8")
         for group, rate in groups.items():
             axes.axvline(rate, color="0.3", linestyle=":")
             axes.text(rate, 1.01, group, ha="center", transform=axes.get_xaxis_transform())

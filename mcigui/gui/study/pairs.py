@@ -36,7 +36,7 @@ class Pairs(QWidget):
                 Field("Baseline", lambda e: self._short(e.baseline), 220),
                 Field("Scored follow-up", lambda e: self._short(e.followup), 220),
                 Field("Months", lambda e: e.months, 70, ".1f"),
-                Field("Also measured", lambda e: "; ".join(map(self._named, e.further)), 360),
+                Field("Also measured", lambda e: "; ".join(map(self._named, e.further)), 280),
                 Field("Unused scans, and why", self._left_over, 200),
             ]
         )

@@ -36,10 +36,10 @@ FIELDS = (
     Field("Score", lambda row: row.score, 60, ".2f"),
     Field("Kind of score", lambda row: row.score_kind if row.score is not None else "", 140),
     Field("Single-scan score", lambda row: row.single_scan_score, 130, ".2f"),
+    Field("Verdict", lambda row: row.verdict, 80),
     Field("Visits", lambda row: row.visits or None, 55, "d"),
     _estimate("Brain % a year", "brain_rate", "percent_per_year", "+.2f"),
     _estimate("Hippocampi % a year", "hippocampus_rate", "percent_per_year", "+.1f"),
-    Field("Verdict", lambda row: row.verdict, 80),
     Field("Reasons", lambda row: row.reasons, 120),
 )
 

@@ -18,7 +18,7 @@ from mcigui.results.visit_quality import VisitQuality
 
 PICTURE, CAPTION, MARGIN = QSize(584, 452), 24, 8
 MAX_ACROSS = 3  # narrower pictures would not show the hippocampi's outlines
-TEXT_LINES = 4  # a visit's name, and its figures or why it is left out
+TEXT_LINES = 5  # a visit's name, and its figures or why it is left out
 COLOURS = {"accepted": STATUS_COLOURS["ok"], "rejected": STATUS_COLOURS["failed"], "": "#454a52"}
 LEFT_OUT_COLOUR = "#ffb454"
 WRAPPED = Qt.TextFlag.TextWordWrap
@@ -78,7 +78,7 @@ class Cards(QStyledItemDelegate):
         self, painter: QPainter, place: QRect, row: ResultRow, visit: VisitQuality, text_height: int
     ) -> None:
         picture = QPixmap(self._folder / row.folder / f"{visit.name}_qc.png")  # Qt caches it
-        frame = place.adjusted(0, text_height, 0, 0)
+        frame = place.adjusted(MARGIN // 2, text_height, -MARGIN // 2, 0)
         size = picture.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
         painter.drawPixmap(QRect(frame.topLeft(), size), picture)
         painter.setPen(QColor(LEFT_OUT_COLOUR if visit.left_out else "white"))

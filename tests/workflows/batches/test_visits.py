@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +10,17 @@ import pytest
 
 import mcigui
 from mcigui.datasets.plan import PlannedPair, PlannedVisit
+from mcigui.models.clinical.mri import read_results
 from mcigui.morphometry.labels import labelled
 from mcigui.morphometry.rescan_errors import RescanErrors
 from mcigui.preprocess import cache
+from mcigui.report.study import study_page
 from mcigui.results.batch_rows import ResultRow, worst_first
 from mcigui.results.visit_quality import VisitQuality
 from mcigui.workflows.batch_scans import digests_of
+from mcigui.workflows.norms_controls import gather_controls
 from tests.helpers import read_rows, run_here, save
+from tests.workflows.test_freesurfer import write_recon
 
 FIRST_ROWS = (
     "subject,baseline,followup,months,age,sex\ns1,a.nii.gz,b.nii.gz,12,70,F\ns2,b.nii.gz,,,60,M"
@@ -84,6 +89,19 @@ def test_every_visit_is_in_the_tables_and_a_bad_one_is_left_out_alone(grown):
     page = (out / "report.html").read_text()
     assert "Yearly rates over all visits" in page and "SIENA's error" not in page
     assert f"({float(row['brain_change_low']):+.1f} to " in page
+
+
+def test_what_reads_a_batch_takes_further_visits(grown, tmp_path):
+    out = grown["root"] / "out"
+    controls, _ = gather_controls(out, None, None)
+    first = mcigui.read_batch(out)[1][0].volumes["brain_ml"]
+    assert [control.age_years for control in controls] == [70, 60]
+    assert controls[0].volumes.ml["brain"] == first
+    write_recon(tmp_path / "s1")
+    both = mcigui.import_freesurfer(tmp_path, batch=out).to_frame()
+    assert set(both.query("visit == 'visit_4'")["source"]) == {"mcigui"}
+    assert read_results(out / "results.csv").interval_months([["s1"]]) == [12]
+    assert "Mean heatmap of 1 subjects" in (out / "report.html").read_text()
 
 
 def test_a_rejected_subject_has_no_rates(study):
@@ -158,3 +176,10 @@ def test_review_begins_with_whoever_stands_out_most_in_any_figure():
     rows = [*usual, row("noisy", noise=0.05), row("stroke", lesion_ml=3), row("failed", "failed")]
     assert [row.subject for row in worst_first(rows)][:4] == ["failed", "stroke", "noisy", "s4"]
     assert row("s", left_out="it moved", motion=9).artefacts == {}
+
+
+def test_the_report_takes_rates_that_differ_only_by_rounding(study):
+    settings, (row, _) = mcigui.read_batch(study[1])
+    rates = ({"brain_rate_percent_per_year": -1.5 + error} for error in (0, 3e-16))
+    rows = [replace(row, change={**row.change, **rate}) for rate in rates]
+    assert b"Study of 2 subjects" in study_page(study[1], settings, rows, "report.html")
