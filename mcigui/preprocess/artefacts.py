@@ -4,11 +4,12 @@ They rank scans for Review, and change no status. Their usual size depends on th
 they are compared within a study. benchmarks/artefact_figures.py says how well each one works.
 """
 
+from typing import Protocol
+
 import numpy as np
 from scipy import fft, ndimage
 
 from mcigui.image.volume import Array, Volume, apply
-from mcigui.preprocess.preprocessed import Preprocessed
 
 ARTEFACT_WORDS = {
     "noise": "Noise",
@@ -51,7 +52,19 @@ FOLD_SMOOTHING_MM = 6
 MAD_TO_SD = 1.4826
 
 
-def measure_artefacts(scan: Volume, aligned: Preprocessed) -> dict[str, float]:
+class Aligned(Protocol):
+    """A `Preprocessed`. Its own module leads to Keras, and the window imports this one."""
+
+    @property
+    def mask(self) -> Volume | None: ...
+    @property
+    def transform(self) -> Array: ...
+    @property
+    def stripped(self) -> bool: ...
+    def corrected(self, scan: Volume) -> Volume: ...
+
+
+def measure_artefacts(scan: Volume, aligned: Aligned) -> dict[str, float]:
     """Larger is worse. A figure that this scan cannot show is absent.
 
     - `noise` is the SD of a voxel of white matter, as a share of its intensity.
@@ -60,7 +73,7 @@ def measure_artefacts(scan: Volume, aligned: Preprocessed) -> dict[str, float]:
     - `wrap_around` is the area in cm² over which tissue leaves the field of view in line with the
       brain, and comes in again at the other side.
     """
-    if aligned.mask is None or aligned.bias is None:
+    if aligned.mask is None:
         return {}
     scan = scan.canonical()
     floor = np.float32(np.percentile(scan.data[::5, ::5, ::5], 1))
@@ -123,14 +136,13 @@ def _air(head: Volume, transform: Array) -> Array:
     """What is above the brow, clear of the skin, and has tissue round it along at most one axis."""
     tissue = head.data > MIN_TISSUE
     enclosed = np.zeros(tissue.shape, np.uint8)
-    for axis in range(3):
-        size = tissue.shape[axis]
+    places = np.ix_(*(np.arange(size, dtype=np.int16) for size in tissue.shape))
+    for axis, place in enumerate(places):
         first = tissue.argmax(axis, keepdims=True)
-        last = size - np.flip(tissue, axis).argmax(axis, keepdims=True)
-        place = np.indices(tissue.shape, sparse=True)[axis]
+        last = place.size - np.flip(tissue, axis).argmax(axis, keepdims=True)
         enclosed += (place >= first) & (place < last * tissue.any(axis, keepdims=True))
     *slopes, offset = (BROW_PLANE @ np.linalg.inv(transform) @ head.affine).astype(np.float32)
-    x, y, z = np.indices(tissue.shape, np.float32, sparse=True)
+    x, y, z = places
     above = slopes[0] * x + slopes[1] * y + offset > -slopes[2] * z
     return _eroded(_eroded(enclosed < 2)) & above
 
