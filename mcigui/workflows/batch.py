@@ -256,8 +256,8 @@ def _checked(plan: Plan, out: Path) -> list[PlannedPair]:
     real, source = out.resolve(), plan.source.resolve()
     ours = {real / batch_folder.folder_for(entry.subject) for entry in entries}
     scans = [visit.scan.resolve() for entry in entries for visit in entry.visits]
-    names = batch_folder.RESULTS, batch_folder.LEFT_OVER, *batch_folder.LONG_TABLES
-    tables = (real / name for name in names)
+    table_names = batch_folder.RESULTS, batch_folder.LEFT_OVER, *batch_folder.LONG_TABLES
+    tables = (real / name for name in table_names)
     if source in (real, *tables) or any(
         ours.intersection((scan, *scan.parents)) or real.is_relative_to(scan) for scan in scans
     ):

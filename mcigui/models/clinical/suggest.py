@@ -62,8 +62,8 @@ def objections(chosen: LabelledRows) -> dict[str, str]:
             return "the label" if heading == chosen.label else "an identifier"
         if source.joined and heading in mri.COLUMNS:
             return "" if heading in source.joined.usual else "another measure of the same scans"
-        if reason := mri.why_not_a_predictor(heading):
-            return reason
+        if from_a_batch := mri.why_not_a_predictor(heading):
+            return from_a_batch
         if preset is not None and heading not in preset:
             return headings.why_not_a_predictor(heading) or OTHER_PRESET
         if source.preset == "paper":
