@@ -124,7 +124,8 @@ def _by_visit(result: Result, regions: Collection[str]) -> Iterator[str]:
         cells = _cells("td", [_with_centile(*visit.volume_cells(region)) for region in regions])
         if visit.left_out and not visit.volumes:
             cells = f"<td align=center colspan={len(regions)}>left out</td>"
-        yield f"<tr><td style='white-space: nowrap'>{VISIT_WORDS[name]}</td>{_cells('td', [month])}{cells}</tr>"
+        title = f"<td style='white-space: nowrap'>{VISIT_WORDS[name]}</td>"
+        yield f"<tr>{title}{_cells('td', [month])}{cells}</tr>"
 
 
 def _with_centile(ml: str, centile: str) -> str:

@@ -77,9 +77,14 @@ class MainWindow(QMainWindow):
     def study(self) -> "StudyTab":
         from mcigui.gui.study.tab import StudyTab
 
-        tab = StudyTab(self.scoring.form.options, lambda: self.preferences.norms)
+        tab = StudyTab(
+            self.scoring.form.options,
+            lambda: self.preferences.norms,
+            lambda: self.preferences.errors,
+        )
         tab.norms_made.connect(self.norms.use)
         self.norms.changed.connect(tab.describe_centiles)
+        self.norms.errors_changed.connect(tab.describe_centiles)
         tab.subject_opened.connect(self._open_subject)
         tab.folder_used.connect(partial(self.preferences.remember, "study"))
         return self._place("study", tab)

@@ -138,7 +138,9 @@ def test_no_edit_discards_an_unsaved_result_unasked(window, started, questions, 
     assert (tab.result, form.visits[1].months) == (None, 9)
 
 
-def test_a_labs_errors_set_the_intervals_at_once(window, started, pair_scene, tmp_path):
+def test_a_labs_errors_set_the_intervals_at_once(
+    window, started, pair_scene, tmp_path, monkeypatch
+):
     tab, path = window.scoring, tmp_path / "ours.json"
     tab.show_scene(pair_scene)
     tab.unsaved = False
@@ -162,6 +164,10 @@ def test_a_labs_errors_set_the_intervals_at_once(window, started, pair_scene, tm
     window.norms.use_errors(path)
     tab.open_scans(*SCANS[:2])
     assert started[-1].call.keywords["errors"] == path
+    monkeypatch.setattr(window.study.jobs, "start", started.append)
+    window.study.out.set_path(tmp_path)
+    window.study._start()
+    assert (len(started), started[-1].call.keywords["errors"]) == (2, path)
 
 
 def test_four_visits_are_tabled_and_any_two_compared(window, qtbot):
