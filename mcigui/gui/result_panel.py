@@ -50,7 +50,8 @@ class ResultPanel(QScrollArea):
         # These hold markup, and nothing that a user or a file wrote.
         self.volumes, self.change, self.regions = QLabel(), QLabel(), QLabel(wordWrap=True)
         self.rates, self.fitted_rates, self.by_visit = QLabel(), QLabel(), QLabel()
-        self.artefacts = QLabel(toolTip=as_tooltip(ARTEFACTS_TIP))
+        self.artefacts = QLabel()
+        self.artefacts.setToolTip(as_tooltip(ARTEFACTS_TIP))
         self.volumes.linkActivated.connect(self.volume_chosen)
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
         layout = QVBoxLayout(content := QWidget())

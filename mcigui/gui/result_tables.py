@@ -56,8 +56,8 @@ def volumes(result: Result) -> str:
 
 def all_volumes(result: Result) -> str:
     """With a column for every main region, so it needs the window's width."""
-    names = (_short(words.removesuffix(" volume")) for words in MAIN_REGIONS.values())
-    heading = _heading(_small("ml (centile)"), map(_small, ["month", *names]))
+    names = (_small("<br>".join(_short(words).rsplit(" ", 1))) for words in MAIN_REGIONS.values())
+    heading = _heading(_small("ml (centile)"), [_small("month"), *names])
     return _table([heading, *_by_visit(result, MAIN_REGIONS)])
 
 
@@ -124,8 +124,7 @@ def _by_visit(result: Result, regions: Collection[str]) -> Iterator[str]:
         cells = _cells("td", [_with_centile(*visit.volume_cells(region)) for region in regions])
         if visit.left_out and not visit.volumes:
             cells = f"<td align=center colspan={len(regions)}>left out</td>"
-        title = f"<td style='white-space: nowrap'>{VISIT_WORDS[name]}</td>"
-        yield f"<tr>{title}{_cells('td', [month])}{cells}</tr>"
+        yield f"<tr><td>{VISIT_WORDS[name]}</td>{_cells('td', [month])}{cells}</tr>"
 
 
 def _with_centile(ml: str, centile: str) -> str:

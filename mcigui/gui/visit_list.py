@@ -91,7 +91,8 @@ class VisitList(QScrollArea):
     labels_declined = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.rows: list[VisitRow] = []
         self._column = QVBoxLayout(content := QWidget())
         self._column.setContentsMargins(0, 0, 0, 0)

@@ -11,8 +11,9 @@ MIN_FIGURE_HEIGHT = 480
 
 class VisitsPage(QScrollArea):
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
-        self.volumes, self.trajectories = QLabel(wordWrap=True), Trajectories()
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.volumes, self.trajectories = QLabel(), Trajectories()
         self.trajectories.setMinimumHeight(MIN_FIGURE_HEIGHT)
         column = QVBoxLayout(content := QWidget())
         column.addWidget(self.volumes)

@@ -17,7 +17,8 @@ class Alignment(QScrollArea):
     """Two visits fill it, and further ones lie below them."""
 
     def __init__(self) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
         self.pictures = pg.GraphicsLayoutWidget()
         self.setWidget(self.pictures)
 
