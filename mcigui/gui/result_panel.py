@@ -131,7 +131,8 @@ class ResultPanel(QScrollArea):
         elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
         if texts[self.change] or texts[rates]:
-            texts[self.caution] = f"{result.interval_note} {NOT_CUT_OFFS}"
+            note = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # as earlier releases' end
+            texts[self.caution] = f"{note} {NOT_CUT_OFFS}"
         rates.setToolTip(
             as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
         )

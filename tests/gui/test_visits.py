@@ -263,6 +263,7 @@ def test_a_result_of_the_first_release_shows_without_intervals(window, tmp_path)
     tab = window.scoring
     tab.show_scene(build_scene(mcigui.load_result(tmp_path / "result")))
     assert "Brain -1.3% Ventricles +14.2%" in words(tab.panel.change)
-    assert "saved without intervals" in tab.panel.caution.text()
+    assert "95%" not in tab.panel.change.text()
+    assert tab.panel.caution.text() == tab.result.summary()["change"]["caution"]
     assert not (tab.panel.trajectory.isVisible() or tab.panel.artefacts.isVisible())
     assert re.search(r"in the template .* change -\d", tab.viewer.readout.text())
