@@ -50,7 +50,8 @@ class ResultPanel(QScrollArea):
         # These hold markup, and nothing that a user or a file wrote.
         self.volumes, self.change, self.regions = QLabel(), QLabel(), QLabel(wordWrap=True)
         self.rates, self.fitted_rates, self.by_visit = QLabel(), QLabel(), QLabel()
-        self.artefacts = QLabel(toolTip=as_tooltip(ARTEFACTS_TIP))
+        self.artefacts = QLabel()
+        self.artefacts.setToolTip(as_tooltip(ARTEFACTS_TIP))
         self.volumes.linkActivated.connect(self.volume_chosen)
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
         layout = QVBoxLayout(content := QWidget())
@@ -130,7 +131,8 @@ class ResultPanel(QScrollArea):
         elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
         if texts[self.change] or texts[rates]:
-            texts[self.caution] = f"{result.interval_note} {NOT_CUT_OFFS}"
+            note = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # as earlier releases' end
+            texts[self.caution] = f"{note} {NOT_CUT_OFFS}"
         rates.setToolTip(
             as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
         )

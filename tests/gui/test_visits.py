@@ -138,7 +138,9 @@ def test_no_edit_discards_an_unsaved_result_unasked(window, started, questions, 
     assert (tab.result, form.visits[1].months) == (None, 9)
 
 
-def test_a_labs_errors_set_the_intervals_at_once(window, started, pair_scene, tmp_path):
+def test_a_labs_errors_set_the_intervals_at_once(
+    window, started, pair_scene, tmp_path, monkeypatch
+):
     tab, path = window.scoring, tmp_path / "ours.json"
     tab.show_scene(pair_scene)
     tab.unsaved = False
@@ -162,6 +164,10 @@ def test_a_labs_errors_set_the_intervals_at_once(window, started, pair_scene, tm
     window.norms.use_errors(path)
     tab.open_scans(*SCANS[:2])
     assert started[-1].call.keywords["errors"] == path
+    monkeypatch.setattr(window.study.jobs, "start", started.append)
+    window.study.out.set_path(tmp_path)
+    window.study._start()
+    assert (len(started), started[-1].call.keywords["errors"]) == (2, path)
 
 
 def test_four_visits_are_tabled_and_any_two_compared(window, qtbot):
@@ -257,6 +263,7 @@ def test_a_result_of_the_first_release_shows_without_intervals(window, tmp_path)
     tab = window.scoring
     tab.show_scene(build_scene(mcigui.load_result(tmp_path / "result")))
     assert "Brain -1.3% Ventricles +14.2%" in words(tab.panel.change)
-    assert "saved without intervals" in tab.panel.caution.text()
+    assert "95%" not in tab.panel.change.text()
+    assert tab.panel.caution.text() == tab.result.summary()["change"]["caution"]
     assert not (tab.panel.trajectory.isVisible() or tab.panel.artefacts.isVisible())
     assert re.search(r"in the template .* change -\d", tab.viewer.readout.text())
