@@ -1,67 +1,72 @@
 """How far each point of the brain moved between aligned visits."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
 from mcigui.image.volume import Array, Volume
 from mcigui.morphometry import flow
-from mcigui.morphometry.alike import from_the_mean
+from mcigui.morphometry.alike import from_the_mean, with_the_rest
 from mcigui.morphometry.lattice import GRID
 from mcigui.morphometry.matching import Compared
-from mcigui.morphometry.retreat import unsmoothed_retreat
+from mcigui.morphometry.retreat import retreat_to_add
 from mcigui.morphometry.visits import AlignedVisits
 from mcigui.runtime.parallel import each
 
-STIFFNESS, BENDING, ITERATIONS, RETREAT_ITERATIONS = 1.0, 3.0, 6, 10
-MIN_PASSES, MAX_PASSES, SETTLED_MM = 3, 6, 0.7
+STIFFNESS, BENDING, ITERATIONS = 1.0, 3.0, 6
+MIN_PASSES, MAX_PASSES, SETTLED_MM = 2, 6, 0.7
 # An intensity difference has two errors besides noise: a constant floor, and an interpolation
 # error that is proportional to the image gradient.
-MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.1
+MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.2
 OUTLIER_SD = 5
 
 
-def find_displacements(visits: AlignedVisits, hippocampi: Sequence[Array], usable: Array) -> Array:
-    """For each visit, where each point of the person's template lies in it. They sum to zero.
+def find_displacements(
+    visits: AlignedVisits, hippocampi: Sequence[Array], usable: Array
+) -> tuple[Array, list[Compared]]:
+    """For each visit, where each point of the person's template lies in it. These sum to zero.
+
+    Also returns the last comparisons at 2 mm, which show what movement does not explain.
 
     The smoothness penalty applies to each pass's update and not to the total, so later passes
     recover movement that it suppressed in earlier ones.
     """
 
-    def steps(pairs: list[Compared]) -> Array:
-        return from_the_mean(list(each(lambda pair: _step(pair, hippocampi, usable), pairs)))
+    def step(pair: Compared) -> Array:
+        return flow.solve(*_evidence(pair, usable), STIFFNESS, BENDING, ITERATIONS)
 
-    fields = last = steps(visits.as_scanned)
+    def last_step(job: tuple[Compared, tuple[Array, Array]]) -> Array:
+        pair, (rest, own) = job
+        tensor, force = _evidence(pair, usable)
+        smooth = flow.solve(tensor, force, STIFFNESS, BENDING, ITERATIONS)
+        so_far = own - rest
+        retreats = (retreat_to_add(h, tensor, force, so_far, so_far + smooth) for h in hippocampi)
+        return sum(retreats, smooth)
+
+    pairs, fields = visits.as_scanned, np.zeros_like(visits.bends)
     for passes_done in range(1, MAX_PASSES):
-        # For high-resolution scans, the pass at 1 mm below counts.
-        may_stop = passes_done + visits.has_fine_detail >= MIN_PASSES
-        if may_stop and _is_small(np.ptp(last[..., visits.brain], axis=0)):
+        steps = from_the_mean(list(each(step, pairs)))
+        fields += steps
+        pairs = list(visits.compared(fields))
+        is_settled = _is_small(np.ptp(steps[..., visits.brain & usable], axis=0))
+        if is_settled and passes_done + 1 >= MIN_PASSES:
             break
-        last = steps(visits.compared(fields))
-        fields = fields + last
-    if visits.has_fine_detail:
-        fields = fields + steps(visits.compared_finely(fields))
-    return fields
+    final = visits.compared_finely(fields) if visits.has_fine_detail else pairs
+    jobs = zip(final, with_the_rest(list(fields)), strict=True)
+    return fields + from_the_mean(list(each(last_step, jobs))), pairs
 
 
 def _is_small(steps_mm: Array) -> bool:
     return bool(np.percentile(np.linalg.norm(steps_mm, axis=0), 99.5) < SETTLED_MM)
 
 
-def _step(pair: Compared, hippocampi: Sequence[Array], usable: Array) -> Array:
+def _evidence(pair: Compared, usable: Array) -> tuple[list[Array], Array]:
     variance = pair.noise**2 + MIN_ERROR**2 + np.square(pair.slope).sum(0) * EDGE_ERROR_MM**2
     weights = 1 / (variance + np.square(pair.difference / OUTLIER_SD))
     tensor, force = flow.evidence(pair.slope, pair.difference, weights)
     tensor = [_at_2mm(entry) * usable for entry in tensor]
     force = np.array([_at_2mm(component) for component in force]) * usable
-    solve = partial(flow.solve, stiffness=STIFFNESS, bending=BENDING)
-    field = solve(tensor, force, iterations=ITERATIONS)
-    for share in hippocampi:
-        field += unsmoothed_retreat(
-            share, tensor, force, partial(solve, iterations=RETREAT_ITERATIONS)
-        )
-    return field
+    return tensor, force
 
 
 def _at_2mm(data: Array) -> Array:

@@ -40,7 +40,7 @@ def fit_template(
     visits = AlignedVisits(scans, aligned)
     regions, _ = both(lambda: find_regions(labelled, visits), lambda: visits.as_scanned)
     hippocampi = [regions.share(f"{side}_hippocampus") for side in SIDES]
-    fields = find_displacements(visits, hippocampi, visits.usable)
+    fields, _ = find_displacements(visits, hippocampi, visits.usable)
     ratios = np.array([volume_ratios(field, float(GRID.spacing_mm[0])) for field in fields])
     usable = visits.usable.ravel().astype(float)
     whole, measured = regions.shares.sum(axis=1) + 1e-9, regions.shares @ usable + 1e-9

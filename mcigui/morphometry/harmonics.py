@@ -8,7 +8,7 @@ from functools import cache
 from itertools import product
 
 import numpy as np
-from scipy.linalg import null_space
+from scipy.linalg import null_space, orth
 
 from mcigui.image.volume import Array
 
@@ -33,6 +33,28 @@ def mean_slopes(points_mm: Array, weights: Array) -> Array:
     moments = weights @ _monomials(points_mm / RADIUS_MM).T / weights.sum(axis=1)[:, None]
     slopes = [moments @ (_coefficients() @ _derivative(axis)).T for axis in range(3)]
     return np.stack(slopes, axis=1) / RADIUS_MM
+
+
+@cache
+def swelling_modes(order: int) -> Array:
+    """The displacements of one order that change volumes, each as amounts for each axis.
+
+    They are orthonormal, and whatever is at right angles to them all changes no volume.
+    """
+    of_order = (order == ORDERS)[:, None]
+    divergences = np.vstack([_coefficients() @ _derivative(axis) * of_order for axis in range(3)])
+    return orth(divergences, rcond=1e-6).T.reshape(-1, 3, len(ORDERS))
+
+
+@cache
+def rigid_modes() -> Array:
+    """Shifts and small turns, in the form of `swelling_modes`."""
+    corners = np.eye(4)[:3]  # a step along each axis, and the origin
+    to_amounts = np.linalg.pinv(harmonics(corners * RADIUS_MM) * (ORDERS < 2)[:, None])
+    shifts = [np.outer(axis, np.ones(4)) for axis in np.eye(3)]
+    turns = [np.cross(axis, corners, axis=0) for axis in np.eye(3)]
+    modes = np.array([*shifts, *turns]) @ to_amounts
+    return modes / np.linalg.norm(modes, axis=(1, 2), keepdims=True)
 
 
 def _monomials(points: Array) -> Array:

@@ -22,6 +22,10 @@ class Compared:
     slope: Array
     """The mean's gradient, per mm."""
     noise: float
+    """The difference's robust SD in the brain."""
+    blur_removed: float
+    contrast_removed: float
+    """The root mean square, in the brain, of what was taken out of the difference as each."""
 
 
 def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid) -> Compared:
@@ -39,28 +43,43 @@ def compare(first: Array, second: Array, usable: Array, brain: Array, grid: Grid
     noise = np.float32(robust_sd(difference[tissue][::7]))
     weights = usable / (1 + np.square(steepness * (EDGE_MM / noise)))
     weights /= 1 + np.square(difference / (4 * noise))
+    support = weights * mean**2
 
     def less_bias(values: Array) -> Array:
-        return values - mean * smooth_ratio(weights * mean * values, weights * mean**2, grid)
+        return values - mean * smooth_ratio(weights * mean * values, support, grid)
 
-    # Part of a change of gamma looks like a bias field, so only the remainder is a regressor.
-    gamma_term = less_bias(mean * np.log(np.maximum(mean, 1e-3)))
-    terms = [mean, gamma_term, *_blurs(mean)]
+    # Part of a change of contrast looks like a bias field, so only the remainder is a regressor.
+    contrasts = [mean, *map(less_bias, _contrasts(mean))]
+    blurs = _blurs(mean)
     stride = max(np.count_nonzero(usable) // SAMPLES, 1)
     sampled = np.flatnonzero(usable)[::stride]
     # Atrophy darkens the brain's edges. It gets two regressors so that it is not mistaken for blur,
     # but they are not subtracted.
     edges = (steepness * brain).ravel()[sampled]
-    scanner_rows = [term.ravel()[sampled] for term in terms]
+    scanner_rows = [term.ravel()[sampled] for term in (*contrasts, *blurs)]
     design = np.array([*scanner_rows, edges, edges * mean.ravel()[sampled]], float)
     weighted = design * weights.ravel()[sampled]
+    total = np.zeros(len(design))
     for _ in range(2):
         difference = less_bias(difference)
         fit = np.linalg.lstsq(weighted @ design.T, weighted @ difference.ravel()[sampled])[0]
-        for factor, term in zip(fit.astype(np.float32), terms, strict=False):
+        for factor, term in zip(fit.astype(np.float32), (*contrasts, *blurs), strict=False):
             difference -= factor * term
+        total += fit
     difference *= usable
-    return Compared(mean, difference, slope, robust_sd(difference[tissue][::7]))
+    parts = (total[:, None] * design[:, brain.ravel()[sampled]])[: len(scanner_rows)]
+    contrast, blur = (part.sum(axis=0).std() for part in np.split(parts, [len(contrasts)]))
+    noise_left = robust_sd(difference[tissue][::7])
+    return Compared(mean, difference, slope, noise_left, float(blur), float(contrast))
+
+
+def _contrasts(mean: Array) -> list[Array]:
+    """What another gamma, brighter grey matter and a higher floor of noise would add."""
+    return [
+        mean * np.log(np.maximum(mean, 1e-3)),
+        np.exp(-np.square((mean - 0.9) / 0.22)),
+        np.exp(-np.square(mean / 0.25)),
+    ]
 
 
 def _blurs(mean: Array) -> list[Array]:

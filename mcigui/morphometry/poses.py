@@ -1,4 +1,4 @@
-"""Bring a person's visits into one space at their mean, with the skull setting scale and shape.
+"""Bring a person's visits into one space at their mean.
 
 Every step's movements sum to zero, so the order of the visits cannot matter.
 """
@@ -14,24 +14,19 @@ from scipy.linalg import expm
 from mcigui.image import template
 from mcigui.image.register import interpolate
 from mcigui.image.volume import Array, Volume, apply
-from mcigui.morphometry.alike import for_each_visit, from_the_mean, with_the_rest
+from mcigui.morphometry.alike import from_the_mean, with_the_rest
 from mcigui.morphometry.harmonics import ORDERS, RADIUS_MM, harmonics
 
 SMOOTHING_MM = 1.4
 GAIN_DEGREE = 5  # at a lower degree, the residual bias field is mistaken for a change of scale
 STEPS, TOLERANCE_MM = 15, 0.004
-# The size expected of a harmonic of each order, in mm. It matters where little skull is in view.
-EXPECTED_MM = np.array([100, 3, 0.5, 0.15, 0.05])[ORDERS]
 POINTS_THAT_ERR_TOGETHER = 20
 BLUR_STEP_MM = 2
-PATCH_MM = 40  # errors in different patches of the skull are taken as independent
 
 _UNIT = np.eye(4)
 _SHIFTS = [np.outer(_UNIT[a], _UNIT[3]) for a in range(3)]
 _PAIRS = [np.outer(_UNIT[a], _UNIT[b]) for a, b in combinations_with_replacement(range(3), 2)]
 RIGID = np.array(_SHIFTS + [(m - m.T) / RADIUS_MM for m in _PAIRS if (m != m.T).any()])
-AFFINE = np.array([*RIGID, *((m + m.T) / RADIUS_MM for m in _PAIRS)])
-_IS_BENT = ORDERS > 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +57,9 @@ def equally_scaled(transforms: Sequence[Array]) -> tuple[list[Pose], Array]:
     return poses, to_person
 
 
-def refine(
-    heads: Sequence[Volume], poses: Sequence[Pose], points_mm: Array, motions: Array
-) -> list[Pose]:
-    """Improve the poses by Gauss-Newton steps along `motions`, which is `RIGID` or `AFFINE`."""
-    sample = _Sample(points_mm)
-    moves = motions[:, :3].astype(np.float32) @ sample.points
+def rigidly_aligned(heads: Sequence[Volume], poses: Sequence[Pose], sample: "Sample") -> list[Pose]:
+    """By Gauss-Newton steps."""
+    moves = RIGID[:, :3].astype(np.float32) @ sample.points
 
     def step(rest: Array, visit: Array) -> Array:
         slope = (rest[1:4] + visit[1:4]) / 2
@@ -77,7 +69,7 @@ def refine(
     for _ in range(STEPS):
         steps = from_the_mean([step(*pair) for pair in with_the_rest(sample.read(heads, poses))])
         poses = [
-            replace(pose, matrix=pose.matrix @ expm(-np.tensordot(own, motions, 1)))
+            replace(pose, matrix=pose.matrix @ expm(-np.tensordot(own, RIGID, 1)))
             for pose, own in zip(poses, steps, strict=True)
         ]
         if np.abs(steps).max() < TOLERANCE_MM / 2:
@@ -85,60 +77,7 @@ def refine(
     return poses
 
 
-def fit_to_skull(
-    heads: Sequence[Volume], poses: Sequence[Pose], points_mm: Array, scalp_moves: Array
-) -> list[Pose]:
-    """Stretch and bend the visits until their skulls agree.
-
-    `scalp_moves` are the ways in which the points may move without the skull: one vector at each
-    point for each. They are fitted so that they do not sway the result, and are then dropped.
-    """
-    sample = _Sample(points_mm)
-    count = 3 * len(ORDERS)
-    firmness = np.concatenate([np.tile(EXPECTED_MM, 3), np.ones(len(scalp_moves) + 1)]) ** -2.0
-    _, patches = np.unique(np.floor(points_mm / PATCH_MM), axis=0, return_inverse=True)
-    in_patch = (patches.reshape(-1, 1) == np.arange(patches.max() + 1)).astype(np.float32)
-    totals = np.zeros((len(poses), len(firmness)), np.float32)
-    # The shell holds only the foot of the scalp's bright edge, where blur would pass for movement.
-    blur = np.mean(sample.laplacians(heads, poses), axis=0)
-
-    def step(rest: Array, visit: Array, so_far: Array) -> tuple[Array, Array]:
-        slope = (rest[1:4] + visit[1:4]) / 2
-        bends = (slope[:, None] * sample.harmonics).reshape(count, -1)
-        terms = np.vstack([bends, (scalp_moves * slope).sum(axis=1), blur])
-        return sample.fit(rest, visit, terms, firmness, so_far, in_patch)
-
-    for _ in range(STEPS):
-        moves = [
-            own[:count].reshape(3, -1) @ sample.harmonics
-            + np.tensordot(own[count:-1], scalp_moves, 1)
-            for own in totals
-        ]
-        readings = with_the_rest(sample.read(heads, poses, moves))
-        so_far = [own - rest for rest, own in with_the_rest(list(totals))]
-        fits = [step(*pair, moved) for pair, moved in zip(readings, so_far, strict=True)]
-        steps = from_the_mean([amounts for amounts, _ in fits])
-        totals[:, :-1] -= steps[:, :-1]  # the blur is not undone, and so is fitted afresh
-        if np.abs(steps[:, :count]).max() < TOLERANCE_MM / 2:
-            break
-    return [
-        _bent(pose, own[:count].reshape(3, -1), errors[:, :count].reshape(len(errors), 3, -1))
-        for pose, own, (_, errors) in zip(poses, totals, for_each_visit(fits), strict=True)
-    ]
-
-
-def _bent(pose: Pose, amounts_mm: Array, errors_mm: Array) -> Pose:
-    """The straight part of the movement goes into the matrix."""
-    corners = np.eye(4)[:3]  # a step along each axis, and the origin
-    at_corners = (amounts_mm * ~_IS_BENT) @ harmonics(corners * RADIUS_MM)
-    straight = np.eye(4)
-    straight[:3, :3] += (at_corners[:, :3] - at_corners[:, 3:]) / RADIUS_MM
-    straight[:3, 3] = at_corners[:, 3]
-    bend = np.linalg.solve(straight[:3, :3], amounts_mm * _IS_BENT).astype(np.float32)
-    return Pose(pose.matrix @ straight, bend, errors_mm)
-
-
-class _Sample:
+class Sample:
     """Points in the person's space, at which the visits are compared."""
 
     def __init__(self, points_mm: Array) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from mcigui.image.volume import Array, Volume
+from mcigui.image.volume import Array, Grid, Volume
 from mcigui.preprocess.pipeline import WORKING_MM, working_volume
 from mcigui.runtime.parallel import each
 
@@ -22,16 +22,16 @@ def at_working_size(scans: Sequence[Volume]) -> list[Volume]:
     binned = VOXEL_VARIANCE * np.square(spacings * factors)
     smoothing = SMOOTHING_VARIANCE * np.square(spacings) * (factors > 1)
     to_add = (binned + smoothing).max(axis=0) - binned
-    return list(each(lambda n: working_volume(_blurred(scans[n], to_add[n])), range(len(scans))))
+    return list(each(lambda n: working_volume(blurred(scans[n], to_add[n])), range(len(scans))))
 
 
-def equally_sharp(scans: Sequence[Volume]) -> list[Volume]:
-    """The scans on their own grids. Their axes must be in one order."""
-    own = VOXEL_VARIANCE * np.square([scan.grid.spacing_mm for scan in scans])
-    return list(map(_blurred, scans, own.max(axis=0) - own))
+def blurs_to_match(grids: Sequence[Grid]) -> Array:
+    """For each scan and axis, the variance that makes it as blurred as the coarsest scan."""
+    own = VOXEL_VARIANCE * np.square([grid.spacing_mm for grid in grids])
+    return own.max(axis=0) - own
 
 
-def _blurred(scan: Volume, variance_mm2: Array) -> Volume:
+def blurred(scan: Volume, variance_mm2: Array) -> Volume:
     """By kernels of three voxels, since a sampled Gaussian this narrow has too little variance."""
     data = scan.data
     for axis, variance in enumerate(variance_mm2 / np.square(scan.grid.spacing_mm)):

@@ -1,6 +1,6 @@
 """A person's visits, aligned and ready to be compared at any displacement."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,11 +10,12 @@ from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
 from mcigui.morphometry import poses as posing
 from mcigui.morphometry.alike import with_the_rest
+from mcigui.morphometry.distortion import fit_to_brain, fit_to_skull, straightened
 from mcigui.morphometry.harmonics import harmonics
 from mcigui.morphometry.lattice import BOX, GRID, Spline, on_template, subdivided
 from mcigui.morphometry.matching import Compared, compare, smooth_ratio
 from mcigui.morphometry.measured import MIN_MONTHS
-from mcigui.morphometry.resolution import at_working_size, equally_sharp
+from mcigui.morphometry.resolution import at_working_size, blurred, blurs_to_match
 from mcigui.morphometry.skull import scalp_moves, skull_zone
 from mcigui.preprocess.coverage import find_coverage
 from mcigui.preprocess.mp2rage import without_background_noise
@@ -34,10 +35,12 @@ class AlignedVisits:
     """
 
     def __init__(self, scans: Sequence[Volume], aligned: Sequence[Preprocessed]) -> None:
-        def tidied(scan: Volume) -> Volume:
-            return without_background_noise(scan.canonical()).binned(FINEST_MM)
+        def tidied(n: int) -> Volume:
+            scan = without_background_noise(scans[n].canonical())
+            box = scan.box_around(template.GRID.moved(aligned[n].transform))
+            return scan.cropped(box).binned(FINEST_MM)
 
-        self._scans, self._aligned = list(each(tidied, scans)), aligned
+        self._scans, self._aligned = list(each(tidied, range(len(scans)))), aligned
         self.stripped = any(visit.stripped for visit in aligned)
         heads = at_working_size(self._scans)
         poses, self.to_person = posing.equally_scaled([visit.transform for visit in aligned])
@@ -68,15 +71,18 @@ class AlignedVisits:
     ) -> list[posing.Pose]:
         smooth = list(each(lambda head: head.smoothed(posing.SMOOTHING_MM), heads))
         to_mm = self.to_person @ template.GRID.affine
-        inner = apply(to_mm, np.argwhere(((depth > 4) & seen)[::3, ::3, ::3]) * 3)
+        inner = np.argwhere(((depth > 4) & seen)[::3, ::3, ::3]) * 3
+        brain = posing.Sample(apply(to_mm, inner))
+        poses = fit_to_brain(smooth, posing.rigidly_aligned(smooth, poses, brain), brain)
         if not self.has_skull:
-            return posing.refine(smooth, poses, inner, posing.AFFINE)
-        poses = posing.refine(smooth, poses, inner, posing.RIGID)
-        skull = np.argwhere(skull_zone(depth) & seen)[::2]
-        points = apply(to_mm, skull)
-        poses = posing.fit_to_skull(smooth, poses, points, scalp_moves(depth, skull, points))
+            return list(map(straightened, poses))
+        shell = np.argwhere(skull_zone(depth) & seen)[::2]
+        points = apply(to_mm, shell)
+        poses = fit_to_skull(
+            smooth, poses, posing.Sample(points), scalp_moves(depth, shell, points)
+        )
         # The brain can shift within the skull, so it is aligned once more.
-        return posing.refine(smooth, poses, inner, posing.RIGID)
+        return posing.rigidly_aligned(smooth, list(map(straightened, poses)), brain)
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -101,7 +107,7 @@ class AlignedVisits:
 
     @cached_property
     def as_scanned(self) -> list[Compared]:
-        return self.compared(np.zeros_like(self.bends))
+        return list(self.compared(np.zeros_like(self.bends)))
 
     def volumes(self, first: int = 0, second: int = 1) -> list[Volume]:
         """Two of the brains with scanner effects removed: they differ by real change and noise."""
@@ -119,14 +125,14 @@ class AlignedVisits:
         gain *= self.usable & _grown(self.brain)
         return [on_template((pair.mean + half * pair.difference) * gain) for half in (-0.5, 0.5)]
 
-    def compared(self, fields_mm: Array) -> list[Compared]:
+    def compared(self, fields_mm: Array) -> Iterator[Compared]:
         """Each visit against the rest at 2 mm, as from `with_the_rest`."""
         images = list(
             each(lambda n: self._image(n, self.bends[n] + fields_mm[n]), range(len(self)))
         )
         return _compared(images, self.usable, self.brain, GRID)
 
-    def compared_finely(self, fields_mm: Array) -> list[Compared]:
+    def compared_finely(self, fields_mm: Array) -> Iterator[Compared]:
         """Like `compared`, but at 1 mm."""
 
         def upsampled(mask: Array) -> Array:
@@ -135,17 +141,14 @@ class AlignedVisits:
         grid = subdivided(2)
         usable, brain = upsampled(self.usable & _grown(self.brain, 7)), upsampled(self.brain)
         wider = _grown(usable)
-        scans = equally_sharp(
-            [
-                scan.cropped(scan.box_around(GRID.moved(to_scan)))
-                for scan, to_scan in zip(self._scans, self.transforms, strict=True)
-            ]
-        )
+        blurs = blurs_to_match([scan.grid for scan in self._scans])
 
         def image(n: int) -> Array:
             parts = (Volume(part, GRID.affine) for part in self.bends[n] + fields_mm[n])
             field = np.array([part.resampled(grid, extend=True).data for part in parts])
-            return Spline(scans[n], self.transforms[n]).read(grid, wider, field)
+            scan = self._scans[n]
+            scan = scan.cropped(scan.box_around(GRID.moved(self.transforms[n])))
+            return Spline(blurred(scan, blurs[n]), self.transforms[n]).read(grid, wider, field)
 
         return _compared(list(each(image, range(len(self)))), usable, brain, grid)
 
@@ -153,8 +156,10 @@ class AlignedVisits:
         return self._splines[visit].read(GRID, _grown(self.usable), field_mm)
 
 
-def _compared(images: Sequence[Array], usable: Array, brain: Array, grid: Grid) -> list[Compared]:
-    return list(each(lambda pair: compare(*pair, usable, brain, grid), with_the_rest(images)))
+def _compared(
+    images: Sequence[Array], usable: Array, brain: Array, grid: Grid
+) -> Iterator[Compared]:
+    return each(lambda pair: compare(*pair, usable, brain, grid), with_the_rest(images))
 
 
 def _mask_and_view(head: Volume, aligned: Preprocessed, to_scan: Array) -> tuple[Array, Array]:
