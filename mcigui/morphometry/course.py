@@ -12,8 +12,8 @@ from mcigui.morphometry.measured import MIN_MONTHS, REGIONS, Figure, MeasuredCha
 Z_95 = 1.96
 # The SD of the error that grows with the change, as a share of it. No scan shows this error: it
 # comes from the smoothness of the fit and the labels' borders. Both are from simulated pairs.
-PROPORTIONAL_SD = {"brain": 0.1, "ventricles": 0.04}
-OTHER_PROPORTIONAL_SD = 0.12
+PROPORTIONAL_SD = {"brain": 0.14, "ventricles": 0.04}
+OTHER_PROPORTIONAL_SD = 0.11
 
 
 class Estimate(BaseModel):

@@ -22,7 +22,7 @@ OUTLIER_SD = 5
 
 
 def find_displacements(
-    visits: AlignedVisits, hippocampi: Sequence[Array], usable: Array
+    visits: AlignedVisits, hippocampi: Sequence[Array]
 ) -> tuple[Array, list[Compared]]:
     """For each visit, where each point of the person's template lies in it. These sum to zero.
 
@@ -31,6 +31,8 @@ def find_displacements(
     The smoothness penalty applies to each pass's update and not to the total, so later passes
     recover movement that it suppressed in earlier ones.
     """
+
+    usable = visits.usable
 
     def step(pair: Compared) -> Array:
         return flow.solve(*_evidence(pair, usable), STIFFNESS, BENDING, ITERATIONS)

@@ -30,7 +30,7 @@ def harmonics(points_mm: Array) -> Array:
 
 def mean_slopes(points_mm: Array, weights: Array) -> Array:
     """For each row of `weights`: every harmonic's mean slope along each axis over the points."""
-    moments = weights @ _monomials(points_mm / RADIUS_MM).T / weights.sum(axis=1)[:, None]
+    moments = weights @ _monomials(points_mm / RADIUS_MM).T / (weights.sum(axis=1)[:, None] + 1e-9)
     slopes = [moments @ (_coefficients() @ _derivative(axis)).T for axis in range(3)]
     return np.stack(slopes, axis=1) / RADIUS_MM
 

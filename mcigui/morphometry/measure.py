@@ -10,6 +10,7 @@ from mcigui.image.volume import Array, Volume
 from mcigui.morphometry.course import Course, CourseVisit, Level
 from mcigui.morphometry.fitted import Fitted, fit_template
 from mcigui.morphometry.labels.labelled import Labelled, label_scan
+from mcigui.morphometry.labels.table import REGION_LABELS
 from mcigui.morphometry.lattice import on_template
 from mcigui.morphometry.measured import MIN_MONTHS, REGION_WORDS, MeasuredChange, Region
 from mcigui.morphometry.regions import NAMES
@@ -130,7 +131,7 @@ def _measured_visit(fitted: Fitted, row: int, scan: Volume, labelled: Labelled) 
 def _map(fitted: Fitted, first: int, second: int, withheld: Sequence[str]) -> Volume:
     """It is zero in the structures whose figures are withheld."""
     inside = fitted.visits.brain & fitted.visits.usable
-    if hidden := [name for name in withheld if name.startswith(("left_", "right_"))]:
+    if hidden := [name for name in withheld if len(REGION_LABELS[name]) == 1]:
         inside = inside & (fitted.regions.share(*hidden) < 0.5)
     before, after = (
         on_template(fitted.ratios[row]).smoothed(MAP_SMOOTHING_MM) for row in (first, second)
@@ -167,4 +168,10 @@ def _remarks(fitted: Fitted, months: float | None) -> list[Finding]:
             f"Change is measured in the {visits.shared:.0%} of the brain that all visits show."
         )
         findings.append(Finding("ok", "partly_measured", message))
+    if lesion_ml := max(artefacts["lesion_ml"] for artefacts in fitted.artefacts):
+        message = (
+            f"{lesion_ml:.0f} ml of the brain is left out of the change, since it differs between "
+            "the visits as a new lesion or a folded-over scalp would."
+        )
+        findings.append(Finding("warning", "new_lesion", message))
     return findings

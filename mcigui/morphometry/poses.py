@@ -36,7 +36,7 @@ class Pose:
     matrix: Array
     bend_mm: Array = field(default_factory=lambda: np.zeros((3, len(ORDERS)), np.float32))
     """For each axis, the amount of each harmonic."""
-    errors_mm: Array | None = None
+    errors_mm: Array = field(default_factory=lambda: np.zeros((0, 3, len(ORDERS))))
     """How much each patch of the skull swayed those amounts, the affine ones included."""
 
 

@@ -109,6 +109,10 @@ class AlignedVisits:
     def as_scanned(self) -> list[Compared]:
         return list(self.compared(np.zeros_like(self.bends)))
 
+    def leave_out(self, lesions: Array) -> None:
+        self.usable = self.usable & ~lesions
+        vars(self).pop("as_scanned", None)
+
     def volumes(self, first: int = 0, second: int = 1) -> list[Volume]:
         """Two of the brains with scanner effects removed: they differ by real change and noise."""
         if len(self) == 2:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from mcigui.image.volume import Volume
+import numpy as np
+
+from mcigui.image.volume import Array, Volume
 from mcigui.morphometry.fitted import Fitted
 from mcigui.morphometry.labels.labelled import Labelled
 from mcigui.morphometry.labels.table import LATERAL_VENTRICLES, REGION_LABELS, numbers_of
@@ -18,11 +20,14 @@ LARGE_REGIONS = ("brain", "ventricles")
 # The SD of the aligned visits' difference, as a share of the brain's intensity. A judgement: it
 # guards against measuring noise or motion as change.
 MAX_MISMATCH = 0.15
+# The largest SDs of a change in log volume. With these, the 95% interval reaches from a normal
+# year's change to that of MCI in the brain, and to that of AD in the hippocampi.
+MAX_BRAIN_SD, MAX_HIPPOCAMPAL_SD = 0.0035, 0.0165
 # The share of a region that must be measured. A judgement: it guards against reporting part of a
 # region as the whole. The brain is measured in whatever part every visit shows.
 MIN_MEASURED = 0.9
 
-TOO_NOISY = "the aligned visits differ by too much noise or motion"
+TOO_NOISY = "the aligned visits differ by too much noise, motion or another artefact"
 NO_SKULL = "without the skull, a drift in the scanner's scale cannot be told from atrophy"
 _VENTRICULAR = [n for n in NAMES if set(REGION_LABELS[n]) <= set(numbers_of(*LATERAL_VENTRICLES))]
 
@@ -54,10 +59,15 @@ def unfit_visits(
 
 def spoilt_visit(fitted: Fitted) -> tuple[int, str] | None:
     """The worst of the fitted visits with the reason, if its artefacts could decide its figures."""
-    mismatches = [artefacts["mismatch"] for artefacts in fitted.artefacts]
-    if max(mismatches) > MAX_MISMATCH:
-        return mismatches.index(max(mismatches)), TOO_NOISY
-    return None
+    badness = np.array([artefacts["mismatch"] for artefacts in fitted.artefacts]) / MAX_MISMATCH
+    if fitted.visits.has_skull:
+        badness = np.maximum(badness, _pair_sds(fitted, "brain") / MAX_BRAIN_SD)
+    return (int(badness.argmax()), TOO_NOISY) if badness.max() > 1 else None
+
+
+def _pair_sds(fitted: Fitted, region: str) -> Array:
+    """For each visit, the SD of the region's change to another visit as good as it."""
+    return fitted.sds[:, NAMES.index(region)] * np.sqrt(2)
 
 
 def withheld_regions(
@@ -65,15 +75,18 @@ def withheld_regions(
 ) -> dict[str, str]:
     """For one of the fitted visits."""
     withheld = {}
+    is_noisy = _pair_sds(fitted, "hippocampus")[visit] > MAX_HIPPOCAMPAL_SD
     for region, share in zip(NAMES, fitted.measured_shares, strict=True):
         if not fitted.visits.has_skull and region not in _VENTRICULAR:
             withheld[region] = NO_SKULL
         elif region not in LARGE_REGIONS and (reason := too_thick(scan, THICK_MM)):
             withheld[region] = reason
+        elif region not in LARGE_REGIONS and is_noisy:
+            withheld[region] = TOO_NOISY
         elif region == "brain":
             continue
         elif labelled.volumes.withheld.get(region) == OUT_OF_VIEW:
             withheld[region] = OUT_OF_VIEW
         elif share < MIN_MEASURED or fitted.template_ml[NAMES.index(region)] < 0.05:
-            withheld[region] = "too little of it was found in every visit"
+            withheld[region] = "too much of it is missing, or under a new lesion"
     return withheld
