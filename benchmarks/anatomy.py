@@ -77,26 +77,7 @@ def overlap() -> None:
     print("with a volume withheld:", sum(bool(found.volumes.withheld) for found in results))
 
 
-class Radial:
-    """Each hippocampus contracts towards its centre, and the pull fades over 5 mm round it."""
-
-    def __init__(self, head: Volume, regions: dict, rng: np.random.Generator) -> None:
-        spacing, hippocampi = head.grid.spacing_mm, regions["hippocampus"]
-        points = np.indices(head.data.shape) * spacing[:, None, None, None]
-        x = np.tensordot(head.affine[0, :3], np.indices(head.data.shape), 1)
-        is_left, self.field = x < np.median(x[hippocampi]), 0
-        for side in (hippocampi & is_left, hippocampi & ~is_left):
-            largest = ndimage.label(side)[0]
-            side = largest == np.bincount(largest[side]).argmax()
-            fade = np.exp(-np.square(ndimage.distance_transform_edt(~side, spacing) / 5))
-            self.field += (points - points[:, side].mean(axis=1)[:, None, None, None]) * fade
-
-    def displacement_mm(self, change: Change) -> np.ndarray:
-        stretch = np.cbrt(100 / (100 + change.left_hippocampus)) - 1
-        return (self.field * stretch).astype(np.float32)
-
-
-SIMULATORS = known_change.KINDS | {"radial": Radial}
+SIMULATORS = known_change.KINDS | known_change.UNSEEN_KINDS
 
 
 def atrophy(count: int = 6) -> None:

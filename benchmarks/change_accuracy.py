@@ -1,165 +1,247 @@
-"""The error of measured change on simulated pairs.
+"""The error of measured change: `python -m benchmarks.change_accuracy [PART ...]`.
 
-Parts: errors, conditions, distortion, fine, peer. Pairs with no change, a normal year and an
-AD-like year are always reported apart, since the error grows with the change.
+Parts: errors, artefacts, fine, slices, visits, real. All but the last are simulated. The people are
+over 50, and took no part in training the labeller or in tuning the measure.
 """
 
 import sys
 import time
 from collections import defaultdict
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, product
 
 import nibabel as nib
 import numpy as np
-from scipy import ndimage
 
 import mcigui
-from benchmarks.common import DATA, cpu_name, in_own_process, ixi_ages, peer_python, show
-from benchmarks.known_change import (
-    COURSES,
-    KINDS,
-    REGIONS,
-    USUAL,
-    in_bore,
-    in_slices,
-    labelled,
-    pairs,
-)
-from mcigui.image.volume import apply
+from benchmarks import known_change
+from benchmarks.common import DATA, show
+from benchmarks.known_change import COURSES, KINDS, REGIONS, UNSEEN_KINDS, USUAL, labelled, pairs
+from benchmarks.spoilt_pairs import SEVERITIES, TUNED, UNSEEN, spoilt_pair
+from mcigui.image import template
 from mcigui.io.scans.scan import Scan
-from mcigui.morphometry import measure as measuring
+from mcigui.morphometry import measured
 from mcigui.morphometry.labels.labelled import label_scan
 from mcigui.morphometry.labels.table import REGION_LABELS
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.runtime.parallel import each
-from mcigui.simulation.rescan import degrade, rescan
+from mcigui.simulation.rescan import rescan
+from scripts.labeller.people import split_people
 
-OVER_55 = [path.name.split(".")[0] for path, age in sorted(ixi_ages().items()) if age > 55]
-PEOPLE = [name for n, name in enumerate(OVER_55) if n % 7 in (3, 5)][:8]  # every 7th was tuned on
-ENDS = {name: COURSES[name] for name in ("none", "AD-like")}
-
-
-def error(scans, truth) -> list[float]:
-    aligned = list(each(lambda scan: preprocess_scan(Scan("", scan)), scans))
-    figures = measuring.measure(scans, aligned, 12).change.figures
-    return [figures[region].percent - truth[region] for region in REGIONS]
+PEOPLE = [person.name for person in split_people(DATA / "ixi").test if person.age_years > 50]
+NONE = dict.fromkeys(measured.REGIONS, 0.0)
+AD_YEAR = {"AD-like": COURSES["AD-like"]}
+SIDES = ("left_hippocampus", "right_hippocampus")
 
 
-def table(first: str, errors: dict) -> None:
-    def cells(own):
-        return [f"{abs(e).mean():.2f} ({e.mean():+.2f})" for e in np.array(own).T]
+@dataclass
+class Trial:
+    """One pair, as a user would get it."""
 
-    headings = (first, "pairs", *(f"{region}: mean error (bias)" for region in REGIONS))
-    show(headings, [(name, len(own), *cells(own)) for name, own in errors.items()])
+    truth: dict[str, float]
+    figures: dict
+    score: float | None
 
+    def error(self, region: str) -> float:
+        return self.figures[region].percent - self.truth[region]
 
-def errors() -> None:
-    """Beside the error of answering "no change", which is the size of the true change."""
-    found, unmeasured = defaultdict(list), defaultdict(list)
-    for kind in KINDS:
+    def holds(self, region: str) -> bool:
+        return self.figures[region].low <= self.truth[region] <= self.figures[region].high
 
-        def person(subject, kind=kind):
-            return [
-                (course, error(scans, truth), [-truth[region] for region in REGIONS])
-                for course, scans, truth in pairs(subject, kind)
-            ]
-
-        for made in each(person, PEOPLE):
-            for course, missed, all_missed in made:
-                found[f"{course}, {kind}"].append(missed)
-                found[f"{course}, all three"].append(missed)
-                unmeasured[course].append(all_missed)
-    table("simulated at 2 mm", dict(sorted(found.items())))
-    table('answering "no change"', unmeasured)
+    @property
+    def is_false_alarm(self) -> bool:
+        return ("brain" in self.figures and abs(self.error("brain")) > 0.5) or (
+            self.score or 0
+        ) >= 0.5
 
 
-def conditions() -> None:
-    """With nothing withheld, to show why it otherwise is."""
-    measuring.THICKEST_MM.update(dict.fromkeys(measuring.THICKEST_MM, 10))
-    cases = {
-        "scale 2% larger": (replace(USUAL, scale=1.02), 0),
-        "blurred by 1 mm": (replace(USUAL, blur_mm=1), 0),
-        "gamma 1.15": (replace(USUAL, gamma=1.15), 0),
-        "3 mm slices": (USUAL, 3),
-        "4 mm slices": (USUAL, 4),
-    }
-    found = defaultdict(list)
-    for name, (later, thickness) in cases.items():
-
-        def person(subject, later=later, thickness=thickness):
-            return [
-                (course, error([in_slices(s, thickness) if thickness else s for s in scans], truth))
-                for course, scans, truth in pairs(subject, "atlas", later=later, courses=ENDS)
-            ]
-
-        for made in each(person, PEOPLE[:3]):
-            for course, missed in made:
-                found[f"{name}, {course}"].append(missed)
-    table("simulated follow-up", found)
+def tried(scans, truth=NONE) -> Trial:
+    result = mcigui.score(
+        *(Scan(name, scan) for name, scan in zip("ab", scans, strict=True)), months=12
+    )
+    return Trial(truth, result.change.figures if result.change else {}, result.score)
 
 
-def distortion() -> None:
-    """No true change, but uncorrected gradients and a head that lies elsewhere in the bore."""
+def with_figure(trials: list[Trial], region: str) -> list[Trial]:
+    return [trial for trial in trials if region in trial.figures and region in trial.truth]
 
-    def person(subject):
-        (head, regions), rng = labelled(subject), np.random.default_rng(PEOPLE.index(subject))
-        centre = apply(head.affine, np.array([ndimage.center_of_mass(regions["brain"])]))[0]
-        baseline, missed = degrade(in_bore(head, centre), rng, USUAL), {}
-        for offset_mm in (-25, 25):
-            followup = rescan(in_bore(head, centre + np.array([0, 0, offset_mm])), rng, USUAL)
-            name = f"isocentre {offset_mm:+} mm from the brain's centre"
-            missed[name] = error([baseline, followup], dict.fromkeys(REGIONS, 0))
-        return missed
 
-    people = list(each(person, PEOPLE))
-    table("simulated follow-up", {name: [missed[name] for missed in people] for name in people[0]})
+def held(trials: list[Trial], *regions: str) -> str:
+    holds = [trial.holds(region) for region in regions for trial in with_figure(trials, region)]
+    return f"{np.mean(holds):.0%}" if holds else ""
+
+
+def error_table(title: str, groups: dict[str, list[Trial]]) -> None:
+    """With a change: the share that is read. With none: the mean error. The SD is in brackets."""
+
+    def cell(trials: list[Trial], region: str) -> str:
+        if not (trials := with_figure(trials, region)):
+            return ""
+        errors = np.array([trial.error(region) for trial in trials])
+        truth = np.array([trial.truth[region] for trial in trials])
+        if truth.any():
+            return f"{1 + errors.sum() / truth.sum():.2f} x ({errors.std(ddof=1):.2f})"
+        return f"{errors.mean():+.2f} ({errors.std(ddof=1):.2f})"
+
+    rows = [
+        (
+            name,
+            f"{len(with_figure(trials, 'brain'))} of {len(trials)}",
+            *(cell(trials, region) for region in (*REGIONS, *SIDES)),
+            " ".join(held(trials, region) for region in REGIONS),
+            held(trials, *REGIONS, *SIDES),
+        )
+        for name, trials in groups.items()
+    ]
+    show((title, "with figures", *REGIONS, *SIDES, "intervals hold", "all"), rows)
+
+
+def brain_mask(name: str) -> np.ndarray:
+    return nib.load(DATA / f"ixi/masks/{name}.nii.gz").get_fdata() > 0
+
+
+def errors(count: int = 10) -> None:
+    def person(name: str) -> list[tuple[str, Trial]]:
+        made = []
+        for kind in KINDS | UNSEEN_KINDS:
+            for _, scans, truth in pairs(name, kind, courses=AD_YEAR):
+                truth = truth if kind in KINDS else {r: truth[r] for r in ("hippocampus", *SIDES)}
+                made.append((f"a year of AD, {kind}", tried(scans, truth)))
+        kind = list(KINDS)[PEOPLE.index(name) % len(KINDS)]
+        for _, scans, truth in pairs(name, kind, courses={"normal": COURSES["normal"]}):
+            made.append(("a normal year", tried(scans, truth)))
+        return made
+
+    def unchanged(name: str) -> Trial:
+        return tried(spoilt_pair(name, labelled(name)[0], brain_mask(name), "clean", "moderate"))
+
+    groups = defaultdict(list)
+    for name, trial in (row for rows in each(person, PEOPLE[:count]) for row in rows):
+        groups[name].append(trial)
+        if "AD" in name:
+            groups["a year of AD, all four"].append(trial)
+    groups["no change"] = list(each(unchanged, PEOPLE))
+    error_table("simulated at 2 mm", dict(sorted(groups.items())))
+
+
+def artefact_table(groups: dict[str, list[Trial]]) -> None:
+    def worst(trials: list[Trial], region: str) -> str:
+        errors = [abs(trial.error(region)) for trial in with_figure(trials, region)]
+        return f"{np.mean(errors):.2f} ({max(errors):.2f})" if errors else ""
+
+    rows = [
+        (
+            name,
+            len(trials),
+            *(len(with_figure(trials, region)) for region in ("brain", "hippocampus")),
+            sum(trial.score is not None for trial in trials),
+            sum(trial.is_false_alarm for trial in trials),
+            *(worst(trials, region) for region in REGIONS),
+            held(trials, *REGIONS, *SIDES),
+        )
+        for name, trials in groups.items()
+    ]
+    counts = "pairs", "with brain", "with hippocampi", "with score", "false alarms"
+    show(("no change", *counts, *(f"{r}: mean (worst)" for r in REGIONS), "intervals hold"), rows)
+
+
+def artefacts() -> None:
+    """Each kind three times at a moderate strength, and once at twice that."""
+
+    def one(job) -> Trial:
+        (kind, severity), name = job
+        return tried(spoilt_pair(name, labelled(name)[0], brain_mask(name), kind, severity))
+
+    cases = list(product(TUNED + UNSEEN, ["moderate"] * 2 + list(SEVERITIES)))
+    groups = defaultdict(list)
+    for (kind, severity), trial in zip(cases, each(one, zip(cases, cycle(PEOPLE))), strict=True):
+        for group in (kind, f"{'tuned' if kind in TUNED else 'unseen'} kinds, {severity}", "all"):
+            groups[group].append(trial)
+    artefact_table(groups)
+
+
+def fine_head():
+    """The one whole head at 1 mm that took no part in tuning. The truth is over our own labels."""
+    head = mcigui.read_scan(DATA / "scans/siemens_mprage.nii.gz").volume.canonical()
+    box = head.box_around(template.GRID.moved(preprocess_scan(Scan("", head)).transform))
+    head = head.cropped(box).binned(1)
+    aligned = preprocess_scan(Scan("", head))
+    labels = label_scan(head, aligned).labels.data
+    regions = {name: np.isin(labels, REGION_LABELS[name]) for name in (*REGIONS, *SIDES)}
+    return head, regions, aligned.mask_for(head).data > 0
 
 
 def fine() -> None:
-    """No 1 mm scan has labels, so the truth is over our own regions: it tests the movement."""
-    head = mcigui.read_scan(DATA / "scans/philips_mprage.nii.gz").volume.canonical().binned(1)
-    labels = label_scan(head, preprocess_scan(Scan("", head))).labels
-    regions = {name: np.isin(labels.data, REGION_LABELS[name]) for name in REGIONS}
-    found = defaultdict(list)
-    for kind in ("atlas", "surfaces"):
-        for course, scans, truth in pairs("philips", kind, (head, regions), courses=ENDS):
-            found[f"{kind}, {course}, at 1 mm"].append(error(scans, truth))
-            found[f"{kind}, {course}, each visit then averaged to 2 mm"].append(
-                error([s.binned(2) for s in scans], truth)
-            )
-    table("simulated at 1 mm", found)
+    head, regions, brain = fine_head()
+
+    def changed(kind: str) -> Trial:
+        ((_, scans, truth),) = pairs("siemens", kind, (head, regions), courses=AD_YEAR)
+        return tried(
+            scans, truth if kind in KINDS else {r: truth[r] for r in ("hippocampus", *SIDES)}
+        )
+
+    def unchanged(kind: str, seed: int = 0) -> Trial:
+        return tried(spoilt_pair(f"siemens {seed}", head, brain, kind, "moderate"))
+
+    groups = {
+        "a year of AD, all four": list(each(changed, KINDS | UNSEEN_KINDS)),
+        "no change": list(each(partial(unchanged, "clean"), range(4))),
+    }
+    error_table("simulated at 1 mm", groups)
+    kinds = ("gradients", "scalp", "voxels", "contrast", "nod", "short_bore", "tremor", "fat_shift")
+    trials = list(each(unchanged, kinds))
+    artefact_table(
+        {kind: [trial] for kind, trial in zip(kinds, trials, strict=True)} | {"all": trials}
+    )
 
 
-def peer() -> None:
-    def clocks() -> np.ndarray:
-        return np.array([time.perf_counter(), time.process_time()])
+def slices(count: int = 4) -> None:
+    """Only the follow-up is in 3 mm slices."""
 
-    found, seconds, python = defaultdict(list), defaultdict(list), peer_python()
+    def one(name: str) -> Trial:
+        first, second = spoilt_pair(name, labelled(name)[0], brain_mask(name), "clean", "moderate")
+        return tried((first, known_change.in_slices(second, 3)))
+
+    artefact_table({"3 mm slices": list(each(one, PEOPLE[:count]))})
+
+
+def visits() -> None:
+    """A steady course of AD, with a visit every six months. The time leaves out the simulating."""
+    name, rng = PEOPLE[0], np.random.default_rng(0)
+    head, regions = labelled(name)
+    model = known_change.by_surfaces(head, regions, rng)
+    fields = [model.displacement_mm(COURSES["AD-like"].over(n / 2)) for n in range(8)]
+    scans = [Scan(f"{n}", rescan(head, rng, USUAL, field)) for n, field in enumerate(fields)]
+    truths = [known_change.true_change(head, regions, field) for field in fields]
     mcigui.warm_up()
-    for subject, kind in zip(PEOPLE[:3], KINDS, strict=True):
-        for course, scans, truth in pairs(subject, kind, courses=ENDS):
-            start = clocks()
-            aligned = list(each(lambda scan: preprocess_scan(Scan("", scan), cached=False), scans))
-            middle = clocks()
-            figures = measuring.measure(scans, aligned, 12).change.figures
-            seconds["mcigui"].append(clocks() - middle)
-            seconds["mcigui with its preprocessing"].append(clocks() - start)
-            found[f"{course}, mcigui"].append([figures[r].percent - truth[r] for r in REGIONS])
-            with TemporaryDirectory() as folder:
-                for name, scan in zip(("baseline", "followup"), scans, strict=True):
-                    nib.save(nib.Nifti1Image(scan.data, scan.affine), f"{folder}/{name}.nii.gz")
-                np.savez(Path(folder, "regions.npz"), **labelled(subject)[1])
-                for name, own in in_own_process("peer_change", folder, python=python).items():
-                    found[f"{course}, ANTs, {name}"].append([own[r] - truth[r] for r in REGIONS])
-                    seconds[f"ANTs, {name}"].append(own["seconds"])
-    table("simulated at 2 mm", found)
-    rows = [(name, *np.median(times, axis=0).round(1)) for name, times in seconds.items()]
-    print(cpu_name())
-    show(("method", "seconds a pair", "CPU seconds"), rows)
+    rows = []
+    for count in (2, 4, 8):
+        fresh = [
+            Scan(s.name, s.volume.with_data(s.volume.data * (1 + count))) for s in scans[:count]
+        ]
+        years, start = np.arange(count) / 2, time.perf_counter()
+        course = mcigui.measure(fresh[0], fresh[1:], months=list(years[1:] * 12)).course
+        cells = [f"{time.perf_counter() - start:.1f}"]
+        for region in REGIONS:
+            logs = np.log1p([truth[region] / 100 for truth in truths[:count]])
+            rate, true = course.rate(region), 100 * np.expm1(np.polyfit(years, logs, 1)[0])
+            cells.append(f"{rate.percent:+.2f} ({rate.low:+.2f} to {rate.high:+.2f}); {true:+.2f}")
+        rows.append((count, *cells))
+    show(("visits", "seconds", *(f"{region} % a year; true" for region in REGIONS)), rows)
+
+
+def real() -> None:
+    """A healthy adult's rescan after 33 days. It was looked at in tuning."""
+    result = mcigui.score(*sorted((DATA / "pairs/localiser_rescan").glob("*.nii.gz")), months=1.1)
+    figures = result.change.figures.items()
+    rows = [
+        (region, f"{f.percent:+.2f}", f"{f.low:+.2f} to {f.high:+.2f}") for region, f in figures
+    ]
+    show(("region", "change %", "95% interval"), rows)
+    print("score:", result.score)
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("errors", "conditions", "distortion", "fine", "peer"):
+    for part in sys.argv[1:] or ("errors", "artefacts", "fine", "slices", "visits", "real"):
         globals()[part]()

@@ -7,12 +7,12 @@ import numpy as np
 from scipy import ndimage
 
 from benchmarks.common import DATA
-from mcigui.image.volume import Volume, apply
+from mcigui.image.volume import Volume
 from mcigui.io.scans.scan import Scan
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.simulation import simulate
 from mcigui.simulation.atrophy import Anatomy, Change, curl_free_flow
-from mcigui.simulation.rescan import Scanner, degrade, rescan
+from mcigui.simulation.rescan import Scanner, rescan
 
 COURSES = {
     "none": Change(),
@@ -34,6 +34,8 @@ def masks(labels: np.ndarray) -> dict[str, np.ndarray]:
         "brain": ~np.isin(labels, FLUID),
         "ventricles": np.isin(labels, (49, 50, 51, 52)),
         "hippocampus": np.isin(labels, (47, 48)),
+        "left_hippocampus": labels == 48,
+        "right_hippocampus": labels == 47,
     }
 
 
@@ -96,6 +98,25 @@ def by_surfaces(head: Volume, regions: dict, rng: np.random.Generator) -> Mix:
     return Mix(head, regions, fields, 0.5 * swirl)
 
 
+class Radial:
+    """Each hippocampus contracts towards its centre, and the pull fades over 5 mm round it."""
+
+    def __init__(self, head: Volume, regions: dict, rng: np.random.Generator) -> None:
+        spacing, hippocampi = head.grid.spacing_mm, regions["hippocampus"]
+        points = np.indices(head.data.shape) * spacing[:, None, None, None]
+        x = np.tensordot(head.affine[0, :3], np.indices(head.data.shape), 1)
+        is_left, self.field = x < np.median(x[hippocampi]), 0
+        for side in (hippocampi & is_left, hippocampi & ~is_left):
+            largest = ndimage.label(side)[0]
+            side = largest == np.bincount(largest[side]).argmax()
+            fade = np.exp(-np.square(ndimage.distance_transform_edt(~side, spacing) / 5))
+            self.field += (points - points[:, side].mean(axis=1)[:, None, None, None]) * fade
+
+    def displacement_mm(self, change: Change) -> np.ndarray:
+        stretch = np.cbrt(100 / (100 + change.left_hippocampus)) - 1
+        return (self.field * stretch).astype(np.float32)
+
+
 def _cranium(regions: dict, margin: int = 0) -> np.ndarray:
     solid = ndimage.binary_closing(regions["brain"] | regions["ventricles"], iterations=2)
     return ndimage.maximum_filter(ndimage.binary_fill_holes(solid), 2 * margin + 1)
@@ -106,34 +127,19 @@ KINDS = {
     "labels": by_labels,
     "surfaces": by_surfaces,
 }
+UNSEEN_KINDS = {"radial": Radial}
+"""It took no part in any tuning."""
 
 
 def pairs(subject: str, kind: str, source=None, later: Scanner = USUAL, courses=COURSES):
     """For each course: its name, the two scans and the truth. `source` is as from `labelled`."""
     head, regions = source or labelled(subject)
     rng = np.random.default_rng(zlib.crc32(f"{subject} {kind}".encode()))
-    model = KINDS[kind](head, regions, rng)
-    # The baseline is never resampled, so it is a little sharper than the follow-up.
-    baseline = degrade(head, rng, USUAL)
+    model = (KINDS | UNSEEN_KINDS)[kind](head, regions, rng)
+    baseline = rescan(head, rng, USUAL)
     for name, change in courses.items():
         back = model.displacement_mm(change)
         yield name, (baseline, rescan(head, rng, later, back)), true_change(head, regions, back)
-
-
-def in_bore(head: Volume, isocentre_mm: np.ndarray, error_mm: float = 3) -> Volume:
-    """As if scanned with uncorrected gradients, which err by `error_mm` at 100 mm along the bore.
-
-    Each axis's displacement is its gradient coil's third-order solid harmonic.
-    """
-    voxels = np.indices(head.data.shape, np.float32)
-    x, y, z = (apply(head.affine, voxels.reshape(3, -1).T) - isocentre_mm).T
-    radial = x * x + y * y
-    across = 0.375 * (4 * z * z - radial)
-    shift_mm = error_mm / 100**3 * np.array([x * across, y * across, z**3 - 1.5 * z * radial])
-    shift = np.linalg.solve(head.affine[:3, :3], shift_mm).reshape(voxels.shape)
-    density = 1 + sum(np.gradient(shift[axis], axis=axis) for axis in range(3))
-    distorted = ndimage.map_coordinates(head.data, voxels + shift) * density
-    return head.with_data(distorted.clip(0).astype(np.float32))
 
 
 def in_slices(scan: Volume, thickness_mm: float, axis: int = 2) -> Volume:

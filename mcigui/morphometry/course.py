@@ -126,7 +126,11 @@ class Course(BaseModel):
         scale = None
         if before is not None and after is not None:
             scale = 100 * (after - before) / (100 + before)
-        return MeasuredChange(figures=figures, withheld=withheld, scanner_scale_percent=scale)
+        one, other = self.visits[first].artefacts, self.visits[second].artefacts
+        artefacts = {name: max(one.get(name, 0), other.get(name, 0)) for name in one | other}
+        return MeasuredChange(
+            figures=figures, withheld=withheld, scanner_scale_percent=scale, artefacts=artefacts
+        )
 
     def _estimate(self, region: str, log_change: float, sd: float) -> Estimate:
         proportional = log_change * PROPORTIONAL_SD.get(region, OTHER_PROPORTIONAL_SD)

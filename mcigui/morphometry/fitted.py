@@ -95,6 +95,6 @@ def _around_lesions(
         if not found.any() or (found.any(axis=0) | ~visits.usable)[visits.brain].mean() > MOST_LOST:
             break
         lesions |= found
-        visits.leave_out(found.any(axis=0))
+        visits.leave_out(np.logical_or.reduce(found))
         fields, registered = find_displacements(visits, hippocampi)
     return fields, registered, lesions

@@ -82,6 +82,8 @@ class MeasuredChange(BaseModel):
     withheld: dict[Region, str] = {}
     scanner_scale_percent: float | None = None
     """How much larger the follow-up's skull was, in length. The figures are corrected for it."""
+    artefacts: dict[str, float] = {}
+    """The worse of the two visits' figures, from their difference from the other visits."""
 
     def columns(self) -> dict[str, float | None]:
         """The figures, under the column names that result.json and results.csv share."""

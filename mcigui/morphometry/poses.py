@@ -21,6 +21,7 @@ SMOOTHING_MM = 1.4
 GAIN_DEGREE = 5  # at a lower degree, the residual bias field is mistaken for a change of scale
 STEPS, TOLERANCE_MM = 15, 0.004
 POINTS_THAT_ERR_TOGETHER = 20
+SPOILT_PATCH = 1.8  # times the usual misfit, at which a patch counts half
 BLUR_STEP_MM = 2
 
 _UNIT = np.eye(4)
@@ -135,7 +136,7 @@ class Sample:
         design = np.vstack([terms, self._gains * mean, mean**2, self.points[3]])
         weights = (rest[4] + visit[4] > 1.999).astype(np.float32)
         held, misfit = np.arange(len(terms)), difference
-        for _ in range(2):  # the second fit gives less weight to the outliers of the first
+        for _ in range(2 if in_patch is None else 3):  # each fit discounts the last one's outliers
             weighted = design * weights
             normal, target = (weighted @ design.T).astype(float), weighted @ difference
             variance = POINTS_THAT_ERR_TOGETHER * np.square(1.48 * np.median(np.abs(misfit)))
@@ -145,6 +146,11 @@ class Sample:
             amounts = inverse @ target
             misfit = difference - amounts.astype(np.float32) @ design
             weights = weights / (1 + np.square(misfit / (5 * np.median(np.abs(misfit)) + 1e-9)))
+            if in_patch is not None:  # such as one that a face has folded over
+                typical = (np.abs(misfit) @ in_patch) / in_patch.sum(axis=0)
+                weights /= in_patch @ (
+                    1 + (typical / (SPOILT_PATCH * np.median(typical) + 1e-9)) ** 6
+                )
         if in_patch is None:
             return amounts[held], np.empty(0)
         return amounts[held], (inverse[held] @ ((weighted * misfit) @ in_patch)).T

@@ -15,7 +15,9 @@ from mcigui.morphometry.matching import Compared, robust_sd
 from mcigui.morphometry.regions import NAMES, Regions
 
 BORDER_GAIN, SKULL_GAIN = 2.0, 2.2
-BLUR_GAIN, CONTRAST_GAIN, UNEXPLAINED_GAIN = 0.15, 0.33, 1.0
+BLUR_GAIN, CONTRAST_GAIN = 0.15, 0.33
+# Over the whole brain, much of a ghost's or a ripple's effect cancels.
+UNEXPLAINED_GAINS = np.array([0.6 if name == "brain" else 1 for name in NAMES])
 LEAST_SD = np.array([0.00025 if name == "brain" else 0.001 for name in NAMES])
 # The registration follows only the difference's coarser detail. Of pure noise, this much is left.
 SMOOTHING_VOXELS, SMOOTHED_NOISE = 0.8, 0.24
@@ -29,8 +31,8 @@ class Residual:
 
     unexplained: float
     """The part that noise does not explain either, as from motion or ghosts."""
-    edge_error: float
-    """With what matching the blur and contrast may have missed. It moves all edges alike."""
+    unmatched: float
+    """What matching the blur and the contrast may have missed."""
     edge_variances: Array
     """For each voxel, how much an edge there could seem to have moved."""
 
@@ -44,15 +46,13 @@ def residual_of(registered: Compared, brain: Array, usable: Array) -> Residual:
         coarse[tissue].var(dtype=float) - (SMOOTHED_NOISE * robust_sd(difference[uniform])) ** 2
     )
     unexplained = float(np.sqrt(max(excess, 0)))
-    parts = (
-        UNEXPLAINED_GAIN * unexplained,
-        BLUR_GAIN * registered.blur_removed,
-        CONTRAST_GAIN * registered.contrast_removed,
+    unmatched = np.hypot(
+        BLUR_GAIN * registered.blur_removed, CONTRAST_GAIN * registered.contrast_removed
     )
     variances = np.maximum(ndimage.uniform_filter(np.square(coarse), 3), 0) / (
         edges + FAINTEST_EDGE
     )
-    return Residual(unexplained, float(np.linalg.norm(parts)), variances)
+    return Residual(unexplained, float(unmatched), variances)
 
 
 def error_sds(
@@ -62,7 +62,8 @@ def error_sds(
     inside = usable.ravel().astype(float)
     voxels = np.maximum(regions.shares @ inside, 1)
     at_borders = np.sqrt(regions.borders @ (residual.edge_variances.ravel() * inside)) / voxels
-    of_all_edges = residual.edge_error * (regions.borders @ inside) / voxels
+    edge_shifts = np.hypot(UNEXPLAINED_GAINS * residual.unexplained, residual.unmatched)
+    of_all_edges = edge_shifts * (regions.borders @ inside) / voxels
     slopes = mean_slopes(points_mm[:, ::7], regions.shares[:, ::7])
     by_the_skull = np.linalg.norm(np.einsum("pah,rah->rp", skull_errors_mm, slopes), axis=1)
     parts = BORDER_GAIN * at_borders, of_all_edges, SKULL_GAIN * by_the_skull, LEAST_SD

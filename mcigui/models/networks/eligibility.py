@@ -4,14 +4,22 @@ from collections.abc import Callable
 
 from mcigui.core.findings import Finding
 from mcigui.models.card import Architecture
-from mcigui.morphometry.measured import MeasuredChange, Region
+from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 
 # Growth that suggests swapped visits, in percent relative to the brain's own change, which cancels
 # a scanner's drift in scale. Swapped, a normal year shrinks the ventricles by about 4% (Bradley
 # 2002) and a year of AD grows the hippocampi by about 5% (Barnes, PMC2773132).
 MAX_VENTRICLE_SHRINKAGE = 3.0
 MAX_HIPPOCAMPAL_GROWTH = 4.0
+# The most of the visits' difference that noise and movement may leave unexplained, for each year
+# between them. On simulated pairs, this much motion or ghosting moves the starter's logit by 1.
+MAX_UNEXPLAINED_A_YEAR = 0.01
 
+ARTEFACT_COULD_DECIDE = Finding(
+    "warning",
+    "score_unreliable",
+    "There is no score: motion, ghosting or a new lesion could decide it for this pair.",
+)
 CHANGE_UNRELIABLE = Finding(
     "warning",
     "score_unreliable",
@@ -46,7 +54,17 @@ def reason_for_no_score(
         return Finding("warning", "visit_order_doubtful", message)
     if architecture.sees_change and months is None:
         return INTERVAL_NEEDED
+    if architecture.sees_change and months is not None and _is_spoilt(change(), months):
+        return ARTEFACT_COULD_DECIDE
     return None
+
+
+def _is_spoilt(change: MeasuredChange, months: float) -> bool:
+    """The network sees the difference scaled to a year, with a hole where a lesion was."""
+    limit = MAX_UNEXPLAINED_A_YEAR * max(months, MIN_MONTHS) / 12
+    return (
+        change.artefacts.get("unexplained", 0) > limit or change.artefacts.get("lesion_ml", 0) > 0
+    )
 
 
 def _growth(change: MeasuredChange) -> str | None:
