@@ -19,13 +19,26 @@ SAMSEG = Path(os.environ.get("MCIGUI_SAMSEG_VENV", ROOT / ".venv-samseg"))
 IXI_SCANS = 3
 
 
-def samseg(scan: Path, out: Path) -> float:
-    """Its seconds. It needs NumPy 1, and so an environment of its own."""
+def samseg_program(name: str) -> Path:
+    """It needs NumPy 1, and so an environment of its own."""
     if not (SAMSEG / "bin/run_samseg").exists():
         venv.create(SAMSEG, with_pip=True)
         install = [SAMSEG / "bin/pip", "install", "-q", "samseg==0.4a0", "numpy<2"]
         subprocess.run(install, check=True)
-    command = [SAMSEG / "bin/run_samseg", "-i", scan, "-o", out, "--threads", str(os.cpu_count())]
+    return SAMSEG / "bin" / name
+
+
+def samseg(scan: Path, out: Path) -> float:
+    """Its seconds."""
+    command = [
+        samseg_program("run_samseg"),
+        "-i",
+        scan,
+        "-o",
+        out,
+        "--threads",
+        str(os.cpu_count()),
+    ]
     start = time.perf_counter()
     subprocess.run(command, check=True, capture_output=True)
     return time.perf_counter() - start

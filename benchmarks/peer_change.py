@@ -1,4 +1,8 @@
-"""The peer for measured change: N4, ANTs SyN and its Jacobian, over the true labels."""
+"""ANTs as a peer for measured change, in its own environment: N4, SyN and its Jacobian.
+
+The settings are those of antsRegistrationSyN.sh, the authors' recommended script: winsorised
+intensities, cross-correlation, and SyN[0.1,3,0] down to full resolution, within a brain mask.
+"""
 
 import json
 import sys
@@ -8,26 +12,38 @@ from pathlib import Path
 import ants
 import numpy as np
 
-# ANTsPy's default stops before full resolution, and the second setting goes on to it.
-SETTINGS = {"default": (40, 20, 0), "full resolution": (40, 20, 10)}
+# The script's radius is 4 voxels of 1 mm.
+RADIUS_VOXELS, ITERATIONS = 2, (70, 50, 20)
 
 
-def measure(folder: Path, iterations) -> dict[str, float]:
-    start, cpu_start = time.perf_counter(), time.process_time()
-    fixed, moving = (
-        ants.n4_bias_field_correction(ants.image_read(str(folder / f"{visit}.nii.gz")))
-        for visit in ("baseline", "followup")
+def corrected(path: Path):
+    image = ants.iMath(ants.image_read(str(path)), "TruncateIntensity", 0.005, 0.995)
+    return ants.n4_bias_field_correction(image, ants.get_mask(image))
+
+
+def measure(folder: Path) -> dict[str, float]:
+    start, regions = time.perf_counter(), dict(np.load(folder / "regions.npz"))
+    fixed, moving = (corrected(folder / f"{visit}.nii.gz") for visit in ("baseline", "followup"))
+    brain = fixed.new_image_like((regions["brain"] | regions["ventricles"]).astype(np.float32))
+    mask = ants.morphology(brain, "dilate", 3)
+    rigid = ants.registration(fixed, moving, "DenseRigid", mask=mask, mask_all_stages=True)
+    fit = ants.registration(
+        fixed,
+        moving,
+        "SyNOnly",
+        initial_transform=rigid["fwdtransforms"],
+        mask=mask,
+        mask_all_stages=True,
+        grad_step=0.1,
+        syn_metric="CC",
+        syn_sampling=RADIUS_VOXELS,
+        reg_iterations=ITERATIONS,
+        outprefix=str(folder / "ants_"),
     )
-    prefix = str(folder / "ants_")
-    fit = ants.registration(fixed, moving, "SyN", reg_iterations=iterations, outprefix=prefix)
-    warp, affine = fit["fwdtransforms"]
-    scale = np.linalg.det(ants.read_transform(affine).parameters[:9].reshape(3, 3))
-    jacobian = ants.create_jacobian_determinant_image(fixed, warp).numpy() * scale
-    seconds = time.perf_counter() - start, time.process_time() - cpu_start
-    regions = np.load(folder / "regions.npz")
+    jacobian = ants.create_jacobian_determinant_image(fixed, fit["fwdtransforms"][0]).numpy()
     figures = {name: 100 * (float(jacobian[mask].mean()) - 1) for name, mask in regions.items()}
-    return figures | {"seconds": seconds}
+    return figures | {"seconds": time.perf_counter() - start}
 
 
 if __name__ == "__main__":
-    print(json.dumps({name: measure(Path(sys.argv[1]), own) for name, own in SETTINGS.items()}))
+    print(json.dumps(measure(Path(sys.argv[1]))))

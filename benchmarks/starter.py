@@ -94,7 +94,9 @@ def simulated_years(subject: str, kind: str) -> list[Scored]:
         courses[SPREAD, True, draw] = simulate.draw_rates(simulate.ALZHEIMERS, rng)
     years = []
     for (rates, is_ad, _), scans, _ in pairs(subject, kind, courses=courses):
-        measured = measure(scans, [preprocess_scan(Scan("", scan)) for scan in scans], 12)
+        measured = measure(
+            scans, [preprocess_scan(Scan("", scan)) for scan in scans], [0, 12]
+        ).pair()
         with SCORING:
             predictors = {"starter": scored(measured.volumes)}
         for name, (region, sign) in BASELINES.items():

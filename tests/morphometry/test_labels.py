@@ -157,7 +157,7 @@ def test_labels_that_are_probably_wrong_give_no_volumes_and_no_change(head, whol
     assert codes(found, "warning") == {"labelling"}
     assert not found.volumes.ml
     assert set(found.volumes.withheld) >= set(MAIN_REGIONS)
-    change = measure([head] * 2, [aligned] * 2, 12, labelled=[whole, found]).change
+    change = measure([head] * 2, [aligned] * 2, [0, 12], [whole, found]).pair().change
     assert not change.figures
     assert "probably wrong" in change.withheld["hippocampus"]
 

@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 import mcigui
 from mcigui.core.bundled import STARTER
 from mcigui.image.volume import Grid, Volume
-from mcigui.morphometry.measure import _unreliable
-from mcigui.preprocess.checks import check_grid
+from mcigui.morphometry.withholding import too_thick
+from mcigui.preprocess.checks import THICK_MM, check_grid
 from tests.helpers import codes, read_rows, run_cli, save
 
 
@@ -86,7 +86,7 @@ def test_slices_at_a_limit_are_treated_alike_however_the_header_rounds():
         affine[:3, :3] = (turn @ np.diag([1, 1, 2.5])).astype(np.float32)
         volume = Volume(np.zeros((2, 2, 2), np.float32), affine)
         checks = check_grid(Grid((256, 256, 70), affine))
-        outcomes.add((*_unreliable([volume], []), *(finding.code for finding in checks)))
+        outcomes.add((too_thick(volume, THICK_MM), *(finding.code for finding in checks)))
     assert len(outcomes) == 1
 
 
