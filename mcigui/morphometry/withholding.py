@@ -20,6 +20,9 @@ LARGE_REGIONS = ("brain", "ventricles")
 # The SD of the aligned visits' difference, as a share of the brain's intensity. A judgement: it
 # guards against measuring noise or motion as change.
 MAX_MISMATCH = 0.15
+# Of that difference, the most that noise and movement may leave unexplained. The intervals were
+# fitted to pairs with less.
+MAX_UNEXPLAINED = 0.02
 # The largest SDs of a change in log volume. With these, the 95% interval reaches from a normal
 # year's change to that of MCI in the brain, and to that of AD in the hippocampi.
 MAX_BRAIN_SD, MAX_HIPPOCAMPAL_SD = 0.0035, 0.0165
@@ -59,7 +62,12 @@ def unfit_visits(
 
 def spoilt_visit(fitted: Fitted) -> tuple[int, str] | None:
     """The worst of the fitted visits with the reason, if its artefacts could decide its figures."""
-    badness = np.array([artefacts["mismatch"] for artefacts in fitted.artefacts]) / MAX_MISMATCH
+    badness = np.array(
+        [
+            max(own["mismatch"] / MAX_MISMATCH, own["unexplained"] / MAX_UNEXPLAINED)
+            for own in fitted.artefacts
+        ]
+    )
     if fitted.visits.has_skull:
         badness = np.maximum(badness, _pair_sds(fitted, "brain") / MAX_BRAIN_SD)
     return (int(badness.argmax()), TOO_NOISY) if badness.max() > 1 else None

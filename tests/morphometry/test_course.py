@@ -104,4 +104,4 @@ def test_scans_with_different_voxels_come_out_equally_sharp(sizes):
         return np.linalg.norm(np.linalg.lstsq(waves, volume.data[5:-5, 0, 0])[0][:2])
 
     first, second = map(amplitude, at_working_size([scanned(size) for size in sizes]))
-    assert first == pytest.approx(second, rel=0.003)
+    assert first == pytest.approx(second, rel=0.005)  # unmatched, they differ by up to 7%

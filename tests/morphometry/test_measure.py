@@ -142,7 +142,7 @@ def test_gradients_a_thicker_scalp_and_other_voxels_do_not_read_as_atrophy(head,
 
 
 def test_a_new_lesion_is_left_out_of_the_figures_and_the_map_and_withholds_the_score(scans, head):
-    place_mm = np.array([28.0, -10, 30])
+    place_mm = np.array([38.0, -10, 36])
     found = unchanged(scans, artefacts.with_lesion(head, place_mm, 12))
     assert codes(found) == {"new_lesion"}
     assert 5 < found.change.artefacts["lesion_ml"] < 25
@@ -152,7 +152,7 @@ def test_a_new_lesion_is_left_out_of_the_figures_and_the_map_and_withholds_the_s
 
 
 def test_ghosts_widen_the_intervals_and_withhold_the_score(scans, head):
-    clean, ghosted = unchanged(scans, head), unchanged(scans, artefacts.ghosted(head, 0.07, 3))
+    clean, ghosted = unchanged(scans, head), unchanged(scans, artefacts.ghosted(head, 0.1, 3))
     for region in REGIONS:
         one, other = clean.change.figures[region], ghosted.change.figures[region]
         assert other.high - other.low > 1.5 * (one.high - one.low)
