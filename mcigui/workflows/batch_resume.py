@@ -87,9 +87,11 @@ def sort_out(
         is_away = scans.is_away(row.scans) and paths == settings.paths[entry.subject]
         if not (str(scans) == row.scans or is_away) or entry.months != row.stated_months:
             return "set aside"
+        # Without the visits that are away, the new result would hold less than this one.
+        outdated: State = "set aside" if is_away and entry.further else "replaceable"
         if row.settings != settings.key:
             same_model = saved.model_key == settings.model_key
-            return "replaceable" if same_model or overwrite else "set aside"
+            return outdated if same_model or overwrite else "set aside"
         stamp = inputs.stamp(settings, row.scans)
         is_current = (saved.batch, saved.covariates) == (stamp, inputs.covariates)
         is_current = is_current and settings.sets_intervals_of(row)
@@ -100,7 +102,7 @@ def sort_out(
         # Label files on that drive are away too, but the folder has their copies.
         labels = replace(inputs.labels, named={}) if is_away else inputs.labels
         if not _has_these_labels(folder, labels):
-            return "replaceable"
+            return outdated
         return "holds" if is_current else "to update"
 
     def examine(inputs: SubjectInputs) -> _Examined:

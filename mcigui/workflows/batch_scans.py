@@ -42,9 +42,12 @@ class ScanDigests:
         return _read(self.parts) == set(self.parts)
 
     def is_away(self, stored: str) -> bool:
-        """Whether some scans are out of reach, and nothing else differs from a stored digest."""
+        """Whether scans have gone out of reach since a stored digest, and nothing else differs.
+
+        A visit that was already missing then does not count.
+        """
         parts, schedule = _split(stored)
-        if OUT_OF_REACH not in self.parts or schedule != self.schedule:
+        if OUT_OF_REACH not in self.parts or schedule != self.schedule or parts == self.parts:
             return False
         if self.baseline == OUT_OF_REACH and len(parts) != len(self.parts):
             return True  # without the baseline, the others cannot be compared

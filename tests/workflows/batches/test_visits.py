@@ -19,7 +19,7 @@ from mcigui.results.batch_rows import ResultRow, worst_first
 from mcigui.results.visit_quality import VisitQuality
 from mcigui.workflows.batch_scans import digests_of
 from mcigui.workflows.norms_controls import gather_controls
-from tests.helpers import read_rows, run_here, save
+from tests.helpers import erase_label, read_rows, run_here, save
 from tests.workflows.test_freesurfer import write_recon
 
 FIRST_ROWS = (
@@ -144,6 +144,39 @@ def test_an_acceptance_lapses_with_a_visit_that_nobody_has_seen(study):
     assert list(out.glob("s1/*/visit_4_qc.png"))
 
 
+def kept_on_resume(manifest, out, **options):
+    """The subjects whose results still hold. The run is stopped before any other is computed."""
+    kept = []
+
+    def stop(rows):
+        kept.extend(row.subject for row in rows)
+        raise mcigui.Cancelled
+
+    with pytest.raises(mcigui.Cancelled):
+        mcigui.batch(manifest, out, on_rows=stop, **options)
+    return kept
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda folder: erase_label(folder / "visit_4_labels.nii.gz", 18, 10),
+        lambda folder: (folder / "change.nii.gz").unlink(),
+    ],
+    ids=["corrected labels", "deleted map"],
+)
+def test_a_visit_that_was_always_missing_does_not_hide_other_changes(study, spoil):
+    spoil(study[1] / "s1")
+    assert kept_on_resume(*study) == ["s2"]
+
+
+def test_a_result_is_kept_before_it_is_computed_again_without_a_scan_that_is_away(study):
+    manifest, out = study
+    manifest.with_name("c.nii.gz").unlink()
+    assert kept_on_resume(manifest, out, heatmap="pooled") == []
+    assert list(out.glob("s1/*/visit_4_mni.nii.gz"))
+
+
 def test_digests_tell_a_new_visit_from_a_changed_one(tmp_path):
     for name in "abcd":
         (tmp_path / f"{name}.nii").write_text(name)
@@ -162,6 +195,7 @@ def test_digests_tell_a_new_visit_from_a_changed_one(tmp_path):
     assert not digests("abc").is_within(str(digests("ab")))
     assert str(digests("abc", 2)) != str(digests("abc"))
     assert digests("abx").is_away(str(digests("abc")))
+    assert not digests("abx").is_away(str(digests("abx")))
     assert not digests("adx").is_away(str(digests("abc")))
     assert str(digests("xbc")) != str(digests("xbd"))
 
