@@ -10,6 +10,7 @@ import mcigui
 from mcigui.cli.batch import Scheduler
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
+from mcigui.core.options import DEFAULT_RESCAN_DAYS
 
 commands = typer.Typer()
 
@@ -20,7 +21,11 @@ def reliability(
     out: Out,
     within_days: Annotated[
         float | None,
-        Option(metavar="DAYS", help="The longest time between rescans.", show_default="42"),
+        Option(
+            metavar="DAYS",
+            help="The longest time between rescans.",
+            show_default=str(DEFAULT_RESCAN_DAYS),
+        ),
     ] = None,
     rescans: Annotated[
         bool, Option("--rescans", help="Visits at unknown times are rescans too.")

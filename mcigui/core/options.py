@@ -22,6 +22,9 @@ TIMEPOINT_WORDS: dict[Timepoint, str] = {"baseline": "Baseline", "followup": "Fo
 USUAL_INTERVAL_MONTHS = 12
 # A scan every six months for 20 years is 41. All of a person's scans are in memory together.
 MAX_VISITS = 50
+# At the published rates a healthy hippocampus loses 0.16% in six weeks, which is small beside its
+# error, and 0.7% in half a year, which is not.
+DEFAULT_RESCAN_DAYS, MAX_RESCAN_DAYS = 42, 180
 
 
 def numbered_visit(index: int) -> str:

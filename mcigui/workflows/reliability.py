@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
+from mcigui.core.options import DEFAULT_RESCAN_DAYS, MAX_RESCAN_DAYS
 from mcigui.core.output_names import BATCH_FILE, RESULT_FILE
 from mcigui.core.outputs import OutputFolder, claimed, private_digest
 from mcigui.core.progress import Control, Progress, silent, span
@@ -26,9 +27,6 @@ from mcigui.stats.visit_order import OrderedPair, order_accuracies, ordered_pair
 from mcigui.workflows.batch import batch
 
 BATCH_FOLDER, OWNER = "batch", "check of reliability"
-# At the published rates a healthy hippocampus loses 0.16% in six weeks, which is small beside its
-# error, and 0.7% in half a year, which is not.
-DEFAULT_RESCAN_DAYS, MAX_RESCAN_DAYS = 42, 180
 UNKNOWN_TIMES = "with visits at unknown times (say that they are rescans, or give their months)"
 
 
@@ -195,9 +193,9 @@ def _courses(
             left_out["failed their checks"] += 1
         elif row.verdict == "rejected":
             left_out["rejected in review"] += 1
-        elif len((saved := ResultFile.read(folder / row.folder / RESULT_FILE)).visits) < 2:
-            left_out["with one visit"] += 1
-        elif saved.course is None:
+        elif not any(visit.name == "followup" for visit in row.quality):
+            left_out["with one usable visit"] += 1
+        elif (saved := ResultFile.read(folder / row.folder / RESULT_FILE)).course is None:
             raise another_release
         else:
             yield saved.course, saved.simulated

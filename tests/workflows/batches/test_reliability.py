@@ -90,6 +90,16 @@ def test_who_is_left_out_is_counted_and_errors_that_no_longer_hold_go(batch_of, 
     assert not (out / "errors.json").exists()
 
 
+def test_someone_with_one_visit_left_does_not_stop_the_check(batch_of, tmp_path):
+    folder = batch_of([None, *rescans(2)])
+    saved = ResultFile.read_if_valid(path := folder / "Quixley0/result.json")
+    lost = saved.visits["followup"].model_copy(update={"left_out": "it is no T1"})
+    saved.visits = {"baseline": saved.visits["baseline"], "visit_2": lost, "visit_3": lost}
+    path.write_bytes(saved.encode())
+    found = mcigui.check_reliability(folder, tmp_path / "out")
+    assert (found.people, found.left_out) == (2, {"with one usable visit": 1})
+
+
 def test_another_check_and_a_file_of_the_users_are_kept(batch_of, tmp_path):
     first, second, out = batch_of(rescans(10)), batch_of(rescans(2), "second"), tmp_path / "out"
     mcigui.check_reliability(first, out)
