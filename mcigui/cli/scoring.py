@@ -212,7 +212,7 @@ def _report(result: "Result", out: Path) -> None:
     from mcigui.io.tables import aligned_text
     from mcigui.morphometry.measured import TABLE_HEADINGS
     from mcigui.report.visit_tables import Table, changes_table, volume_tables
-    from mcigui.results.result import RATE_HEADINGS
+    from mcigui.results.result import RATE_HEADINGS, TOO_FAINT
 
     if result.status == "failed":
         for reason in result.reasons:
@@ -239,8 +239,11 @@ def _report(result: "Result", out: Path) -> None:
     if texts := [aligned_text(headings, rows) for headings, rows in tables if rows]:
         say("\n\n".join(texts))
         say(result.interval_note)
-    if ranked := [part.regions for part in result.visits.values() if part.regions]:
-        say(f"Share of the heatmap: {', '.join(map(str, ranked[-1][:5]))}")
+    if rankings := [part.ranking for part in result.visits.values() if part.heatmap]:
+        if (ranked := rankings[-1]) is None:
+            say(TOO_FAINT.format(heatmap="heatmap"))
+        elif ranked:
+            say(f"Share of the heatmap: {', '.join(map(str, ranked[:5]))}")
     for note in result.notes:
         say(f"Note: {note}")
     for reason in result.reasons:

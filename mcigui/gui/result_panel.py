@@ -21,7 +21,6 @@ BADGES: dict[Status, str] = {
     "failed": "Failed: no score",
 }
 REGIONS_SHOWN = 5
-TOO_FAINT = "The {heatmap} is too faint to draw, so no region is ranked."
 ARTEFACTS_TIP = (
     "Larger is worse. Noise, motion, ghosting and wrap-around are measured in each scan, and the "
     "others in its difference from the other visits."
@@ -154,15 +153,14 @@ class ResultPanel(QScrollArea):
         super().changeEvent(event)
 
     def _links(self, result: "Result") -> str:
-        from mcigui.models.networks.heatmaps import is_too_faint
+        from mcigui.results.result import TOO_FAINT
 
         self._ranked = ()
-        maps = [(part.heatmap, part.regions) for part in result.visits.values() if part.heatmap]
-        if not maps:
+        rankings = [part.ranking for part in result.visits.values() if part.heatmap]
+        if not rankings:
             return ""
-        heat, ranked = maps[-1]
         heatmap = "single-scan heatmap" if result.score is None else "heatmap"
-        if is_too_faint(heat):  # earlier releases saved a ranking for it
+        if (ranked := rankings[-1]) is None:
             return TOO_FAINT.format(heatmap=heatmap)
         self._ranked = ranked[:REGIONS_SHOWN]
         links = (

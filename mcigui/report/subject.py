@@ -11,7 +11,7 @@ from mcigui.report.person_curves import person_curves
 from mcigui.report.png import as_png
 from mcigui.report.trajectory import trajectory_figure
 from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table, volume_tables
-from mcigui.results.result import RATE_HEADINGS, Result
+from mcigui.results.result import RATE_HEADINGS, TOO_FAINT, Result
 
 TEMPLATE = "subject.html"
 NO_LABELS = (
@@ -40,7 +40,7 @@ def _values(result: Result) -> dict[str, Any]:
     scored = [(name, part) for name, part in result.visits.items() if name in TIMEPOINTS]
     one_map = result.card and result.card.architecture.sees_change and result.score is not None
     heatmaps = [
-        (VISIT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.regions[:5])
+        (VISIT_WORDS[visit], map_picture(part.mni, part.heatmap, HEAT), part.ranking)
         for visit, part in (scored[-1:] if one_map else scored)
         if part.mni and part.heatmap
     ]
@@ -61,6 +61,7 @@ def _values(result: Result) -> dict[str, Any]:
         "artefacts": artefacts_table(result),
         "change_map": brain and result.change_map and map_picture(brain, result.change_map, CHANGE),
         "heatmaps": heatmaps,
+        "too_faint": TOO_FAINT.format(heatmap="heatmap"),
         "checks": [
             (VISIT_WORDS[visit], part) for visit, part in result.visits.items() if part.picture_png
         ],

@@ -20,7 +20,7 @@ from mcigui.core.subjects import Covariates
 from mcigui.image.volume import Grid, Volume
 from mcigui.io.tables import as_frame
 from mcigui.models.card import Card, ScoreKind, software_versions
-from mcigui.models.networks.heatmaps import RegionShare
+from mcigui.models.networks.heatmaps import RegionShare, is_too_faint
 from mcigui.morphometry.course import Course
 from mcigui.morphometry.labels.table import MAIN_REGIONS
 from mcigui.morphometry.labels.volumes import Volumes
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 SIMULATED = "Simulated example: the template with made-up atrophy, not a person."
+TOO_FAINT = "The {heatmap} is too faint to draw, so no region is ranked."
 RATE_HEADINGS = ("", "a year", "visits", "published a year: normal", "AD")
 
 
@@ -118,6 +119,14 @@ class VisitResult:
     @cached_property
     def labels_digest(self) -> str:
         return labels_digest(self.labels) if self.labels else ""
+
+    @property
+    def ranking(self) -> tuple[RegionShare, ...] | None:
+        """The `regions` to show, or `None` if the heatmap is too faint to draw.
+
+        Earlier releases saved regions for such a map too.
+        """
+        return None if self.heatmap and is_too_faint(self.heatmap) else self.regions
 
     def volume_cells(self, region: str) -> tuple[str, str]:
         """A region's volume and centile as text."""

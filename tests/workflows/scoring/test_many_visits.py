@@ -15,6 +15,8 @@ import mcigui
 from mcigui.cli.scoring import commands
 from mcigui.core.options import DEFAULT_BACKEND, MAX_VISITS
 from mcigui.datasets.demographics import Demographics
+from mcigui.image import template
+from mcigui.models.networks.heatmaps import RegionShare
 from mcigui.morphometry.course import Course, CourseVisit, Level
 from mcigui.morphometry.labels.volumes import Volumes
 from mcigui.morphometry.measure import Measurement
@@ -23,6 +25,7 @@ from mcigui.morphometry.norms import shipped_norms
 from mcigui.morphometry.rescan_errors import RescanErrors
 from mcigui.preprocess import same_person
 from mcigui.preprocess.series import PreparedSeries, PreparedVisit, prepare_series
+from mcigui.report.subject import subject_page
 from mcigui.report.trajectory import trajectory_figure
 from mcigui.results.result_file import ResultFile
 from mcigui.simulation.rescan import Scanner, rescan
@@ -255,3 +258,20 @@ def test_the_command_takes_months_either_way_and_prints_intervals(monkeypatch):
     assert (calls[0]["months"], calls[0]["followup_labels"]) == ([6, 18, 30], [None, "c.nii", None])
     assert by_hand().rate_table()[0][1] in done.output and "left out" in done.output
     assert CliRunner().invoke(commands, [*start, "6,soon"]).exit_code == 2
+
+
+def test_a_map_too_faint_to_draw_has_no_ranking_and_borrows_none(monkeypatch):
+    brain = template.brain()
+
+    def visit(heat, region):
+        heatmap = brain.with_data(np.full(brain.data.shape, heat, np.float32))
+        regions = (RegionShare(region, "left", 0.4, (0, 0, 0)),)  # as earlier releases saved them
+        return mcigui.VisitResult("t1", b"", {}, brain, heatmap, regions)
+
+    visits = {"baseline": visit(0.5, "amygdala"), "followup": visit(0.1, "cerebellum")}
+    result = mcigui.Result("s1", visits=visits)
+    page = subject_page(result, "report.html").decode()
+    assert "amygdala" in page and "too faint" in page and "cerebellum" not in page
+    monkeypatch.setattr(mcigui, "score", lambda *_, **given: result)
+    printed = CliRunner().invoke(commands, ["score", "a", "b", "--out", "out"]).output
+    assert "too faint" in printed and "Share of" not in printed
