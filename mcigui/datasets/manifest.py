@@ -35,7 +35,7 @@ class ManifestEntry:
     scored: Path | None = None
     """The follow-up whose row is marked as the pair to score."""
     varying: Sequence[str] = ()
-    """The covariates on which the rows disagree."""
+    """The covariates and outcome columns on which the rows disagree."""
 
     @property
     def row(self) -> Row:
@@ -77,6 +77,7 @@ def read_manifest(
         try:
             if rows:
                 covariates, varying = _covariates(rows, in_words)
+                varying += _varying_outcome(rows)
                 subject = _subject(rows, covariates, folder, name_in)
                 is_shared = counts[person] > 1 and rows[0]["study"]
                 name = f"{subject.study}_{subject.name}" if is_shared else subject.name
@@ -208,6 +209,13 @@ def _covariates(rows: Sequence[Row], in_words: Container[str]) -> tuple[Covariat
         elif stated:
             first[name] = stated[0][name]
     return first, varying
+
+
+def _varying_outcome(rows: Sequence[Row]) -> list[str]:
+    """The first row's outcome is taken, so a conversion on a later row must not pass unnoticed."""
+    first, *others = ({heading: row[heading] for heading in EVENT_HEADINGS} for row in rows)
+    stated = {outcome_in(covariates_in(cells)) for cells in others if any(cells.values())}
+    return list(EVENT_HEADINGS) if stated - {outcome_in(covariates_in(first))} else []
 
 
 def _outcome(row: Row) -> Outcome | None:

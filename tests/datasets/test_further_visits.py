@@ -101,3 +101,13 @@ def test_rows_that_disagree_are_not_settled_silently(tmp_path, first, second, st
 def test_a_covariate_that_differs_between_rows_is_named(tmp_path):
     plan = mcigui.find_pairs(manifest(tmp_path, "group,site", "b.nii,MCI,1", "c.nii,AD,1"))
     assert plan.notes[0].endswith("the first row's value is taken: group.")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "notes"),
+    [("no,12", "yes,24", 1), (",", "yes,24", 1), ("yes,24", "1,24.0", 0), ("yes,24", ",", 0)],
+)
+def test_an_outcome_that_only_a_later_row_gives_is_named(tmp_path, first, second, notes):
+    path = manifest(tmp_path, "event,event_months", f"b.nii,{first}", f"c.nii,{second}")
+    found = mcigui.find_pairs(path).notes
+    assert [note.endswith("taken: event, event_months.") for note in found] == [True] * notes
