@@ -67,6 +67,7 @@ class Menus(QObject):
         norms.addSeparator()
         add(norms, "Use the Usual Intervals", partial(window.norms.use_errors, None))
         add(norms, "Choose Your Lab's Errors…", window.norms.browse_errors, "plus-minus-variant")
+        add(norms, "Check Reliability on a Study…", lambda: window.show_study().check_reliability())
         self._choice(
             menu.addMenu("Theme"), "theme", THEMES, lambda theme: apply_theme(theme, window)
         )

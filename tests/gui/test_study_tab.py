@@ -1,10 +1,13 @@
 import csv
 import shutil
+from pathlib import Path
 
 import openpyxl
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog
 
+from mcigui.gui.study.reliability_dialog import ReliabilityDialog
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.study.review_card import visit_text
@@ -75,6 +78,17 @@ def test_from_the_menu_to_a_reviewed_study(window, finish, qtbot, pair, tmp_path
     assert openpyxl.load_workbook(tmp_path / "t.xlsx").active.max_row == 4
 
     shutil.rmtree(scans)  # so that nothing can be computed again
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", opened.append)
+    window.commands["Check Reliability on a Study…"].trigger()
+    dialog = tab.findChild(ReliabilityDialog)
+    dialog.within_days.setValue(7)
+    dialog.accept()
+    idle()
+    page = tmp_path / "scans_results_reliability/reliability.html"
+    assert [Path(url.toLocalFile()) for url in opened] == [page]
+    assert "at most 7 days" in page.read_text() and "rejected in review: 1" in page.read_text()
+
     tab.pages.setCurrentWidget(tab.results)
     place = tab.results.table.visualRect(tab.results.model.index(0, 0)).center()
     qtbot.mouseClick(tab.results.table.viewport(), LEFT, pos=place)

@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
 from mcigui.core.errors import InputError
@@ -20,6 +21,7 @@ from mcigui.gui.operations import operations
 from mcigui.gui.pair_form import ScoringOptions
 from mcigui.gui.study.controls_dialog import ControlsDialog
 from mcigui.gui.study.pairs import Pairs
+from mcigui.gui.study.reliability_dialog import ReliabilityDialog
 from mcigui.gui.study.results import Results
 from mcigui.gui.study.review import Review
 from mcigui.gui.widgets import PathField, ask_to_save, button, in_a_row, paragraph, tell
@@ -28,9 +30,11 @@ from mcigui.morphometry.rescan_errors import read_errors
 from mcigui.results import batch_folder
 from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import ResultRow, Verdict
+from mcigui.results.reliability import ERRORS_FILE, PAGE, Reliability
 from mcigui.runtime.calls import Output
 
 OTHERS_CHOSEN = "Other {} are chosen now: open the scans and press Start for theirs."
+USE_ERRORS = f"To set the intervals by it, give {ERRORS_FILE} to Choose Your Lab's Errors."
 
 
 class Export(Protocol):
@@ -82,6 +86,9 @@ class StudyTab(QWidget):
         self.norms = button(
             "Norms…", "chart-bell-curve-cumulative", self.make_norms, "From this study's controls"
         )
+        self.reliability = button(
+            "Reliability…", "repeat", self.check_reliability, "The error on your own scans"
+        )
         self.pages = QTabWidget(documentMode=True)
         for page, name in (
             (self.pairs, "1  Visits"),
@@ -96,7 +103,7 @@ class StudyTab(QWidget):
             in_a_row("Scans", self.source, folder, manifest, "  Save in", self.out, out)
         )
         layout.addWidget(self.pages, 1)
-        outputs = self.norms, self.export, self.report
+        outputs = self.norms, self.reliability, self.export, self.report
         row = in_a_row(self.start, self.pause, self.stop, self.bar, self.stage, *outputs)
         row.setStretchFactor(self.stage, 1)
         self.bar.setFixedWidth(200)
@@ -169,6 +176,15 @@ class StudyTab(QWidget):
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()
 
+    def check_reliability(self) -> None:
+        if not self._folder or self.jobs.current or self.errands.current:
+            tell(self, "Reliability is checked on a finished study. Score one, or open its folder.")
+            return
+        dialog = ReliabilityDialog(self, self._folder)
+        dialog.accepted.connect(partial(self._run_reliability, self._folder, dialog))
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
+
     def describe_centiles(self) -> None:
         """Say which norms and errors the table rests on, and whether others are chosen now."""
         used, sentences = self._settings, []
@@ -203,6 +219,26 @@ class StudyTab(QWidget):
         if path := ask_to_save(self, "norms", NORMS_FILTER):
             self.save_verdicts()
             self.errands.start(Job(partial(fit, folder, path), made, partial(tell, self)))
+
+    def _run_reliability(self, folder: Path, dialog: ReliabilityDialog) -> None:
+        out = dialog.out.path
+        assert out is not None
+
+        def checked(found: Reliability) -> None:
+            advice = f" {USE_ERRORS}" if found.errors else ""
+            self.stage.setText(f"Saved as {out / PAGE}.{advice}")
+            QDesktopServices.openUrl(QUrl.fromLocalFile(out / PAGE))
+            self._send_verdicts()
+
+        self.save_verdicts()
+        call = partial(
+            operations.check_reliability,
+            folder,
+            out,
+            within_days=dialog.within_days.value(),
+            rescans=dialog.rescans.isChecked(),
+        )
+        self.errands.start(Job(call, checked, partial(tell, self)))
 
     def _show_plan(self, plan: Plan) -> None:
         self.pairs.show_plan(plan)
@@ -328,4 +364,5 @@ class StudyTab(QWidget):
             widget.setEnabled(not job)
         for widget in (self.export, self.report):
             widget.setEnabled(bool(self._folder) and not self.errands.current)
-        self.norms.setEnabled(self.export.isEnabled() and not job)
+        for widget in (self.norms, self.reliability):
+            widget.setEnabled(self.export.isEnabled() and not job)
