@@ -101,7 +101,7 @@ def brain_mask(name: str) -> np.ndarray:
     return nib.load(DATA / f"ixi/masks/{name}.nii.gz").get_fdata() > 0
 
 
-def errors(count: int = 10) -> None:
+def errors(count: int = 8) -> None:
     def person(name: str) -> list[tuple[str, Trial]]:
         made = []
         for kind in KINDS | UNSEEN_KINDS:

@@ -94,7 +94,7 @@ class Spoiler:
         self.followup = artefacts.with_lesion(self.followup, centre, self.amount(7, 12), gain)
 
     def short_bore(self):
-        """As `gradients`, with a fifth-order harmonic too, which the correction cannot express."""
+        """As `gradients`, with a fifth-order harmonic too."""
 
         def scanned(head: Volume, isocentre: np.ndarray) -> Volume:
             x, y, z = (artefacts.positions_mm(head) - isocentre.reshape(3, 1, 1, 1)) / 100
@@ -108,6 +108,14 @@ class Spoiler:
 
         heads = (self.baseline, self.followup)
         self.baseline, self.followup = map(scanned, heads, self.isocentres())
+
+    def shim(self):
+        """Another shim moves the tissue near the sinuses and ears along the read-out axis."""
+        at = artefacts.positions_mm(self.followup) - self.centre.reshape(3, 1, 1, 1)
+        cavities = np.reshape([(0, 55, -40), (-50, 0, -50), (50, 0, -50)], (3, 3, 1, 1, 1))
+        near = sum(np.exp(-np.square(at - c).sum(axis=0) / (2 * 18**2)) for c in cavities)
+        shift_mm = np.multiply.outer([0, 0, self.signed(0.15, 0.3)], near)
+        self.followup = artefacts.distorted(self.followup, shift_mm.astype("f"))
 
     def tremor(self):
         """The head wanders through six positions as k-space is filled."""
@@ -154,10 +162,10 @@ class Spoiler:
 
 
 TUNED = (
-    *("lesion", "contrast", "scalp", "drift", "gradients", "nod", "ghosts", "wrap"),
+    *("lesion", "contrast", "scalp", "drift", "gradients", "short_bore", "nod", "ghosts", "wrap"),
     *("noise", "blur", "gamma", "voxels"),
 )
-UNSEEN = ("short_bore", "tremor", "fat_shift", "coil", "spike", "three_at_once")
+UNSEEN = ("shim", "tremor", "fat_shift", "coil", "spike", "three_at_once")
 
 
 def spoilt_pair(name: str, head: Volume, brain: np.ndarray, kind: str, severity: str):

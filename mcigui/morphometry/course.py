@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict
 
 from mcigui.morphometry.measured import MIN_MONTHS, REGIONS, Figure, MeasuredChange
 
+ALONE = "no other visit could be measured"
 Z_95 = 1.96
 # The SD of the error that grows with the change, as a share of it. No scan shows this error: it
 # comes from the smoothness of the fit and the labels' borders. Both are from simulated pairs.
@@ -70,10 +71,12 @@ class Course(BaseModel):
         return self.model_copy(update={"visits": dated})
 
     def why_withheld(self, region: str, first: int, second: int) -> str | None:
-        for visit in (self.visits[first], self.visits[second]):
-            if region not in visit.levels:
-                return visit.left_out or visit.withheld.get(region, "it was not measured")
-        return None
+        reasons = [
+            visit.left_out or visit.withheld.get(region, "it was not measured")
+            for visit in (self.visits[first], self.visits[second])
+            if region not in visit.levels
+        ]
+        return min(reasons, key=lambda reason: reason == ALONE, default=None)
 
     def between(self, region: str, first: int, second: int) -> Estimate | None:
         if self.why_withheld(region, first, second):

@@ -21,7 +21,7 @@ from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.runtime.parallel import both
 
 LESION_ROUNDS = 2
-MOST_LOST = 0.5  # of the brain. More than this is no lesion, and the mismatch will withhold it.
+MOST_LOST = 0.5  # of the brain. With more, nothing is left to register, and the visit is withheld.
 # Without a skull, the brain's outer size is taken as constant. This is about a year of MCI.
 OUTER_SIZE_SD = 0.012
 TINY = 1e-9
@@ -92,9 +92,9 @@ def _around_lesions(
     fields, registered = find_displacements(visits, hippocampi)
     for _ in range(LESION_ROUNDS):
         found = np.array(for_each_visit(find_lesions(registered, visits.brain)))
-        if not found.any() or (found.any(axis=0) | ~visits.usable)[visits.brain].mean() > MOST_LOST:
-            break
         lesions |= found
+        if not found.any() or lesions.any(axis=0)[visits.brain].mean() > MOST_LOST:
+            break
         visits.leave_out(np.logical_or.reduce(found))
         fields, registered = find_displacements(visits, hippocampi)
     return fields, registered, lesions

@@ -13,7 +13,8 @@ from scipy.linalg import null_space, orth
 from mcigui.image.volume import Array
 
 RADIUS_MM = 80
-MAX_ORDER = 3
+# Coils err by harmonics of the third and fifth order. Moving the head changes those by one less.
+MAX_ORDER = 4
 
 _POWERS = np.array([p for p in product(range(MAX_ORDER + 1), repeat=3) if sum(p) <= MAX_ORDER])
 ORDERS = np.repeat(range(MAX_ORDER + 1), 2 * np.arange(MAX_ORDER + 1) + 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcigui.core.findings import Finding
 from mcigui.image.volume import Array, Volume
-from mcigui.morphometry.course import Course, CourseVisit, Level
+from mcigui.morphometry.course import ALONE, Course, CourseVisit, Level
 from mcigui.morphometry.fitted import Fitted, fit_template
 from mcigui.morphometry.labels.labelled import Labelled, label_scan
 from mcigui.morphometry.labels.table import REGION_LABELS
@@ -93,8 +93,7 @@ def measure(
             break
         left_out[kept.pop(spoilt[0])] = spoilt[1]
     if fitted is None:
-        reason = next(iter(left_out.values()))
-        visits = tuple(CourseVisit(left_out=left_out.get(n, reason)) for n in range(len(scans)))
+        visits = tuple(CourseVisit(left_out=left_out.get(n, ALONE)) for n in range(len(scans)))
         return Measurement(Course(visits=visits).with_months(months))
 
     def visit(n: int) -> CourseVisit:

@@ -58,7 +58,9 @@ class AlignedVisits:
         self.transforms = [pose.matrix @ self.to_person for pose in self.poses]
         """From the template's millimetres to each scan's, less the bend."""
         self.brain = brain[BOX]
-        self.usable = ndimage.minimum_filter(seen, 3)[BOX] & (depth[BOX] > -MARGIN_MM)
+        self.in_view = ndimage.minimum_filter(seen, 3)[BOX] & (depth[BOX] > -MARGIN_MM)
+        self.usable = self.in_view
+        """What is in view in every visit, less any lesions."""
         in_any_mask = np.max(masks, axis=0) > 127
         self.shared = float(self.usable[in_any_mask[BOX]].mean())
         """The share of the brain (the union of the masks) that is in view in every visit."""
@@ -115,18 +117,18 @@ class AlignedVisits:
 
     def volumes(self, first: int = 0, second: int = 1) -> list[Volume]:
         """Two of the brains with scanner effects removed: they differ by real change and noise."""
-        if len(self) == 2:
+        if len(self) == 2 and self.usable is self.in_view:
             (pair,) = self.as_scanned
         else:
             images = [self._image(n, self.bends[n]) for n in (first, second)]
-            pair = compare(images[0], images[1], self.usable, self.brain, GRID)
+            pair = compare(images[0], images[1], self.in_view, self.brain, GRID)
         # The gain takes the visits' mean to bias-corrected, normalised intensities.
         corrected = sum(self._aligned[n].volume().data[BOX] for n in (first, second)) / np.float32(
             2
         )
-        inside = self.usable & ndimage.minimum_filter(corrected > 0, 3) & self.brain
+        inside = self.in_view & ndimage.minimum_filter(corrected > 0, 3) & self.brain
         gain = smooth_ratio(corrected * inside, pair.mean * inside, GRID)
-        gain *= self.usable & _grown(self.brain)
+        gain *= self.in_view & _grown(self.brain)
         return [on_template((pair.mean + half * pair.difference) * gain) for half in (-0.5, 0.5)]
 
     def compared(self, fields_mm: Array) -> Iterator[Compared]:
@@ -157,7 +159,7 @@ class AlignedVisits:
         return _compared(list(each(image, range(len(self)))), usable, brain, grid)
 
     def _image(self, visit: int, field_mm: Array) -> Array:
-        return self._splines[visit].read(GRID, _grown(self.usable), field_mm)
+        return self._splines[visit].read(GRID, _grown(self.in_view), field_mm)
 
 
 def _compared(

@@ -29,6 +29,9 @@ MAX_BRAIN_SD, MAX_HIPPOCAMPAL_SD = 0.0035, 0.0165
 # The share of a region that must be measured. A judgement: it guards against reporting part of a
 # region as the whole. The brain is measured in whatever part every visit shows.
 MIN_MEASURED = 0.9
+MIN_ML = 0.05  # a region of a few voxels has no border to follow
+# What covers more than about a tenth of the brain is no lesion that can be measured around.
+MAX_LESION_ML = 120
 
 TOO_NOISY = "the aligned visits differ by too much noise, motion or another artefact"
 NO_SKULL = "without the skull, a drift in the scanner's scale cannot be told from atrophy"
@@ -62,12 +65,8 @@ def unfit_visits(
 
 def spoilt_visit(fitted: Fitted) -> tuple[int, str] | None:
     """The worst of the fitted visits with the reason, if its artefacts could decide its figures."""
-    badness = np.array(
-        [
-            max(own["mismatch"] / MAX_MISMATCH, own["unexplained"] / MAX_UNEXPLAINED)
-            for own in fitted.artefacts
-        ]
-    )
+    limits = {"mismatch": MAX_MISMATCH, "unexplained": MAX_UNEXPLAINED, "lesion_ml": MAX_LESION_ML}
+    badness = np.array([max(own[n] / limits[n] for n in limits) for own in fitted.artefacts])
     if fitted.visits.has_skull:
         badness = np.maximum(badness, _pair_sds(fitted, "brain") / MAX_BRAIN_SD)
     return (int(badness.argmax()), TOO_NOISY) if badness.max() > 1 else None
@@ -95,6 +94,6 @@ def withheld_regions(
             continue
         elif labelled.volumes.withheld.get(region) == OUT_OF_VIEW:
             withheld[region] = OUT_OF_VIEW
-        elif share < MIN_MEASURED or fitted.template_ml[NAMES.index(region)] < 0.05:
+        elif share < MIN_MEASURED or fitted.template_ml[NAMES.index(region)] < MIN_ML:
             withheld[region] = "too much of it is missing, or under a new lesion"
     return withheld

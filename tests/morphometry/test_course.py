@@ -64,14 +64,17 @@ def test_comparing_each_visit_with_the_rest_gives_its_distance_from_the_mean(vis
 
 
 def test_the_harmonics_obey_laplaces_equation():
-    steps = 10 * np.eye(3)[..., None]
-    around = sum(harmonics(POINTS + step) for step in (*steps, *-steps))
-    np.testing.assert_allclose(around, 6 * harmonics(POINTS), atol=1e-4)
+    def laplacian(mm):
+        steps = mm * np.eye(3)[..., None]
+        return sum(harmonics(POINTS + step) - harmonics(POINTS) for step in (*steps, *-steps))
+
+    # Together, two step sizes are exact up to the fifth order.
+    np.testing.assert_allclose(16 * laplacian(10) - laplacian(20), 0, atol=1e-3)
 
 
 @given(arrays(float, (3, len(ORDERS)), elements=SMALL))
 def test_a_bend_without_its_swelling_modes_changes_no_volume(bend):
-    swelling = np.concatenate([swelling_modes(order) for order in (1, 2, 3)])
+    swelling = np.concatenate([swelling_modes(order) for order in set(ORDERS) - {0}])
     rest = bend - np.tensordot(np.tensordot(swelling, bend), swelling, 1)
     slopes = mean_slopes(POINTS, np.eye(POINTS.shape[1]))
     np.testing.assert_allclose(np.tensordot(slopes, rest), 0, atol=1e-7)

@@ -153,7 +153,8 @@ def test_a_new_lesion_is_left_out_of_the_figures_and_the_map_and_withholds_the_s
 
 def test_ghosts_widen_the_intervals_and_withhold_the_score(scans, head):
     clean, ghosted = unchanged(scans, head), unchanged(scans, artefacts.ghosted(head, 0.1, 3))
-    for region in REGIONS:
+    assert set(ghosted.change.withheld) == {"hippocampus", "left_hippocampus", "right_hippocampus"}
+    for region in ("brain", "ventricles"):
         one, other = clean.change.figures[region], ghosted.change.figures[region]
         assert other.high - other.low > 1.5 * (one.high - one.low)
     assert holds(clean.change.figures["brain"]) and holds(clean.change.figures["hippocampus"])

@@ -60,7 +60,7 @@ def reason_for_no_score(
 
 
 def _is_spoilt(change: MeasuredChange, months: float) -> bool:
-    """The network sees the difference scaled to a year, with a hole where a lesion was."""
+    """The network sees the difference scaled to a year, and would take a lesion for atrophy."""
     limit = MAX_UNEXPLAINED_A_YEAR * max(months, MIN_MONTHS) / 12
     return (
         change.artefacts.get("unexplained", 0) > limit or change.artefacts.get("lesion_ml", 0) > 0
