@@ -13,7 +13,7 @@ ALONE = "no other visit could be measured"
 Z_95 = 1.96
 # The SD of the error that grows with the change, as a share of it. No scan shows this error: it
 # comes from the smoothness of the fit and the labels' borders. Both are from simulated pairs.
-PROPORTIONAL_SD = {"brain": 0.14, "ventricles": 0.04}
+PROPORTIONAL_SD = {"brain": 0.14, "ventricles": 0.07}
 OTHER_PROPORTIONAL_SD = 0.11
 
 

@@ -35,7 +35,7 @@ class MeasuredPair:
     map: Volume | None = None
     """Each voxel's change of volume in percent over the interval, on the template's grid."""
     volumes: Sequence[Volume] = ()
-    """The two visits as they were compared. There are none if either was left out."""
+    """The two visits as they were compared. There are none if every figure is withheld."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +56,10 @@ class Measurement:
     def pair(self, first: int = 0, second: int = 1) -> MeasuredPair:
         change = self.course.change(first, second)
         findings = _explained(change.withheld)
-        if self.fitted is None or not {first, second} <= set(self.kept):
+        if self.fitted is None or not change.figures:
             return MeasuredPair(change, tuple(findings))
         rows = self.kept.index(first), self.kept.index(second)
-        if change.figures:
-            findings += _remarks(self.fitted, self.course.months_between(first, second))
+        findings += _remarks(self.fitted, self.course.months_between(first, second))
         withheld = [name for name in NAMES if self.course.why_withheld(name, first, second)]
         change_map = None if "brain" in withheld else _map(self.fitted, *rows, withheld)
         return MeasuredPair(change, tuple(findings), change_map, self.fitted.visits.volumes(*rows))

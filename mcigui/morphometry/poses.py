@@ -22,6 +22,8 @@ GAIN_DEGREE = 5  # at a lower degree, the residual bias field is mistaken for a 
 STEPS, TOLERANCE_MM = 15, 0.004
 POINTS_THAT_ERR_TOGETHER = 20
 SPOILT_PATCH = 1.8  # times the usual misfit, at which a patch counts half
+# On a shell the gain's terms are nearly alike, so that without this, rounding would sway the fit.
+RIDGE = 1e-5
 BLUR_STEP_MM = 2
 
 _UNIT = np.eye(4)
@@ -135,11 +137,13 @@ class Sample:
         mean, difference = (rest[0] + visit[0]) / 2, visit[0] - rest[0]
         design = np.vstack([terms, self._gains * mean, mean**2, self.points[3]])
         weights = (rest[4] + visit[4] > 1.999).astype(np.float32)
-        held, misfit = np.arange(len(terms)), difference
+        held, others = np.split(np.arange(len(design)), [len(terms)])
+        misfit = difference
         for _ in range(2 if in_patch is None else 3):  # each fit discounts the last one's outliers
             weighted = design * weights
             normal, target = (weighted @ design.T).astype(float), weighted @ difference
             variance = POINTS_THAT_ERR_TOGETHER * np.square(1.48 * np.median(np.abs(misfit)))
+            normal[others, others] *= 1 + RIDGE
             normal[held, held] += firmness * variance
             target[held] += firmness * variance * so_far
             inverse = np.linalg.pinv(normal, hermitian=True)

@@ -15,8 +15,8 @@ from mcigui.io.scans.series_names import MAX_THIN_SLICE_MM
 
 # The shortest side of the field of view. A judgement: a thinner slab holds only part of a brain.
 MIN_EXTENT_MM = 70
-# Thicker slices get a warning, since blur can read as atrophy. A judgement: in docs/change.md the
-# hippocampi's simulated error is 0.32 to 0.61 points at 2 mm, 0.85 at 3 mm and 0.45 at 4 mm.
+# Thicker slices get a warning, since blur can read as atrophy. A judgement: in docs/anatomy.md,
+# 3 mm slices move a hippocampus's volume by up to 5%.
 THICK_MM = MAX_THIN_SLICE_MM
 # Thicker slices fail. A judgement: masks and alignment hold up on simulated 4 mm slices
 # (docs/performance.md), and nothing thicker is benchmarked.

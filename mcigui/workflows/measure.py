@@ -108,7 +108,7 @@ def measure(
     --------
     >>> result = mcigui.measure("bl.nii.gz", "m12.nii.gz", months=12)
     >>> result.change.figures["hippocampus"].percent_per_year
-    -3.18
+    -4.09
     """
     require_backend(backend)
     given = given_visits(baseline, followup, months)

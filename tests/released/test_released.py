@@ -17,8 +17,8 @@ from mcigui.gui.preferences import Preferences
 from tests.helpers import read_rows
 
 INTERFACE = json.loads(Path(__file__).with_name("interface_0.1.0.json").read_text())
-# The example's change in percent. 0.1.0 measured it in an atlas's regions, and not in the labels.
-CHANGES = {"brain": -1.543, "ventricles": 14.09, "hippocampus": -3.177}
+# The example's score and change in percent. 0.1.0 aligned and measured otherwise (CHANGELOG.md).
+SCORE, CHANGES = 0.940, {"brain": -1.597, "ventricles": 13.95, "hippocampus": -4.089}
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +54,9 @@ def test_a_result_opens_whole(stored, name, tmp_path):
             assert (old.data == new.data).all()
 
 
-def test_the_examples_score_is_the_releases_and_its_change_is_pinned(stored, pair):
-    released = saved_json(stored / "result/result.json")
+def test_the_examples_score_and_change_are_pinned(pair):
     today = mcigui.score(*pair, months=12).summary()
-    assert today["score"] == pytest.approx(released["score"], abs=0.002)
+    assert today["score"] == pytest.approx(SCORE, abs=0.002)
     for region, percent in CHANGES.items():
         assert today[f"{region}_change_percent"] == pytest.approx(percent, abs=0.02)
 
