@@ -93,7 +93,7 @@ def _around_lesions(
     for _ in range(LESION_ROUNDS):
         found = np.array(for_each_visit(find_lesions(registered, visits.brain)))
         lesions |= found
-        if not found.any() or lesions.any(axis=0)[visits.brain].mean() > MOST_LOST:
+        if not found.any() or lesions[:, visits.brain].any(axis=0).mean() > MOST_LOST:
             break
         visits.leave_out(np.logical_or.reduce(found))
         fields, registered = find_displacements(visits, hippocampi)

@@ -17,7 +17,7 @@ RADIUS_MM = 80
 MAX_ORDER = 4
 
 _POWERS = np.array([p for p in product(range(MAX_ORDER + 1), repeat=3) if sum(p) <= MAX_ORDER])
-ORDERS = np.repeat(range(MAX_ORDER + 1), 2 * np.arange(MAX_ORDER + 1) + 1)
+ORDERS: Array = np.repeat(range(MAX_ORDER + 1), 2 * np.arange(MAX_ORDER + 1) + 1)
 """Of each harmonic."""
 
 
@@ -42,7 +42,7 @@ def swelling_modes(order: int) -> Array:
 
     They are orthonormal, and whatever is at right angles to them all changes no volume.
     """
-    of_order = (order == ORDERS)[:, None]
+    of_order = np.equal(ORDERS, order)[:, None]
     divergences = np.vstack([_coefficients() @ _derivative(axis) * of_order for axis in range(3)])
     return orth(divergences, rcond=1e-6).T.reshape(-1, 3, len(ORDERS))
 
