@@ -6,6 +6,8 @@ from hypothesis import settings
 settings.register_profile("quick", max_examples=30, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 os.environ["QT_API"] = "pyside6"
+# The test processes fill the cores, and idle BLAS threads would spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_collection_modifyitems(items):

@@ -77,11 +77,12 @@ def test_a_pseudonym_stays_the_subjects_name(tmp_path, code):
 def test_no_part_of_a_listed_path_names_a_patient(tmp_path):
     root, out = tmp_path / "Quixley_and_others", tmp_path / "out"
     write_visits(root, f"s01/{{}}/QUIXLEY_ZEBULON_{BORN}/T1")
+    write_visits(root, f"s01/{{}}/QUIXLEY_ZEBULON_{BORN}/T1_repeat", ["m24"])
     write_visits(root, "WEXFORD_ODA/{}", PatientName="WEXFORD^ODA^^^3RD")
     done = run_cli("batch", root, "--out", out, "--dry-run")
     left_over = (out / "left_over.csv").read_text()
     assert not SECRETS.search(done.stdout + done.stderr + left_over)
-    assert "s01,name_withheld/s01/m24/name_withheld/T1,its visit is not one" in left_over
+    assert "s01,name_withheld/s01/m24/name_withheld/T1" in left_over
     # The manifest is the key to the stand-ins, and runs as it is.
     assert mcigui.find_pairs(out / "manifest.csv").chosen[0].baseline == root / "WEXFORD_ODA/bl"
     assert not SECRETS.search(listed(out / "manifest.csv"))

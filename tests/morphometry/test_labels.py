@@ -16,7 +16,8 @@ from mcigui.morphometry.labels.placement import place_labels
 from mcigui.morphometry.labels.prediction import predict_shares
 from mcigui.morphometry.labels.table import LABELS, MAIN_REGIONS, REGION_LABELS
 from mcigui.morphometry.measure import measure
-from mcigui.morphometry.regions import region_shares
+from mcigui.morphometry.regions import find_regions
+from mcigui.morphometry.visits import AlignedVisits
 from mcigui.simulation import lesions
 from mcigui.simulation.atrophy import Anatomy, Change
 from mcigui.simulation.rescan import Scanner, rescan
@@ -174,9 +175,9 @@ def test_corrected_labels_give_the_volumes_in_any_axis_order(head, whole):
 def test_one_visits_correction_decides_the_regions_of_the_change(head, whole):
     erased = whole.labels.with_data(np.where(whole.labels.data == 17, 0, whole.labels.data))
     corrected = label_scan(head, prepared(head), erased)
-    shares = region_shares([whole, corrected], [prepared(head).transform] * 2)
-    assert not shares["left_hippocampus"].any()
-    assert shares["right_hippocampus"].any()
+    regions = find_regions([whole, corrected], AlignedVisits([head] * 2, [prepared(head)] * 2))
+    assert not regions.share("left_hippocampus").any()
+    assert regions.share("right_hippocampus").any()
 
 
 @pytest.mark.parametrize(
