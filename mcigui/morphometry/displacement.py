@@ -14,7 +14,7 @@ from mcigui.morphometry.visits import AlignedVisits
 from mcigui.runtime.parallel import each
 
 STIFFNESS, BENDING, ITERATIONS = 1.0, 3.0, 6
-MIN_PASSES, MAX_PASSES, SETTLED_MM = 2, 6, 0.7
+MAX_PASSES, SETTLED_MM = 6, 0.7
 # An intensity difference has two errors besides noise: a constant floor, and an interpolation
 # error that is proportional to the image gradient.
 MIN_ERROR, EDGE_ERROR_MM = 0.02, 0.2
@@ -46,12 +46,11 @@ def find_displacements(
         return sum(retreats, smooth)
 
     pairs, fields = visits.as_scanned, np.zeros_like(visits.bends)
-    for passes_done in range(1, MAX_PASSES):
+    for _ in range(1, MAX_PASSES):
         steps = from_the_mean(list(each(step, pairs)))
         fields += steps
         pairs = list(visits.compared(fields))
-        is_settled = _is_small(np.ptp(steps[..., visits.brain & usable], axis=0))
-        if is_settled and passes_done + 1 >= MIN_PASSES:
+        if _is_small(np.ptp(steps[..., visits.brain & usable], axis=0)):
             break
     final = visits.compared_finely(fields) if visits.has_fine_detail else pairs
     jobs = zip(final, with_the_rest(list(fields)), strict=True)
