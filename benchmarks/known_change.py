@@ -98,23 +98,32 @@ def by_surfaces(head: Volume, regions: dict, rng: np.random.Generator) -> Mix:
     return Mix(head, regions, fields, 0.5 * swirl)
 
 
+def outwards(head: Volume, region: np.ndarray) -> np.ndarray:
+    """Each voxel's place from a region's centre, fading over 5 mm round the region."""
+    spacing = head.grid.spacing_mm
+    points = np.indices(region.shape) * spacing[:, None, None, None]
+    fade = np.exp(-np.square(ndimage.distance_transform_edt(~region, spacing) / 5))
+    return (points - points[:, region].mean(axis=1)[:, None, None, None]) * fade
+
+
+def contracted(field: np.ndarray, percent: float) -> np.ndarray:
+    """The displacement that changes the region of an `outwards` field by so much."""
+    return (field * (np.cbrt(100 / (100 + percent)) - 1)).astype(np.float32)
+
+
 class Radial:
-    """Each hippocampus contracts towards its centre, and the pull fades over 5 mm round it."""
+    """Each hippocampus contracts towards its centre."""
 
     def __init__(self, head: Volume, regions: dict, rng: np.random.Generator) -> None:
-        spacing, hippocampi = head.grid.spacing_mm, regions["hippocampus"]
-        points = np.indices(head.data.shape) * spacing[:, None, None, None]
+        hippocampi = regions["hippocampus"]
         x = np.tensordot(head.affine[0, :3], np.indices(head.data.shape), 1)
         is_left, self.field = x < np.median(x[hippocampi]), 0
         for side in (hippocampi & is_left, hippocampi & ~is_left):
             largest = ndimage.label(side)[0]
-            side = largest == np.bincount(largest[side]).argmax()
-            fade = np.exp(-np.square(ndimage.distance_transform_edt(~side, spacing) / 5))
-            self.field += (points - points[:, side].mean(axis=1)[:, None, None, None]) * fade
+            self.field += outwards(head, largest == np.bincount(largest[side]).argmax())
 
     def displacement_mm(self, change: Change) -> np.ndarray:
-        stretch = np.cbrt(100 / (100 + change.left_hippocampus)) - 1
-        return (self.field * stretch).astype(np.float32)
+        return contracted(self.field, change.left_hippocampus)
 
 
 def _cranium(regions: dict, margin: int = 0) -> np.ndarray:

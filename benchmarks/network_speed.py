@@ -13,10 +13,8 @@ from scipy.special import expit
 
 from benchmarks.common import cpu_name, ixi_ages, show, timed
 from mcigui import read_scan
-from mcigui.core.bundled import STARTER
 from mcigui.image import template
 from mcigui.models.card import Architecture
-from mcigui.models.networks.model import load_model
 from mcigui.models.networks.network import WIDE, build, build_for_scoring
 from mcigui.models.networks.training.fit import Trainer
 from mcigui.models.networks.training.schedule import Schedule
@@ -154,7 +152,7 @@ def change_network() -> None:
     """One pass of each network on the same pair, as mcigui would score it on this CPU."""
     pair = [template.brain().data / 255, template.brain().data / 256]
     twin, plain = build_for_scoring(Architecture()), plain_twin(1)
-    change = load_model(STARTER).networks[0]
+    change = build(Architecture(visits="change", head="average"))
     batch = [visit[None, ..., None] for visit in pair]
     jobs = (
         lambda: plain.predict_on_batch(batch),

@@ -6,7 +6,6 @@ intensities, cross-correlation, and SyN[0.1,3,0] down to full resolution, within
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import ants
@@ -22,7 +21,7 @@ def corrected(path: Path):
 
 
 def measure(folder: Path) -> dict[str, float]:
-    start, regions = time.perf_counter(), dict(np.load(folder / "regions.npz"))
+    regions = dict(np.load(folder / "regions.npz"))
     fixed, moving = (corrected(folder / f"{visit}.nii.gz") for visit in ("baseline", "followup"))
     brain = fixed.new_image_like((regions["brain"] | regions["ventricles"]).astype(np.float32))
     mask = ants.morphology(brain, "dilate", 3)
@@ -41,8 +40,7 @@ def measure(folder: Path) -> dict[str, float]:
         outprefix=str(folder / "ants_"),
     )
     jacobian = ants.create_jacobian_determinant_image(fixed, fit["fwdtransforms"][0]).numpy()
-    figures = {name: 100 * (float(jacobian[mask].mean()) - 1) for name, mask in regions.items()}
-    return figures | {"seconds": time.perf_counter() - start}
+    return {name: 100 * (float(jacobian[mask].mean()) - 1) for name, mask in regions.items()}
 
 
 if __name__ == "__main__":

@@ -1,114 +1,20 @@
 """Pairs with what real scanners add. The kinds in `UNSEEN` took no part in any tuning."""
 
 import zlib
-from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft, ndimage
 
-from mcigui.image.volume import Volume, apply
+from mcigui.image.volume import Volume
 from mcigui.simulation import artefacts
 from mcigui.simulation.rescan import Scanner, rescan
+from mcigui.simulation.spoiler import KINDS as TUNED
+from mcigui.simulation.spoiler import Spoiler
 
 SEVERITIES = {"moderate": 1.0, "severe": 2.0}
 
 
-@dataclass
-class Spoiler:
-    """Each method changes what the follow-up's scanner sees, or how it scans. `size` is 1 or 2."""
-
-    followup: Volume
-    baseline: Volume
-    brain: np.ndarray
-    rng: np.random.Generator
-    size: float
-    scanner: Scanner = Scanner()
-    voxel_factor: float = 1
-
-    def __post_init__(self) -> None:
-        self.centre = apply(self.baseline.affine, np.array(ndimage.center_of_mass(self.brain)))
-
-    def amount(self, low: float, high: float) -> float:
-        return self.size * self.rng.uniform(low, high)
-
-    def signed(self, low: float, high: float) -> float:
-        return self.rng.choice([-1, 1]) * self.amount(low, high)
-
-    def direction(self) -> np.ndarray:
-        direction = self.rng.normal(size=3)
-        return direction / np.linalg.norm(direction)
-
-    def isocentres(self) -> tuple[np.ndarray, np.ndarray]:
-        first = self.centre + self.rng.normal(0, (3, 8, 10))
-        return first, first + np.array([*self.rng.normal(0, 4, 2), self.signed(15, 25)])
-
-    def gradients(self):
-        """The head lies 15 to 25 mm elsewhere along a bore with uncorrected gradients."""
-        heads = zip((self.baseline, self.followup), self.isocentres(), strict=True)
-        self.baseline, self.followup = (artefacts.in_bore(*head) for head in heads)
-
-    def scalp(self):
-        mm, start = self.signed(0.7, 1.3), self.rng.uniform(7, 10)
-        self.followup = artefacts.with_thicker_scalp(self.followup, self.brain, mm, start)
-
-    def drift(self):
-        stretch = np.array([self.signed(0.004, 0.012) for _ in "xyz"]).reshape(3, 1, 1, 1)
-        offsets = artefacts.positions_mm(self.followup) - self.centre.reshape(3, 1, 1, 1)
-        self.followup = artefacts.distorted(self.followup, (stretch * offsets).astype("f"))
-
-    def nod(self):
-        turn, shift = (self.direction() * self.amount(0.7, 1.5) for _ in range(2))
-        when = 0.5 + self.rng.choice([-1, 1]) * self.rng.uniform(0.06, 0.25)
-        self.followup = artefacts.nodded(self.followup, turn, shift, when, self.rng.integers(2))
-
-    def ghosts(self):
-        copies, axis = self.rng.integers(2, 5), self.rng.integers(2)
-        self.followup = artefacts.ghosted(self.followup, self.amount(0.03, 0.06), copies, axis)
-
-    def wrap(self):
-        margin_mm = self.rng.uniform(14, 22) / self.size**1.5
-        self.followup = artefacts.wrapped(self.followup, self.brain, margin_mm)
-
-    def noise(self):
-        self.scanner = replace(self.scanner, noise=self.amount(0.04, 0.06))
-
-    def blur(self):
-        self.scanner = replace(self.scanner, blur_mm=self.size**0.5 * self.rng.uniform(0.8, 1.1))
-
-    def contrast(self):
-        grey, fluid = 1 + self.signed(0.04, 0.08), 1 + self.signed(0, 0.25)
-        self.followup = artefacts.with_contrast(self.followup, self.brain, grey, fluid)
-
-    def gamma(self):
-        self.scanner = replace(self.scanner, gamma=np.exp(self.signed(0.1, 0.2)))
-
-    def voxels(self):
-        self.voxel_factor = 1 + self.rng.uniform(0.1, 0.2) * self.size**0.3
-
-    def lesion(self):
-        deep = np.argwhere(ndimage.minimum_filter(self.brain[::2, ::2, ::2], 3)) * 2
-        centre, gain = (
-            apply(self.baseline.affine, self.rng.choice(deep)),
-            self.rng.uniform(0.2, 0.6),
-        )
-        self.followup = artefacts.with_lesion(self.followup, centre, self.amount(7, 12), gain)
-
-    def short_bore(self):
-        """As `gradients`, with a fifth-order harmonic too."""
-
-        def scanned(head: Volume, isocentre: np.ndarray) -> Volume:
-            x, y, z = (artefacts.positions_mm(head) - isocentre.reshape(3, 1, 1, 1)) / 100
-            r = x * x + y * y
-            across = z**4 - 1.5 * z * z * r + r * r / 8
-            shift_mm = -0.6 * np.array(
-                [x * across, y * across, z**5 - 5 * z**3 * r + 1.875 * z * r * r]
-            )
-            head = artefacts.distorted(head, shift_mm.clip(-8, 8).astype("f"))
-            return artefacts.in_bore(head, isocentre, 4)
-
-        heads = (self.baseline, self.followup)
-        self.baseline, self.followup = map(scanned, heads, self.isocentres())
-
+class WithUnseenKinds(Spoiler):
     def shim(self):
         """Another shim moves the tissue near the sinuses and ears along the read-out axis."""
         at = artefacts.positions_mm(self.followup) - self.centre.reshape(3, 1, 1, 1)
@@ -161,10 +67,6 @@ class Spoiler:
             getattr(self, name)()
 
 
-TUNED = (
-    *("lesion", "contrast", "scalp", "drift", "gradients", "short_bore", "nod", "ghosts", "wrap"),
-    *("noise", "blur", "gamma", "voxels"),
-)
 UNSEEN = ("shim", "tremor", "fat_shift", "coil", "spike", "three_at_once")
 
 
@@ -172,10 +74,8 @@ def spoilt_pair(name: str, head: Volume, brain: np.ndarray, kind: str, severity:
     """Two scans of a brain that has not changed. `brain` holds its fluid too."""
     rng = np.random.default_rng(zlib.crc32(f"{name} {kind} {severity}".encode()))
     head, brain = head.canonical(), head.with_data(brain).canonical().data
-    spoiler = Spoiler(head, head, brain, rng, SEVERITIES[severity])
+    spoiler = WithUnseenKinds(head, head, brain, rng, SEVERITIES[severity])
     if kind != "clean":
         getattr(spoiler, kind)()
-    followup = rescan(spoiler.followup, rng, spoiler.scanner)
-    if spoiler.voxel_factor != 1:
-        followup = artefacts.with_voxels(followup, followup.grid.spacing_mm * spoiler.voxel_factor)
+    followup = spoiler.scanned()
     return rescan(spoiler.baseline, rng, Scanner()), followup

@@ -1,249 +1,280 @@
-"""The starter on people it has not seen, and on real scans.
+"""The starters on people they have not seen: `python -m benchmarks.starter [PART ...]`.
 
-Parts: simulated, normal, real, heatmaps.
-`twin WORK` trains the paper's twin on the cohort in build-starter's WORK folder, to compare.
+Parts: pairs, heatmaps, single, real. All but the last are simulated.
+`people FOLDER` copies the scans that the shipped starters are built from.
 """
 
+import shutil
 import sys
-import threading
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import mcigui
-from benchmarks.common import DATA, ixi_ages, show
-from benchmarks.known_change import COURSES, KINDS, in_slices, pairs
-from mcigui.core.bundled import SINGLE_SCAN, STARTER
-from mcigui.core.options import SIDES
-from mcigui.core.subjects import Subject
-from mcigui.datasets.cohort_file import Member
-from mcigui.image import template
-from mcigui.image.volume import correlation
+from benchmarks import known_change
+from benchmarks.change_accuracy import PEOPLE
+from benchmarks.common import DATA, show
+from benchmarks.known_change import (
+    COURSES,
+    REGIONS,
+    USUAL,
+    Radial,
+    contracted,
+    in_slices,
+    labelled,
+    outwards,
+)
+from mcigui.image.volume import Volume, apply, correlation
 from mcigui.io.scans.scan import Scan
-from mcigui.models.card import Architecture
-from mcigui.models.networks.heatmaps import rank_regions
-from mcigui.models.networks.model import assemble, load_model
-from mcigui.models.networks.training.samples import Sample
-from mcigui.models.networks.training.scoring import score_unseen
-from mcigui.morphometry.labels.labelled import label_scan
-from mcigui.morphometry.measure import measure
-from mcigui.morphometry.visits import AlignedVisits, as_one_year
-from mcigui.preprocess.pipeline import preprocess_scan
-from mcigui.report.labels import in_map_space, labels_on
+from mcigui.models.networks.heatmaps import is_too_faint
 from mcigui.runtime.parallel import each
 from mcigui.simulation import simulate
+from mcigui.simulation.artefacts import positions_mm
 from mcigui.simulation.atrophy import Change
-from mcigui.simulation.rescan import Scanner, degrade
+from mcigui.simulation.rescan import rescan
 from mcigui.stats.metrics import auc
-from mcigui.workflows import starter
+from scripts.labeller.people import read_people, split_people
 
-AGES = {path.name.split(".")[0]: age for path, age in ixi_ages().items()}
-EVERYONE = [Sample(Member(Subject(name), False, ()), {}) for name in AGES]
-UNSEEN = [sample.name for sample in starter.split_by_person(EVERYONE, 0)[0]]
-OLD = [name for name in UNSEEN if AGES[name] > 55]
-PLANTED = {"left": Change(left_hippocampus=-8), "right": Change(right_hippocampus=-8)}
-
-UNSEEN_KINDS = ("labels", "surfaces")  # the deformations that are not in training
-MEAN, SPREAD = "mean rates", "with spread"
+PERSON = {person.name: person for person in read_people(DATA / "ixi")}
+KINDS = ("labels", "surfaces")
 DRAWS = 2  # of each class's rates, for each person and deformation
 RESAMPLES = 2000
-# What a user has without any model: a region's measured rate, signed so that AD is higher.
-BASELINES = {
-    "hippocampal rate": ("hippocampus", -1),
-    "brain rate": ("brain", -1),
-    "ventricular rate": ("ventricles", 1),
-}
-SCORING = threading.Lock()  # the threads share one model
+PLANTED_PERCENT, REMOVED = -8, 0.22
+OFF_TARGET_MNI_MM = ((-25, 35, 25), (22, -78, 15))  # in a frontal and an occipital lobe
+OFF_TARGET_RADIUS_MM = 18
 
 
-def inputs(scans, months=12):
-    aligned = [preprocess_scan(Scan("", scan)) for scan in scans]
-    return as_one_year(AlignedVisits(scans, aligned).volumes(), months)
+def scored(*volumes: Volume, **options):
+    scans = [Scan(f"{n}", volume) for n, volume in enumerate(volumes)]
+    return mcigui.score(*scans, months=12 if scans[1:] else None, **options)
 
 
-def scored(volumes, folder=STARTER) -> float:
-    model = load_model(folder)
-    return float(model.scores(model.logits(volumes))[0])
+def summary(name: str, scores) -> tuple:
+    given = np.array([score for score in scores if score is not None])
+    spread = f"{given.min():.2f} to {given.max():.2f}"
+    count = f"{len(given)} of {len(scores)}"
+    return name, count, f"{np.median(given):.2f}", spread, f"{np.mean(given >= 0.5):.0%}"
 
 
-def summary(name, scores):
-    scores = np.array(scores)
-    spread = f"{scores.min():.2f} to {scores.max():.2f}"
-    return name, len(scores), f"{np.median(scores):.2f}", spread, f"{np.mean(scores >= 0.5):.0%}"
+def show_scores(title: str, groups: dict) -> None:
+    headings = title, "scored", "median", "range", "0.5 or more"
+    show(headings, [summary(*group) for group in groups.items()])
 
 
-@dataclass(frozen=True)
-class Scored:
-    """One simulated year, with each predictor of its class. A higher value is more like AD."""
-
-    subject: str
-    kind: str
-    rates: str
-    is_ad: bool
-    predictors: dict[str, float]
-
-
-def simulated_years(subject: str, kind: str) -> list[Scored]:
-    """A normal and an AD-like year at the mean rates, and more at rates drawn for each year."""
-    rng = np.random.default_rng([UNSEEN.index(subject), list(KINDS).index(kind)])
-    courses = {(MEAN, False, 0): COURSES["normal"], (MEAN, True, 0): COURSES["AD-like"]}
-    for draw in range(DRAWS):
-        courses[SPREAD, False, draw] = simulate.draw_rates(simulate.NORMAL, rng)
-        courses[SPREAD, True, draw] = simulate.draw_rates(simulate.ALZHEIMERS, rng)
-    years = []
-    for (rates, is_ad, _), scans, _ in pairs(subject, kind, courses=courses):
-        measured = measure(
-            scans, [preprocess_scan(Scan("", scan)) for scan in scans], [0, 12]
-        ).pair()
-        with SCORING:
-            predictors = {"starter": scored(measured.volumes)}
-        for name, (region, sign) in BASELINES.items():
-            predictors[name] = sign * measured.change.figures[region].percent_per_year
-        years.append(Scored(subject, kind, rates, is_ad, predictors))
-    return years
+def aucs_with_intervals(positive, people, predictors: dict) -> list[str]:
+    """Each AUC, and the first's lead over the second. The intervals are from resampling people."""
+    rows = [np.flatnonzero(people == name) for name in np.unique(people)]
+    draws = np.random.default_rng(0).integers(len(rows), size=(RESAMPLES, len(rows)))
+    samples = [np.arange(len(people)), *(np.concatenate([rows[n] for n in d]) for d in draws)]
+    aucs = [[auc(positive[s], values[s]) for s in samples] for values in predictors.values()]
+    return [
+        "{:.3f} ({:.3f} to {:.3f})".format(whole, *np.quantile(resampled, [0.025, 0.975]))
+        for whole, *resampled in (*aucs, np.subtract(*aucs[:2]))
+    ]
 
 
-def auc_with_interval(years: list[Scored], predictor: str) -> str:
-    """The 95% interval is from resampling people, since one person's pairs share an anatomy."""
-    is_ad = np.array([year.is_ad for year in years])
-    values = np.array([year.predictors[predictor] for year in years])
-    subjects = np.array([year.subject for year in years])
-    people = np.array([np.flatnonzero(subjects == name) for name in np.unique(subjects)])
-    resampled = np.random.default_rng(0).choice(people, (RESAMPLES, len(people)))
-    aucs = [auc(is_ad[rows], values[rows]) for rows in resampled.reshape(RESAMPLES, -1)]
-    low, high = np.percentile(aucs, [2.5, 97.5])
-    return f"{auc(is_ad, values):.3f} ({low:.2f} to {high:.2f})"
+def pairs(count: int = 16) -> None:
+    """AD against normal. The logistic model is fitted to the other people's pairs of this set."""
 
-
-def simulated() -> None:
-    """AD against normal, by the starter and by each measured rate alone."""
-    cases = [(subject, kind) for subject in OLD for kind in UNSEEN_KINDS]
-    years = [year for made in each(lambda case: simulated_years(*case), cases) for year in made]
-    groups = {"both": UNSEEN_KINDS} | {kind: (kind,) for kind in UNSEEN_KINDS}
-    predictors, aucs, scores = ("starter", *BASELINES), [], []
-    for rates in (SPREAD, MEAN):
-        for group, kinds in groups.items():
-            chosen = [year for year in years if year.rates == rates and year.kind in kinds]
-            aucs.append(
-                (rates, group, len(chosen), *(auc_with_interval(chosen, p) for p in predictors))
+    def years(case: tuple[str, str]) -> list[tuple]:
+        name, kind = case
+        rng = np.random.default_rng([PEOPLE.index(name), KINDS.index(kind)])
+        courses = {
+            (is_ad, draw): simulate.draw_rates(
+                simulate.ALZHEIMERS if is_ad else simulate.NORMAL, rng
             )
-            for course, is_ad in (("AD", True), ("normal", False)):
-                values = [year.predictors["starter"] for year in chosen if year.is_ad == is_ad]
-                scores.append(summary(f"{course}, {rates}, by {group}", values))
-    show((f"simulated AUC, {len(OLD)} people over 55", "deformation", "pairs", *predictors), aucs)
-    show(("simulated", "pairs", "median", "range", "0.5 or more"), scores)
+            for is_ad, draw in product((False, True), range(DRAWS))
+        }
+        made = []
+        for (is_ad, _), scans, _ in known_change.pairs(name, kind, courses=courses):
+            result = scored(*scans)
+            rates = [result.change.figures[region].percent for region in REGIONS]
+            made.append((name, kind, is_ad, result.score, rates))
+        return made
 
-
-def normal() -> None:
-    """Normal ageing where something else might raise the score."""
-
-    def person(subject):
-        courses = {"normal": COURSES["normal"]}
-        if subject not in OLD:
-            ((_, scans, _),) = pairs(subject, "atlas", courses=courses)
-            return [("normal, 55 or under", inputs(scans))]
-        courses["longer"] = COURSES["normal"].over(3)
-        (_, one_year, _), (_, three_years, _) = pairs(subject, "atlas", courses=courses)
-        rng = np.random.default_rng(UNSEEN.index(subject))
-        other = Scanner(gamma=rng.choice([0.6, 1.6]), noise=0.02)
-        return [
-            ("normal, another contrast", inputs([degrade(s, rng, other) for s in one_year])),
-            ("normal, for 3 years", inputs(three_years, 36)),
-        ]
-
-    scores = defaultdict(list)
-    for made in each(person, UNSEEN):
-        for name, volumes in made:
-            scores[name].append(scored(volumes))
-    show(
-        ("simulated", "pairs", "median", "range", "0.5 or more"),
-        [summary(*s) for s in sorted(scores.items())],
+    made = [year for some in each(years, product(PEOPLE[:count], KINDS)) for year in some]
+    classes = {"a year of AD": True, "a normal year": False}
+    show_scores("simulated", {n: [y[3] for y in made if y[2] == ad] for n, ad in classes.items()})
+    with_score = [year for year in made if year[3] is not None]
+    people, kinds, is_ad, scores, rates = map(np.array, zip(*with_score, strict=True))
+    model, folds = make_pipeline(StandardScaler(), LogisticRegression()), LeaveOneGroupOut()
+    logistic = cross_val_predict(
+        model, rates, is_ad, groups=people, cv=folds, method="decision_function"
     )
+    predictors = {"starter": scores, "logistic model": logistic}
+    predictors |= dict(zip(REGIONS, rates.T * [[-1], [1], [-1]], strict=True))
+    rows = []
+    for name, chosen in ({"both": kinds != ""} | {kind: kinds == kind for kind in KINDS}).items():
+        values = {title: column[chosen] for title, column in predictors.items()}
+        cells = aucs_with_intervals(is_ad[chosen], people[chosen], values)
+        rows.append((name, chosen.sum(), *cells))
+    show(("simulated AUC", "pairs", *predictors, "starter less logistic"), rows)
+
+
+def planted_years(name: str) -> dict:
+    """A normal year, one of AD, and the normal year with a loss on target and off it."""
+    (head, regions), n = labelled(name), PEOPLE.index(name)
+    rng, side = np.random.default_rng(n), ("left", "right")[n % 2]
+    model, baseline = known_change.by_surfaces(head, regions, rng), rescan(head, rng, USUAL)
+    normal = model.displacement_mm(COURSES["normal"])
+    place = np.array(OFF_TARGET_MNI_MM[n % 2])
+    to_scan = np.array(scored(head).visits["baseline"].to_scan)
+    offsets = positions_mm(head) - apply(to_scan, place).reshape(3, 1, 1, 1)
+    ball = np.linalg.norm(offsets, axis=0) < OFF_TARGET_RADIUS_MM
+    fields = {
+        "a normal year": normal,
+        "a year of AD": model.displacement_mm(COURSES["AD-like"]),
+        "on target": normal
+        + contracted(outwards(head, regions[f"{side}_hippocampus"]), PLANTED_PERCENT),
+        "off target": normal + contracted(outwards(head, ball), PLANTED_PERCENT),
+    }
+    found = {}
+    for case, field in fields.items():
+        scans = baseline, rescan(head, rng, USUAL, field)
+        methods = ["voxelwise"]
+        if case == "on target" and n < 4:
+            methods += ["pooled", "occlusion"]
+        for method in methods:
+            result = scored(*scans, heatmap=method)
+            visit = result.visits["followup"]
+            peak = np.unravel_index(visit.heatmap.data.argmax(), visit.heatmap.data.shape)
+            distance_mm = np.linalg.norm(apply(visit.heatmap.affine, np.array(peak)) - place)
+            first = [(region.region, region.side) for region in visit.regions[:1]]
+            found[case, method] = {
+                "score": result.score,
+                "drawn": not is_too_faint(visit.heatmap),
+                "that hippocampus first": first == [("Hippocampus", side)],
+                "peak at the off-target loss": distance_mm < OFF_TARGET_RADIUS_MM + 5,
+                "heat": visit.heatmap.data,
+                "loss": np.maximum(-result.change_map.data, 0),
+                "brain": visit.aligned.data > 0,
+            }
+    return found
+
+
+def heatmaps(count: int = 10) -> None:
+    people, rows = list(each(planted_years, PEOPLE[:count])), []
+    counted = "drawn", "that hippocampus first", "peak at the off-target loss"
+    for case in people[0]:
+        found = [person[case] for person in people if case in person]
+        with_own = [correlation(f["heat"][f["brain"]], f["loss"][f["brain"]]) for f in found]
+        with_others = [
+            correlation(
+                f["heat"][f["brain"]], other["a year of AD", "voxelwise"]["heat"][f["brain"]]
+            )
+            for (n, f), (m, other) in product(enumerate(found), enumerate(people))
+            if n != m
+        ]
+        rows.append(
+            (
+                *(*case, len(found), f"{np.median([f['score'] for f in found]):.2f}"),
+                *(sum(f[name] for f in found) for name in counted),
+                *(f"{np.mean(values):.2f}" for values in (with_own, with_others)),
+            )
+        )
+    likeness = "r with own loss", "r with others' AD maps"
+    show(("simulated", "method", "pairs", "median score", *counted, *likeness), rows)
+
+
+def eroded(head: Volume, regions: dict) -> Volume:
+    """Nothing moves: the hippocampi's outer voxels turn partly into fluid."""
+    hippocampi = regions["hippocampus"]
+    outer = hippocampi & ~ndimage.binary_erosion(hippocampi)
+    share = outer * (REMOVED * hippocampi.sum() / outer.sum())
+    fluid = np.percentile(head.data[regions["ventricles"]], 25)
+    return head.with_data((head.data + share * (fluid - head.data)).astype(np.float32))
+
+
+def single() -> None:
+    """The centile has the person's age and sex, and the score neither."""
+
+    def versions(name: str) -> dict:
+        (head, regions), person = labelled(name), PERSON[name]
+        rng, loss = (
+            np.random.default_rng(PEOPLE.index(name)),
+            Change(left_hippocampus=-100 * REMOVED),
+        )
+        scans = {
+            "rescanned": rescan(head, rng, USUAL),
+            "eroded": rescan(eroded(head, regions), rng, USUAL),
+            "contracted": rescan(
+                head, rng, USUAL, Radial(head, regions, rng).displacement_mm(loss)
+            ),
+            "as scanned": head,
+        }
+        if PEOPLE.index(name) < 12:
+            scans |= {f"in {mm} mm slices": in_slices(head, mm) for mm in (3, 5)}
+        found = {}
+        for case, scan in scans.items():
+            result = scored(scan, age=person.age_years, sex=person.sex)
+            visit = result.visits["baseline"]
+            centile = visit.centiles.values.get("hippocampus") if visit.centiles else None
+            found[case] = (
+                result.score,
+                centile,
+                visit.regions[0].region if visit.regions else "none",
+            )
+        return found
+
+    people, scores = dict(zip(PEOPLE, each(versions, PEOPLE), strict=True)), defaultdict(list)
+    for case, (score, _, _) in (item for found in people.values() for item in found.items()):
+        scores[case].append(score)
+    show_scores("one scan", scores)
+    rows = []
+    for case in ("eroded", "contracted"):
+        cases = [
+            (name, version == case, *found[version])
+            for name, found in people.items()
+            for version in ("rescanned", case)
+            if None not in found[version]
+        ]
+        names, positive, values, centiles, first = map(np.array, zip(*cases, strict=True))
+        cells = aucs_with_intervals(positive, names, {"score": values, "centile": -centiles})
+        ranked = first[positive & (first != "none")]
+        rows.append(
+            (case, len(cases), *cells, f"{np.sum(ranked == 'Hippocampus')} of {len(ranked)}")
+        )
+    headings = "scans", "starter", "centile", "starter less centile", "hippocampus first"
+    show((f"simulated AUC, {REMOVED:.0%} removed", *headings), rows)
+    rows = []
+    for case in ("rescanned", "in 3 mm slices", "in 5 mm slices"):
+        both = [
+            (found[case][0], found["as scanned"][0]) for found in people.values() if case in found
+        ]
+        shifts = [changed - plain for changed, plain in both if changed is not None]
+        rows.append((case, len(shifts), f"{np.mean(shifts):+.2f}", f"{max(shifts, key=abs):+.2f}"))
+    show(("the score's shift", "scans", "mean", "largest"), rows)
 
 
 def real() -> None:
-    rows = [
-        (p.name, f"{mcigui.score(*sorted(p.iterdir())).single_scan_score:.2f}")
-        for p in sorted(DATA.glob("pairs/*"))
-    ]
-    rows += [(p.name, f"{mcigui.score(p).score:.2f}") for p in sorted(DATA.glob("scans/*.gz"))]
-    philips = mcigui.read_scan(DATA / "scans/philips_mprage.nii.gz").volume
-    thick = preprocess_scan(Scan("", in_slices(philips, 5, 0))).mni
-    rows.append(("philips_mprage in 5 mm slices", f"{scored([thick], STARTER / SINGLE_SCAN):.2f}"))
-    show(("real scans", "score"), rows)
+    def one(path: Path) -> tuple:
+        result = mcigui.score(path)
+        regions = result.visits["baseline"].regions if result.visits else ()
+        score = "none" if result.score is None else f"{result.score:.2f}"
+        return path.relative_to(DATA), score, regions[0] if regions else ""
 
-    brains = each(
-        lambda n: preprocess_scan(mcigui.read_scan(DATA / f"ixi/t1/{n}.nii.gz")).mni, AGES
-    )
-    scores = {
-        name: scored([brain], STARTER / SINGLE_SCAN)
-        for name, brain in zip(AGES, brains, strict=True)
-    }
-    groups = {"unseen, over 55": OLD, "unseen, 55 or under": set(UNSEEN) - set(OLD), "all": AGES}
-    rows = [summary(name, [scores[n] for n in own]) for name, own in groups.items()]
-    show(("real IXI scans, alone", "scans", "median", "range", "0.5 or more"), rows)
+    paths = sorted([*DATA.glob("scans/*.gz"), *DATA.glob("pairs/*/*.gz")])
+    show(("real scan", "score", "first region"), each(one, paths))
 
 
-def heatmaps() -> None:
-    model, rng, found = load_model(STARTER), np.random.default_rng(0), defaultdict(list)
-
-    def randomised():
-        shuffled = {
-            n: rng.permutation(w.ravel()).reshape(w.shape) for n, w in model.weights(0).items()
-        }
-        return assemble(model.card, lambda _: shuffled)
-
-    def planted(subject):
-        made = []
-        for side, scans, _ in pairs(subject, "atlas", courses=PLANTED):
-            aligned = [preprocess_scan(Scan("", scan)) for scan in scans]
-            visits = AlignedVisits(scans, aligned)
-            labels = in_map_space(label_scan(scans[0], aligned[0]).labels, visits.transforms[0])
-            made.append((side, as_one_year(visits.volumes(), 12), labels_on(labels, template.GRID)))
-        return made
-
-    for n, made in enumerate(each(planted, OLD)):
-        for side, volumes, labels in made:
-            maps = {
-                "voxelwise": model.explain(volumes)[1][0],
-                "pooled": model.explain(volumes, "pooled")[1][0],
-            }
-            maps["voxelwise, weights shuffled"] = randomised().explain(volumes)[1][0]
-            if n < 2:
-                maps["occlusion"] = model.explain(volumes, "occlusion")[1][0]
-            lobes = {s: template.region(*template.MEDIAL_TEMPORAL, side=s) for s in SIDES}
-            brain = volumes[0].data > 0
-            for name, heat in maps.items():
-                top = [(region.region, region.side) for region in rank_regions(heat, labels)[:1]]
-                sides = max(lobes, key=lambda s, h=heat: h.data[lobes[s]].sum())
-                likeness = correlation(heat.data[brain], maps["voxelwise"].data[brain])
-                found[name].append((top == [("Hippocampus", side)], sides == side, likeness))
-    headings = "hippocampus ranks first", "correct side", "correlation with voxelwise"
-    rows = [(name, len(own), *(f"{v:.2f}" for v in np.mean(own, 0))) for name, own in found.items()]
-    show(("simulated: 8% lost in one side", "pairs", *headings), rows)
-
-
-def twin(work: str) -> None:
-    samples, _ = starter.simulated_samples(DATA / "ixi/t1", Path(work), 1, 0)
-    schedule = replace(starter.SINGLE.schedule, epochs=3, thickened=0)
-    # The worsened pairs exist only once aligned with each other, so both are tested on the rest.
-    recipe = replace(starter.PAIR, architecture=Architecture(width=1 / 8), schedule=schedule)
-    card, weights = starter.fit_recipe(recipe, samples, Path(work))
-    test, rows = starter.split_by_person(samples, 0)[0], []
-    for name, model in (
-        ("twin", assemble(card, lambda _: weights)),
-        ("change", load_model(STARTER)),
-    ):
-        scores = score_unseen(model, test)
-        rows.append((name, len(test), f"{auc(scores.positive, scores.ensemble):.3f}"))
-    show(("network", "simulated test pairs", "AUC"), rows)
+def people(folder: str) -> None:
+    """Those who trained or tuned the labeller, so that its test people stay unseen by all."""
+    split = split_people(DATA / "ixi")
+    Path(folder).mkdir(parents=True)
+    for person in (*split.training, *split.tuning):
+        shutil.copy(person.scan, folder)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["twin"]:
-        twin(sys.argv[2])
+    if sys.argv[1:2] == ["people"]:
+        people(sys.argv[2])
     else:
-        for part in sys.argv[1:] or ("simulated", "normal", "real", "heatmaps"):
+        for part in sys.argv[1:] or ("pairs", "heatmaps", "single", "real"):
             globals()[part]()

@@ -17,6 +17,9 @@ from mcigui.runtime.calls import make_call
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 
+CHANGE_NETWORK = Path(__file__).parent / "released" / "change_network"
+"""A trained change network: the starter of release 0.1.0."""
+
 
 def write_table(path, headings, rows):
     path.parent.mkdir(parents=True, exist_ok=True)

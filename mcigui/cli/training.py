@@ -251,7 +251,7 @@ def build_starter(
     credit: Annotated[str, Option(help="The scans' source.", show_default="IXI")] = IXI_CREDIT,
     licence: Annotated[str, Option(help="The model's licence.")] = IXI_LICENCE,
     repeats: Annotated[
-        int, Option(min=1, help="Sets of six pairs to simulate for each person.")
+        int, Option(min=1, help="Sets of three pairs to simulate for each person.")
     ] = 1,
     epochs: Annotated[int, Option(min=1)] = STARTER_EPOCHS,
     overwrite: Overwrite = False,

@@ -1,5 +1,6 @@
 """A model's card: what it is, what it was trained on, and what its score means."""
 
+import operator
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
@@ -16,22 +17,41 @@ from mcigui.core.records import StoredRecord
 CARD_FILE = "card.json"
 
 ScoreKind = Literal["atrophy_pattern", "class_probability", "conversion_probability"]
+NormedRegion = Literal["brain", "ventricles", "hippocampus"]
 
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
+class RegionNorm(Record):
+    """A region's measure among normal people, as 100 times a logarithm."""
+
+    region: NormedRegion
+    mean: float
+    sd: float = Field(gt=0)
+
+
 class Architecture(Record):
     """A network of Ocasio and Duong (2021), where a `width` of 1 is the paper's size, or ours.
 
-    Ours is `visits="change"`, which has one kind of block and one head.
+    Ours are the change network, `visits="change"`, and the region network, which has `regions`.
+    Each has one kind of block and one head.
     """
 
     blocks: Blocks = "sequential"
     visits: Visits = "twin"
     head: Head = "max"
     width: float = Field(default=1.0, gt=0, le=2)
+    # A run's identity is made of the repr and the JSON, so both leave this out where it is empty.
+    regions: tuple[RegionNorm, ...] = Field(default=(), repr=False, exclude_if=operator.not_)
+    """If any, the network reads these regions' volumes or rates, and not the scans."""
+
+    @model_validator(mode="after")
+    def _regions_have_one_measure(self) -> Self:
+        if self.regions and len(self.inputs) > 1 and not self.sees_change:
+            raise ValueError("a region network reads one visit, or the change")
+        return self
 
     @property
     def inputs(self) -> tuple[Timepoint, ...]:
@@ -43,9 +63,24 @@ class Architecture(Record):
         return self.visits == "change"
 
     @property
+    def is_papers(self) -> bool:
+        return not (self.sees_change or self.regions)
+
+    @property
     def layers(self) -> int:
         """How many blocks there are to draw a heatmap from."""
-        return 3 if self.sees_change else 7 if self.blocks == "bottleneck" else 6
+        if not self.is_papers:
+            return 3
+        return 7 if self.blocks == "bottleneck" else 6
+
+    @property
+    def region_names(self) -> list[str]:
+        return [norm.region for norm in self.regions]
+
+    @property
+    def kind(self) -> str:
+        """Such as "wide residual twin"."""
+        return f"{'region' if self.regions else self.blocks} {self.visits}".replace("_", " ")
 
 
 class Preprocessing(Record):
@@ -114,6 +149,12 @@ class Card(Record, StoredRecord):
     def is_single_scan_starter(self) -> bool:
         return self.score_kind == "atrophy_pattern" and len(self.architecture.inputs) == 1
 
+    def succeeds(self, earlier: "Card") -> bool:
+        """Whether this is the starter that another release had in `earlier`'s place."""
+        are_starters = self.score_kind == earlier.score_kind == "atrophy_pattern"
+        is_other_release = self.software.get("mcigui") != earlier.software.get("mcigui")
+        return are_starters and self.name == earlier.name and is_other_release
+
     def label(self, score: float) -> str | None:
         """The class at the model's threshold. The starter never gives one."""
         if self.classes is None or self.threshold is None:
@@ -131,8 +172,7 @@ class Card(Record, StoredRecord):
         }
         sections = {
             self.name: f"{self.score_kind}. {self.meaning}",
-            "Network": f"{network.blocks} {network.visits}, width {network.width:g}, "
-            f"{self.members} averaged.",
+            "Network": f"{network.kind}, width {network.width:g}, {self.members} averaged.",
             "Trained on": self.training_data,
             "Tested on": " ".join(self.tested_on),
             "Figures": "\n".join(

@@ -10,10 +10,11 @@ from scipy import ndimage
 
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume
+from mcigui.morphometry.labels.in_maps import in_map_space
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.report import close_ups
 from mcigui.report.close_ups import PANEL, Panel
-from mcigui.report.labels import MASK_COLOUR, in_map_space
+from mcigui.report.labels import MASK_COLOUR
 
 TEMPLATE_COLOUR = (64, 190, 255)
 LEGEND = {"brain mask": MASK_COLOUR, "template's brain and ventricles": TEMPLATE_COLOUR}

@@ -8,8 +8,9 @@ from scipy import ndimage
 from mcigui.core.options import SIDES, Side
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
+from mcigui.morphometry.labels.in_maps import labels_on
 from mcigui.morphometry.labels.table import LABELS, numbers_of
-from mcigui.report.labels import MAIN_STRUCTURES, labels_on, outline_colour
+from mcigui.report.labels import MAIN_STRUCTURES, outline_colour
 from mcigui.report.maps import GREY_GAMMA
 
 PANEL = 230

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from mcigui.core.options import Heatmap
-from mcigui.models.card import Card
+from mcigui.models.card import Architecture, Card
 from mcigui.morphometry.norms import Norms
 
 HEATMAPS: dict[Heatmap, str] = {
@@ -24,24 +24,29 @@ def methods(
     """`steps` is from `ResultFile.steps`, summed over a study's subjects."""
     sentences = _preprocessing(steps) + _anatomy(steps, norms) + _change(steps)
     if card and steps["scored"]:
-        network = (
-            "a 3D network that compares the aligned visits from its first layer"
-            if card.architecture.sees_change
-            else "a 3D network after Ocasio and Duong (2021)"
-        )
+        network = _network(card.architecture)
         sentences.append(
             f"Scores ({card.score_kind}) are from '{card.name}', {network}. Its training data: "
             f"{card.training_data}"
         )
     if steps["scored_alone"]:
         sentences.append(
-            "Single-scan scores (atrophy_pattern) are from the single-scan starter, a 3D network "
-            "after Ocasio and Duong (2021) trained on healthy scans with simulated atrophy."
+            "Single-scan scores (atrophy_pattern) are from the single-scan starter, a network "
+            "trained on healthy scans with simulated atrophy."
         )
     if steps["scored"] or steps["scored_alone"]:
         sentences.append(f"Heatmaps are by {HEATMAPS[heatmap]}.")
     versions = ", ".join(f"{name} {version}" for name, version in software.items())
     return " ".join([*sentences, f"Software: {versions}."])
+
+
+def _network(architecture: Architecture) -> str:
+    if architecture.regions:
+        measures = "maps of measured yearly change" if architecture.sees_change else "volumes"
+        return f"a network that reads the {measures} of: {', '.join(architecture.region_names)}"
+    if architecture.sees_change:
+        return "a 3D network that compares the aligned visits from its first layer"
+    return "a 3D network after Ocasio and Duong (2021)"
 
 
 def _preprocessing(steps: Counter[str]) -> list[str]:

@@ -116,7 +116,9 @@ def _refuse_another_model(out: Path, settings: BatchFile, earlier: BatchFile) ->
         same_model = earlier.model_key == settings.model_key
     else:  # release 0.1.0 kept only the card, and always the pair's
         same_model = earlier.card == settings.card or settings.card.is_single_scan_starter
-    if not same_model and any(row.status != "failed" for row in read_batch(out)[1]):
+    if same_model or settings.card.succeeds(earlier.card):
+        return
+    if any(row.status != "failed" for row in read_batch(out)[1]):
         raise WouldOverwrite(
             f"{out}: it holds a study that was scored by another model, '{earlier.card.name}', "
             f"which {KEPT}."

@@ -175,6 +175,9 @@ class ResultFolder:
         is_set_aside = result.status == "failed" or not self.files.is_intact(RESULT_FILE)
         if is_set_aside or self._shares_a_scan(result):
             return None
+        is_upgraded = earlier.model and result.card and result.card.succeeds(earlier.model)
+        if is_upgraded and self._fingerprints() & _fingerprints(result):
+            return None
         if earlier.model and earlier.model_key != result.model_key:
             return f"a result by another model, '{earlier.model.name}'"
         return f"the result of other scans that are also called {result.subject}"

@@ -12,7 +12,8 @@ from scipy import fft, ndimage
 
 from mcigui.core.options import SIDES
 from mcigui.image import template
-from mcigui.image.volume import Array, Volume
+from mcigui.image.volume import Array, Grid, Volume
+from mcigui.morphometry.labels.table import REGION_LABELS
 from mcigui.preprocess.preprocessed import Preprocessed
 
 # Where the cortex thins most in Alzheimer's disease: our choice of atlas regions.
@@ -25,6 +26,7 @@ TEMPOROPARIETAL = (
     "Precuneus",
     "Isthmus Cingulate",
 )
+LABELLED = ("ventricles", "left_hippocampus", "right_hippocampus")
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,12 @@ class Change:
 
 
 class Anatomy:
-    """One head, ready to be deformed by any `Change`."""
+    """One head, ready to be deformed by any `Change`.
 
-    def __init__(self, head: Volume, aligned: Preprocessed) -> None:
+    With the head's `labels`, the hippocampi change alone, without the lobes round them.
+    """
+
+    def __init__(self, head: Volume, aligned: Preprocessed, labels: Volume | None = None) -> None:
         self._shape, self._spacing = head.data.shape, head.grid.spacing_mm
         inside = aligned.mask_for(head).data
         margin = np.ceil(10 / self._spacing).astype(int)
@@ -63,6 +68,8 @@ class Anatomy:
         cranium = head.with_data(inside.astype(np.float32)).cropped(self._box)
 
         regions, fluid = _regions(cranium, aligned)
+        if labels is not None:
+            regions[1:4] = [_share(labels, name, cranium.grid) for name in LABELLED]
         # What the brain loses goes to the spaces that are mostly fluid, and to a rim around it.
         rim = (cranium.smoothed(1.5).data > 0.1) & (cranium.data == 0)
         sulci = np.maximum(fluid * 2 - 1, 0) * (1 - np.minimum(regions[1] * 2, 1)) + rim
@@ -125,6 +132,10 @@ def _regions(cranium: Volume, aligned: Preprocessed) -> tuple[list[Array], Array
     ]
     cortex = tissue * greyness * zone(template.region(*TEMPOROPARIETAL), 3, 1.5)
     return [tissue, ventricles, *lobes, cortex], fluid
+
+
+def _share(labels: Volume, region: str, grid: Grid) -> Array:
+    return labels.with_data(np.isin(labels.data, REGION_LABELS[region])).resampled(grid).data
 
 
 def _balanced(region: Volume, sink: Array, reach_mm: float) -> Array:

@@ -16,7 +16,6 @@ class Course:
     brain: tuple[float, float]
     ventricles: tuple[float, float]
     hippocampus: tuple[float, float]
-    cortex_over_brain: float
     asymmetry: float = 0.15
     """The standard deviation of each hippocampus's rate, as a share of their mean."""
 
@@ -24,11 +23,13 @@ class Course:
 # Brain: Sluimer 2008 (PMID 18574133). Hippocampal means: Barnes's meta-analysis (PMC2773132).
 # Ventricular means: Bradley 2002 (Br J Radiol 75:506) gives 4.3 and 15.6 for the ventricle-to-brain
 # ratio, from which the brain's loss is taken. The other deviations and the cortex are our choice.
-NORMAL = Course((-0.5, 0.5), (3.8, 2.5), (-1.41, 1.0), cortex_over_brain=1.2)
-ALZHEIMERS = Course((-1.9, 0.9), (13.4, 6.0), (-4.66, 2.0), cortex_over_brain=2.0)
+NORMAL = Course((-0.5, 0.5), (3.8, 2.5), (-1.41, 1.0))
+ALZHEIMERS = Course((-1.9, 0.9), (13.4, 6.0), (-4.66, 2.0))
 # Ours too: disease that has not yet spread beyond the medial temporal lobes.
 LIMBIC = replace(NORMAL, hippocampus=(-7.0, 2.0), asymmetry=0.6)
 
+# The cortex's rate over the brain's. Every course shares it, or the ratio would give them away.
+CORTEX_OVER_BRAIN = (1.0, 3.0)
 SHARED_SPREAD = 0.6  # the correlation between one person's rates
 YEARS_BEFORE_BASELINE = (4.0, 9.0)
 # Limits on the change before baseline, in percent. Past these the deformation folds over itself.
@@ -45,12 +46,12 @@ def draw_rates(course: Course, rng: np.random.Generator) -> Change:
     asymmetry = np.clip(rng.normal(0, course.asymmetry), -1, 1)
     left = hippocampus * (1 + asymmetry)
     right = hippocampus * (1 - asymmetry)
-    return Change(brain, ventricles, left, right, brain * course.cortex_over_brain)
+    return Change(brain, ventricles, left, right, brain * rng.uniform(*CORTEX_OVER_BRAIN))
 
 
 def mean_rates(course: Course) -> Change:
     brain, hippocampus = course.brain[0], course.hippocampus[0]
-    cortex = brain * course.cortex_over_brain
+    cortex = brain * sum(CORTEX_OVER_BRAIN) / 2
     return Change(brain, course.ventricles[0], hippocampus, hippocampus, cortex)
 
 

@@ -155,7 +155,7 @@ def _inherited(run: Run, fold: int) -> Weights | None:
     if run.parent is None:
         return None
     weights = run.parent.weights(fold % run.parent.card.members)
-    if run.parent.card.architecture.visits == run.architecture.visits:
+    if run.architecture.regions or run.parent.card.architecture.visits == run.architecture.visits:
         return weights
     inputs = run.architecture.inputs
     inherited: Weights = {}
@@ -170,9 +170,8 @@ def _card(run: Run) -> Card:
     people, parent = split.development, run.parent and run.parent.card
     months = [sample.months for sample in people if sample.months and len(architecture.inputs) > 1]
     positives = sum(sample.positive for sample in people)
-    kind = f"{architecture.blocks} {architecture.visits}".replace("_", " ")
     return Card(
-        name=f"{classes.positive} against {classes.negative} ({kind})",
+        name=f"{classes.positive} against {classes.negative} ({architecture.kind})",
         score_kind="class_probability",
         architecture=architecture,
         members=len(split.folds),

@@ -1,24 +1,21 @@
 """Give a checked pair its scores and heatmaps."""
 
 import threading
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from mcigui.core.findings import Finding
-from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
+from mcigui.core.options import TIMEPOINT_WORDS
 from mcigui.core.progress import Progress
 from mcigui.image.volume import Array, Volume
-from mcigui.io.scans.scan import Scan
-from mcigui.models.card import Card, read_card, single_scan_folder
+from mcigui.models.card import Architecture, Card, read_card, single_scan_folder
 from mcigui.models.networks.heatmaps import rank_regions
+from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
 from mcigui.morphometry.measured import MIN_MONTHS, PUBLISHED_PER_YEAR
-from mcigui.morphometry.visits import as_one_year
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.preprocess.prepare import PreparedScans
-from mcigui.preprocess.preprocessed import Preprocessed
-from mcigui.report.labels import in_map_space, labels_on
 from mcigui.results.result import Result, VisitResult
+from mcigui.workflows.views import View, view_for, view_of_one
 
 SINGLE_SCAN_HEATMAPS = Finding(
     "ok", "single_scan_score", "The heatmaps are the single-scan starter's, for each visit alone."
@@ -37,11 +34,11 @@ TOO_SHORT = Finding(
 IN_TRAINING = Finding(
     "warning", "in_training", "The model learnt from this person, so the score is not a fair test."
 )
+EMPTY_HEATMAP = Finding(
+    "ok", "empty_heatmap", "no region raised the score, so its heatmap is empty."
+)
 FELL_BACK = Finding("ok", "gpu_memory", "The GPU ran out of memory, so the CPU was used.")
 _ONE_AT_A_TIME = threading.Lock()  # a Dask worker's threads share one model
-
-View = Mapping[Timepoint, Volume]
-"""One input to a network."""
 
 
 def explain(
@@ -60,46 +57,43 @@ def explain(
     from mcigui.models.networks.model import load_model
     from mcigui.runtime.backend import AFTER_FALLBACK, device_name, on_gpu_or_cpu
 
-    brains = {timepoint: done.volume() for timepoint, done in prepared.preprocessed.items()}
-    *_, last = brains
     single_scan = single_scan_folder(folder)
-    latest = _latest_brain(
-        prepared.scans[last], prepared.preprocessed[last], card, read_card(single_scan)
-    )
-    views: list[View]
-    if no_score:
-        folder, views = single_scan, [{visit: brain} for visit, brain in brains.items()]
-        findings = [no_score, SINGLE_SCAN_HEATMAPS]
+    starter = read_card(single_scan)
+    latest = _latest_view(result, prepared, card, starter)
+    view = no_score or view_for(card.architecture, result, prepared)
+    if isinstance(view, Finding):
+        scans = prepared.preprocessed.items()
+        alone = [view_of_one(starter.architecture, result, *scan) for scan in scans]
+        folder, views = single_scan, [one for one in alone if isinstance(one, View)]
+        findings = [view, SINGLE_SCAN_HEATMAPS] if views else [view]
         result = replace(result, layer=None)  # it was chosen among another network's
     else:
-        view, findings = _input_for(card, result, brains)
-        views = [view]
+        views, findings = [view], _remarks(card.architecture, result, prepared)
+    if isinstance(latest, Finding) and latest not in findings:
+        findings.append(latest)
     if result.in_training:
         findings.append(IN_TRAINING)
 
     def run() -> tuple[list[tuple[Array, list[Volume]]], float | None]:
         model, options = load_model(folder), (result.heatmap, result.layer, progress)
-        explained = [model.explain(list(view.values()), *options) for view in views]
-        if latest is None:
+        explained = [model.explain(v.inputs, *options, list(v.brains.values())) for v in views]
+        if not isinstance(latest, View):
             return explained, None
-        starter = load_model(single_scan)
-        is_done = folder == single_scan and views[-1].get(last) is latest
-        logits = explained[-1][0] if is_done else starter.logits([latest])
-        return explained, float(starter.scores(logits.mean()))
+        model = load_model(single_scan)
+        is_done = folder == single_scan and len(prepared.scans) == 1 and isinstance(view, View)
+        logits = explained[0][0] if is_done else model.logits(latest.inputs)
+        return explained, float(model.scores(logits.mean()))
 
     with _ONE_AT_A_TIME:
         explained, single_scan_score = on_gpu_or_cpu(run)
         model = load_model(folder)
     visits = dict(result.visits)
-    for view, (_, maps) in zip(views, explained, strict=True):
-        for visit, heat in zip(view, maps, strict=True):
+    for drawn, (_, maps) in zip(views, explained, strict=True):
+        for visit, heat in zip(drawn.brains, maps, strict=True):
             visits[visit] = _with_heatmap(visits[visit], heat)
             if not heat.data.any():
-                message = "no region raised the score, so its heatmap is empty."
-                findings.append(
-                    Finding("ok", "empty_heatmap", message).about(TIMEPOINT_WORDS[visit])
-                )
-    if not no_score:
+                findings.append(EMPTY_HEATMAP.about(TIMEPOINT_WORDS[visit]))
+    if isinstance(view, View):
         ((logits, _),) = explained
         spread = float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None
         result = replace(result, score=float(model.scores(logits.mean())), spread=spread)
@@ -122,26 +116,25 @@ def _with_heatmap(visit: VisitResult, heat: Volume) -> VisitResult:
     return replace(visit, heatmap=heat, regions=rank_regions(heat, labels))
 
 
-def _input_for(card: Card, result: Result, brains: View) -> tuple[View, list[Finding]]:
-    """What the result's model looks at, with any remark on that."""
-    architecture, months = card.architecture, result.interval_months
-    if architecture.sees_change:
-        assert months is not None
-        compared = [volume for name in TIMEPOINTS if (volume := result.visits[name].aligned)]
-        view = dict(zip(TIMEPOINTS, as_one_year(compared, months), strict=True))
-        return view, [TOO_SHORT] if months < MIN_MONTHS else []
-    if len(architecture.inputs) == len(brains):
-        return brains, []
-    (visit,) = architecture.inputs
-    message = f"This model scores the {TIMEPOINT_WORDS[visit].lower()} alone."
-    return {visit: brains[visit]}, [Finding("ok", "one_visit_scored", message)]
-
-
-def _latest_brain(scan: Scan, done: Preprocessed, card: Card, starter: Card) -> Volume | None:
-    """The scan as the single-scan starter was trained to see it, whatever the model's backend."""
+def _latest_view(
+    result: Result, prepared: PreparedScans, card: Card, starter: Card
+) -> View | Finding | None:
+    """The last scan as the single-scan starter was trained to see it, whatever the backend."""
+    *_, (visit, done) = prepared.preprocessed.items()
     if starter.preprocessing.backend != card.preprocessing.backend:
-        done = preprocess_scan(scan, starter.preprocessing.backend)
-    return None if done.status == "failed" else done.volume()
+        done = preprocess_scan(prepared.scans[visit], starter.preprocessing.backend)
+    if done.status == "failed":
+        return None
+    return view_of_one(starter.architecture, result, visit, done)
+
+
+def _remarks(architecture: Architecture, result: Result, prepared: PreparedScans) -> list[Finding]:
+    if architecture.sees_change and (result.interval_months or 0) < MIN_MONTHS:
+        return [TOO_SHORT]
+    if len(architecture.inputs) < len(prepared.scans):
+        message = f"This model scores the {TIMEPOINT_WORDS[architecture.inputs[0]].lower()} alone."
+        return [Finding("ok", "one_visit_scored", message)]
+    return []
 
 
 def _looks_normal(result: Result) -> bool:

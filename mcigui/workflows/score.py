@@ -4,19 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from mcigui.core.bundled import SINGLE_SCAN, STARTER
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
-from mcigui.core.options import DEFAULT_HEATMAP, TIMEPOINTS, Heatmap
+from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.demographics import from_options
 from mcigui.image import template
+from mcigui.image.volume import Volume
 from mcigui.io.scans.bids_files import study_of
 from mcigui.io.scans.read import ScanSource
 from mcigui.io.scans.scan import Scan
 from mcigui.models.card import Card, folder_for_scans, model_key
 from mcigui.models.leakage import Identity, find_known
+from mcigui.models.networks import region_maps
 from mcigui.models.networks.choices import check_options
 from mcigui.models.networks.eligibility import reason_for_no_score
 from mcigui.morphometry.measure import measure
@@ -218,8 +222,11 @@ def warm_up(*, progress: Progress = silent) -> Device:
     progress("Starting", 0)
     head = template.load("t1_2mm")
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
-    load_model(STARTER).explain([aligned.volume()] * len(TIMEPOINTS))
-    load_model(STARTER / SINGLE_SCAN).logits([aligned.volume()])
+    nothing = Volume(np.zeros(region_maps.GRID.shape, np.float32), region_maps.GRID.affine)
+    for starter in map(load_model, (STARTER, STARTER / SINGLE_SCAN)):
+        inputs = [nothing] * len(starter.card.architecture.regions)
+        starter.logits(inputs)
+        starter.explain(inputs, brains=[aligned.volume()])
     measure([head] * 2, [aligned] * 2, [0, None]).pair()
     return Device(device_name(), gpu_advice(device_name()))
 

@@ -1,37 +1,46 @@
-"""Rebuild the starter model from a folder of healthy scans."""
+"""Rebuild the starter models from a folder of healthy scans."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
-from scipy.stats import norm
 
-from mcigui.core.bundled import SINGLE_SCAN
+from mcigui.core.bundled import PRETRAINED, SINGLE_SCAN
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.options import DEFAULT_BACKEND, IXI_CREDIT, IXI_LICENCE, STARTER_EPOCHS
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.models.card import Architecture, Card, Preprocessing, software_versions
-from mcigui.models.networks.change_network import CONSTANT_GAIN
+from mcigui.models.card import (
+    Architecture,
+    Card,
+    NormedRegion,
+    Preprocessing,
+    RegionNorm,
+    read_card,
+    software_versions,
+)
 from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import assemble, model_files
 from mcigui.models.networks.network import Weights
+from mcigui.models.networks.region_network import HEAD_GAIN
 from mcigui.models.networks.training.fit import Trainer, best_epoch
-from mcigui.models.networks.training.prepare import prepare
+from mcigui.models.networks.training.prepare import fit_for, prepare
 from mcigui.models.networks.training.samples import Sample
 from mcigui.models.networks.training.schedule import OnEpoch, Schedule, no_curves
 from mcigui.models.networks.training.scoring import logits_of, score_unseen
-from mcigui.models.networks.training.variations import Worsened
 from mcigui.preprocess.preprocessed import VERSION
-from mcigui.simulation.cohort import simulate_cohort
+from mcigui.runtime.parallel import each
+from mcigui.simulation.cohort import SimulatedCohort, simulate_cohort
 from mcigui.stats.metrics import auc, balanced_accuracy
 
 VALIDATION_SHARE, TEST_SHARE = 0.12, 0.25
 MIN_PEOPLE = 5
-NORMAL_ABOVE_HALF = 0.05  # the share of normal validation cases that may score 0.5 or more
+NORMAL_ABOVE_HALF = 0.05  # the share of normal cases that may score 0.5 or more
+MIN_SD = 0.1  # percent. The few people of a small cohort may be alike by chance.
 
 
 @dataclass(frozen=True)
@@ -39,22 +48,29 @@ class Recipe:
     name: str
     architecture: Architecture
     schedule: Schedule
-    cases: str
 
 
-_SCHEDULE = Schedule(STARTER_EPOCHS, STARTER_EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True)
+# Each region's mean and SD are set from the normal training cases.
+_REGIONS = tuple(RegionNorm(region=name, mean=0, sd=1) for name in get_args(NormedRegion))
+# A simulation knows nothing true of where in a region tissue is lost, so only the head is trained.
+_OF_REGIONS = Schedule(STARTER_EPOCHS, STARTER_EPOCHS, 8, 6e-3, 3e-4, trains="head")
 PAIR = Recipe(
     "Starter (simulated atrophy)",
-    Architecture(visits="change", head="average"),
-    replace(_SCHEDULE, rate_start=6e-3, rate_end=3e-4),
-    "pairs",
+    Architecture(visits="change", head="average", regions=_REGIONS),
+    _OF_REGIONS,
 )
 SINGLE = Recipe(
     "Single-scan starter (simulated atrophy)",
-    Architecture(visits="baseline", width=1 / 8),
-    replace(_SCHEDULE, thickened=0.35),
-    "scans",
+    Architecture(visits="baseline", head="average", regions=_REGIONS),
+    _OF_REGIONS,
 )
+BLOCKS = Recipe(
+    "Pretrained blocks (simulated atrophy)",
+    Architecture(visits="baseline", width=1 / 8),
+    Schedule(STARTER_EPOCHS, STARTER_EPOCHS, 8, 1e-3, 5e-5, l2=1e-4, mirrored=True, thickened=0.35),
+)
+RECIPES = {SINGLE_SCAN: SINGLE, "": PAIR, PRETRAINED: BLOCKS}
+"""By their folder within the starter's."""
 
 
 def build_starter(
@@ -82,7 +98,7 @@ def build_starter(
     credit, licence : str
         The scans' source and the models' licence, for their cards.
     repeats : int
-        Sets of six simulated pairs a person.
+        Sets of three simulated scans and three pairs a person.
     epochs, seed : int
     overwrite : bool
         Replace a model in `out`, or a file of yours that is in the way.
@@ -105,73 +121,52 @@ def build_starter(
     """
     healthy, out, work = Path(healthy), Path(out), Path(work)
     with claimed(out), nullcontext() if work.resolve() == out.resolve() else claimed(work):
-        folders = [model_folder(path, 1, overwrite) for path in (out / SINGLE_SCAN, out)]
-        pairs, scans = simulated_samples(healthy, work, repeats, seed, span(progress, 0, 0.5))
-        made = []
-        for n, (recipe, samples) in enumerate(((SINGLE, scans), (PAIR, varied(pairs, seed)))):
+        folders = {name: model_folder(out / name, 1, overwrite) for name in RECIPES}
+        cohort = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.25))
+        made = {}
+        for n, (name, recipe) in enumerate(RECIPES.items(), 1):
             schedule = replace(recipe.schedule, epochs=epochs, patience=epochs)
-            recipe, part = (
-                replace(recipe, schedule=schedule),
-                span(progress, 0.5 + n / 4, 0.75 + n / 4),
+            part = span(progress, n / 4, (n + 1) / 4)
+            made[name] = fit_recipe(
+                replace(recipe, schedule=schedule), cohort, work, credit, seed, part, on_epoch
             )
-            made.append(fit_recipe(recipe, samples, work, credit, seed, part, on_epoch))
-        for folder, (card, weights) in zip(folders, made, strict=True):
-            card = card.model_copy(update={"licence": licence})
-            folder.write(model_files(card, [weights]), replace_all=True)
-    return card
-
-
-def simulated_samples(
-    healthy: Path, work: Path, repeats: int, seed: int, progress: Progress = silent
-) -> tuple[list[Sample], list[Sample]]:
-    """Pairs, labelled by their change, and single scans, labelled by their history."""
-    simulated = simulate_cohort(healthy, work, repeats, seed, span(progress, 0, 0.5))
-    members = [replace(pair.member, line=n) for n, pair in enumerate(simulated)]
-    pairs, _ = prepare(members, DEFAULT_BACKEND, span(progress, 0.5, 1))
-    scans = {}
-    for sample in pairs:
-        pair = simulated[sample.member.line]
-        # A follow-up serves too, if it went on as it began.
-        went_on = pair.course == ("ad" if pair.ad_history else "normal")
-        for scan in list(sample.scans.values())[: 1 + went_on]:
-            member = replace(sample.member, positive=pair.ad_history)
-            scans[scan.path] = Sample(member, {"baseline": scan})
-    return pairs, list(scans.values())
-
-
-def varied(pairs: Sequence[Sample], seed: int) -> list[Sample]:
-    """Each normal pair twice, once as it is and once worsened, and a quarter of the others."""
-    normal = [pair for pair in pairs if not pair.positive]
-    worse = [
-        Worsened(replace(p.member, positive=True), p.scans, p.months, seed=seed + p.member.line)
-        for p in normal
-    ]
-    others = [pair for pair in pairs if pair.positive][::4]
-    return [*normal, *worse, *others]
+        for name, (card, weights) in made.items():
+            licensed = card.model_copy(update={"licence": licence})
+            folders[name].write(model_files(licensed, [weights]), replace_all=True)
+    return read_card(out)
 
 
 def fit_recipe(
     recipe: Recipe,
-    samples: Sequence[Sample],
+    cohort: SimulatedCohort,
     work: Path,
     credit: str = IXI_CREDIT,
     seed: int = 0,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
 ) -> tuple[Card, Weights]:
-    test, validation, training = split_by_person(samples, seed)
     architecture, schedule = recipe.architecture, recipe.schedule
+    cases, members = (
+        ("pairs", cohort.pairs) if architecture.sees_change else ("scans", cohort.scans)
+    )
+    samples, _ = prepare(members, DEFAULT_BACKEND, span(progress, 0, 0.3))
+    # The order of simulated visits is known, however their noise falls.
+    dated = [replace(sample, is_dated=True) for sample in samples]
+    samples, _ = fit_for(architecture, dated, span(progress, 0.3, 0.8))
+    test, validation, training = split_by_person(samples, seed)
+    if architecture.regions:
+        architecture = _with_norms(architecture, [s for s in training if not s.positive])
     fitted = Trainer(architecture, schedule).fit(
         training,
         validation,
-        work / f"{architecture.visits}_{seed}_{schedule.epochs}_{len(samples)}.npz",
+        work / f"{architecture.kind.replace(' ', '_')}_{seed}_{schedule.epochs}_{len(samples)}.npz",
         seed=seed,
-        progress=progress,
+        progress=span(progress, 0.8, 1),
         on_epoch=lambda history: on_epoch(recipe.name, history),
     )
 
     def count(part: Sequence[Sample]) -> str:
-        return f"{len(part)} {recipe.cases} from {len({s.name for s in part})} people"
+        return f"{len(part)} {cases} from {len({s.name for s in part})} people"
 
     card = Card(
         name=recipe.name,
@@ -182,8 +177,8 @@ def fit_recipe(
         interval_months=12 if len(architecture.inputs) > 1 else None,
         training_data=(
             f"Healthy people's scans from {credit}, each deformed by simulated normal ageing and "
-            f"by simulated Alzheimer's disease: {count(training)} for training and "
-            f"{count(validation)} to choose the epoch and the midpoint."
+            f"by simulated Alzheimer's disease, some with artefacts: {count(training)} for "
+            f"training and {count(validation)} to choose the epoch."
         ),
         tested_on=[f"Simulated atrophy in people it had not seen: {count(test)}."],
         not_tested_on=[
@@ -194,7 +189,9 @@ def fit_recipe(
         settings=asdict(schedule) | {"seed": seed, "best_epoch": best_epoch(fitted.history).number},
         software=software_versions(),
     )
-    weights = _cautious(card, fitted.weights, [s for s in validation if not s.positive])
+    weights = fitted.weights
+    if architecture.regions:
+        weights = _cautious(card, weights, [s for s in (*training, *validation) if not s.positive])
     scores = score_unseen(assemble(card, lambda _: weights), test)
     tested = scores.positive, scores.ensemble
     metrics = {
@@ -213,9 +210,23 @@ def split_by_person(samples: Sequence[Sample], seed: int) -> list[list[Sample]]:
     return [[s for s in samples if s.name in part] for part in map(set, np.split(people, ends))]
 
 
+def _with_norms(architecture: Architecture, normal: Sequence[Sample]) -> Architecture:
+    maps = list(each(lambda sample: sample.region_maps(architecture), normal))
+    norms = []
+    for norm in architecture.regions:
+        found = [one[norm.region].weighted for one in maps]
+        measures = [weighted.sum(dtype=float) for weighted in found if weighted is not None]
+        sd = max(np.std(measures), MIN_SD)
+        norms.append(
+            RegionNorm(region=norm.region, mean=round(np.mean(measures), 3), sd=round(sd, 3))
+        )
+    return architecture.model_copy(update={"regions": tuple(norms)})
+
+
 def _cautious(card: Card, weights: Weights, normal: Sequence[Sample]) -> Weights:
     """Lower every logit until few normal cases reach 0.5: most people scanned are not ill."""
     (logits,) = logits_of(assemble(card, lambda _: weights), normal)
-    excess = max(logits.mean() + norm.isf(NORMAL_ABOVE_HALF) * logits.std(), 0)
-    gain = CONSTANT_GAIN if card.architecture.sees_change else 1
-    return weights | {"head_logit/bias": weights["head_logit/bias"] - np.float32(excess / gain)}
+    excess = max(np.quantile(logits, 1 - NORMAL_ABOVE_HALF), 0)
+    return weights | {
+        "head_logit/bias": weights["head_logit/bias"] - np.float32(excess / HEAD_GAIN)
+    }

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from mcigui.core.bundled import SINGLE_SCAN, STARTER
+from mcigui.core.bundled import PRETRAINED, STARTER
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.options import (
     DEFAULT_BACKEND,
+    TIMEPOINTS,
     Backend,
     Blocks,
     Head,
@@ -140,7 +141,7 @@ def train(
     )
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
-    starter = STARTER if visits == "change" else STARTER / SINGLE_SCAN
+    starter = STARTER if visits == "change" else STARTER / PRETRAINED
     parent = (
         load_model(starter if start_from == "starter" else Path(start_from)) if start_from else None
     )
@@ -196,4 +197,9 @@ def _following(
             raise InputError(f"The model to start from has {name} {has[name]}, not {value}.")
     if parent.architecture.sees_change != (visits == "change"):
         raise InputError("A change network and the paper's networks cannot start from each other.")
+    if parent.architecture.regions and visits not in ("change", *TIMEPOINTS):
+        raise InputError(
+            "The model to start from reads one visit's regions, so the visits must be baseline or "
+            "followup. The paper's networks can start from 'starter'."
+        )
     return parent.architecture.model_copy(update={"visits": visits})

@@ -12,11 +12,10 @@ from PySide6.QtCore import QSettings
 
 import mcigui
 from mcigui.cli.main import app
-from mcigui.core.bundled import STARTER
 from mcigui.datasets.cohort_file import read_cohort
 from mcigui.gui.preferences import Preferences
 from mcigui.models.networks.model import load_model
-from tests.helpers import read_rows
+from tests.helpers import CHANGE_NETWORK, read_rows
 
 INTERFACE = json.loads(Path(__file__).with_name("interface_0.1.0.json").read_text())
 # The example's score and change in percent. 0.1.0 aligned and measured otherwise (CHANGELOG.md).
@@ -56,8 +55,8 @@ def test_a_result_opens_whole(stored, name, tmp_path):
             assert (old.data == new.data).all()
 
 
-def test_the_starter_gives_the_releases_aligned_pair_the_releases_score(stored):
-    released, model = saved_json(stored / "result/result.json"), load_model(STARTER)
+def test_the_releases_starter_gives_its_aligned_pair_the_releases_score(stored):
+    released, model = saved_json(stored / "result/result.json"), load_model(CHANGE_NETWORK)
     paths = [stored / f"result/{visit}_aligned.nii.gz" for visit in ("baseline", "followup")]
     logits = model.logits([mcigui.read_scan(path).volume for path in paths])
     assert model.scores(logits.mean()) == pytest.approx(released["score"], abs=0.002)

@@ -12,11 +12,11 @@ from mcigui.image import template
 from mcigui.image.volume import Volume
 from mcigui.models.card import read_card
 from mcigui.models.networks.heatmaps import rank_regions
+from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
 from mcigui.morphometry.measured import Figure, MeasuredChange
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.report.alignment import alignment_picture
 from mcigui.report.close_ups import LEGEND, PANEL
-from mcigui.report.labels import in_map_space, labels_on
 from mcigui.report.subject import subject_page
 from tests.labelled_by_hand import BOXES, boxes, result_of, visit
 

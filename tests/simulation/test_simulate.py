@@ -47,6 +47,13 @@ def test_a_displacement_of_zero_is_resampled_like_any_other(head):
     assert np.array_equal(*scans)
 
 
+def test_the_cortexs_rate_over_the_brains_does_not_tell_the_courses_apart():
+    rng = np.random.default_rng(0)
+    drawn = [[draw_rates(course, rng) for _ in range(1000)] for course in (NORMAL, ALZHEIMERS)]
+    normal, ad = (np.array([rates.cortex / rates.brain for rates in some]) for some in drawn)
+    assert 0.45 < np.mean(ad > normal) < 0.55
+
+
 def test_rates_follow_the_published_means_and_overlap():
     rng = np.random.default_rng(0)
     normal, ad = (

@@ -10,8 +10,9 @@ from scipy import ndimage
 from mcigui.gui.view.state import Outlines, Point
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
+from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
 from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
-from mcigui.report.labels import MAIN_STRUCTURES, in_map_space, labels_on, outline_colour
+from mcigui.report.labels import MAIN_STRUCTURES, outline_colour
 from mcigui.results.result import VisitResult
 
 Colour = tuple[int, ...]

@@ -7,19 +7,23 @@ a brain that does not change gets the same score whatever its age, and noise is 
 score as to raise it.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from mcigui.image.volume import Array
 from mcigui.models.networks.blocks import Parts
+from mcigui.models.networks.filters import (
+    AXES,
+    along,
+    differencing,
+    filtered,
+    halving,
+    pooling,
+    symmetric_map,
+)
 from mcigui.runtime.backend import keras
 
 layers, ops = keras.layers, keras.ops
 
-AXES = (1, 2, 3)
 ANATOMY_WIDTHS = (4, 8)
 L2 = 1e-4
 LARGEST_DIFFERENCE = 0.25  # of white matter's intensity; a lesion or a vessel counts for no more
@@ -45,25 +49,27 @@ class LocalChange(layers.Layer):  # type: ignore[name-defined]
         # The mask's edge is not a tissue boundary. A huge value outside the mask makes every
         # gradient across that edge huge too, and those gradients are then set to zero.
         walled = ops.where(mean > 0, mean, 1e4)
-        slopes = [_along(walled, axis, _slope) for axis in AXES]
+        slopes = [along(walled, axis, differencing) for axis in AXES]
         slopes = [ops.where(ops.abs(slope) < 1, slope, 0.0) for slope in slopes]
         squared = sum(slope * slope for slope in slopes)
-        strength = _filtered(squared, _halving)
+        strength = filtered(squared, halving)
 
         def movement(slope: Any) -> Any:
-            return _filtered(darkening * slope, _halving) / (strength + FAINTEST_EDGE)
+            return filtered(darkening * slope, halving) / (strength + FAINTEST_EDGE)
 
         moved = [movement(slope) for slope in slopes]
         receded = movement(ops.sqrt(squared))
-        swelling = sum(_along(part, axis, _slope) for part, axis in zip(moved, AXES, strict=True))
-        anatomy = [_filtered(mean, _halving), 4 * ops.sqrt(strength)]
+        swelling = sum(
+            along(part, axis, differencing) for part, axis in zip(moved, AXES, strict=True)
+        )
+        anatomy = [filtered(mean, halving), 4 * ops.sqrt(strength)]
         change = [SWELLING_GAIN * swelling, RECEDING_GAIN * receded]
         return ops.stack(change, -1), ops.stack(anatomy, -1)
 
 
 class Pooled(layers.Layer):  # type: ignore[name-defined]
     def call(self, x: Any) -> Any:
-        return _filtered(x, _pooling)
+        return filtered(x, pooling)
 
 
 class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
@@ -83,7 +89,7 @@ class PlaceWeights(layers.Layer):  # type: ignore[name-defined]
         self.bias = self.add_weight((1,), "zeros", name="bias")
 
     def call(self, change: Any) -> Any:
-        weights = _filtered(self.kernel + ops.flip(self.kernel, 1), _softening) / 2
+        weights = symmetric_map(self.kernel)
         total = ops.sum(change * weights, axis=(*AXES, 4))
         return MAP_GAIN * total[:, None] + CONSTANT_GAIN * self.bias
 
@@ -111,42 +117,3 @@ def change_network(
     change = (change + REFINING_GAIN * coarse.conv("change", 2, use_bias=False)(change)) * gates[1]
     changes.append(change)
     return PlaceWeights(penalty, name="head_logit", dtype="float32")(change), changes, gates
-
-
-def _along(x: Any, axis: int, matrix: Callable[[int], Array]) -> Any:
-    """Filter one axis by a matrix product: a convolution of so few channels is far slower."""
-    size = x.shape[axis]
-    weights = matrix(size)
-    shape = [-1, *x.shape[1:]]
-    shape[axis] = len(weights)
-    after = math.prod(x.shape[axis + 1 :])
-    if after == 1:
-        return ops.reshape(ops.matmul(ops.reshape(x, (-1, size)), weights.T), shape)
-    return ops.reshape(ops.matmul(weights, ops.reshape(x, (-1, size, after))), shape)
-
-
-def _filtered(x: Any, matrix: Callable[[int], Array]) -> Any:
-    for axis in AXES:
-        x = _along(x, axis, matrix)
-    return x
-
-
-def _slope(size: int) -> Array:
-    return (np.eye(size, k=1, dtype="f") - np.eye(size, k=-1, dtype="f")) / 2
-
-
-def _smoothing(size: int) -> Array:
-    return (np.abs(_slope(size)) + np.eye(size, dtype="f")) / 2
-
-
-def _softening(size: int) -> Array:
-    return (_smoothing(size) + np.eye(size, dtype="f")) / 2
-
-
-def _halving(size: int) -> Array:
-    """Every second voxel, smoothed before and after."""
-    return _smoothing((size + 1) // 2) @ _smoothing(size)[::2]
-
-
-def _pooling(size: int) -> Array:
-    return np.eye(size // 2, (size + 1) // 2, dtype="f").repeat(2, axis=1)[:, :size] / 2

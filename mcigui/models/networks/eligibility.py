@@ -1,9 +1,10 @@
-"""Which pairs a network may score. Scoring, training and evaluation all ask here."""
+"""Which scans and pairs a network may score. Scoring, training and evaluation all ask here."""
 
 from collections.abc import Callable
 
 from mcigui.core.findings import Finding
 from mcigui.models.card import Architecture
+from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
 from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 
 # Growth that suggests swapped visits, in percent relative to the brain's own change, which cancels
@@ -12,7 +13,7 @@ from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 MAX_VENTRICLE_SHRINKAGE = 3.0
 MAX_HIPPOCAMPAL_GROWTH = 4.0
 # The most of the visits' difference that noise and movement may leave unexplained, for each year
-# between them. On simulated pairs, this much motion or ghosting moves the starter's logit by 1.
+# between them. On simulated pairs, this much moves a change network's logit by 1.
 MAX_UNEXPLAINED_A_YEAR = 0.01
 
 ARTEFACT_COULD_DECIDE = Finding(
@@ -56,6 +57,20 @@ def reason_for_no_score(
         return INTERVAL_NEEDED
     if architecture.sees_change and months is not None and _is_spoilt(change(), months):
         return ARTEFACT_COULD_DECIDE
+    return None
+
+
+def reason_for_no_volumes(
+    architecture: Architecture, volumes: Callable[[], Volumes]
+) -> Finding | None:
+    """Why a scan is no fit input for this network, if it reads one visit's regions."""
+    if not architecture.regions or architecture.sees_change:
+        return None
+    reason = volumes().withheld.get("hippocampus")
+    # Thick slices withhold the hippocampi's volume alone, and docs/starter.md has their effect.
+    if reason == OUT_OF_VIEW or (reason and "ventricles" not in volumes().ml):
+        message = f"The scan alone gets no score, since its hippocampi have no volume: {reason}."
+        return Finding("warning", "score_unreliable", message)
     return None
 
 

@@ -47,32 +47,34 @@ class Model:
 
     def explain(
         self,
-        visits: Sequence[Volume],
+        inputs: Sequence[Volume],
         method: Heatmap = DEFAULT_HEATMAP,
         layer: int | None = None,
         progress: Progress = silent,
+        brains: Sequence[Volume] = (),
     ) -> tuple[Array, list[Volume]]:
         """Each network's logit, and each visit's heatmap over all the networks.
 
-        `layer` counts blocks from 1. A network that sees change has one map for both visits.
+        `layer` counts blocks from 1. A network that sees change has one map for both visits. The
+        maps are drawn within `brains`, which a region network needs since its inputs are no scans.
         """
-        sees_change = self.card.architecture.sees_change
+        architecture, brains = self.card.architecture, brains or inputs
         if method == "occlusion":
-            maps = occlude(lambda batch: self._logits(batch).mean(0), visits, sees_change, progress)
-            logits = self.logits(visits)
+            maps = occlude(
+                lambda batch: self._logits(batch).mean(0), inputs, architecture, progress
+            )
+            logits = self.logits(inputs)
             signed = [[visit_map] for visit_map in maps]
         else:
-            logits, signed = self._grad_cam(visits, method, layer)
+            logits, signed = self._grad_cam(inputs, method, layer)
         # The paper's networks find strong evidence both for and against in any brain. Their maps
         # are weighted by the score, so that a brain with a low score gets a faint heatmap.
-        weight = 1 if sees_change else max(float(expit(logits.mean())), MIN_WEIGHT)
+        weight = max(float(expit(logits.mean())), MIN_WEIGHT) if architecture.is_papers else 1
         maps = [
-            heatmap(evidence, visit, weight)
-            for evidence, visit in zip(signed, visits, strict=False)
+            heatmap(evidence, brain, weight)
+            for evidence, brain in zip(signed, brains, strict=False)
         ]
-        if len(maps) == 1:  # a change network's one map stands for both visits
-            maps = maps * len(visits)
-        return logits, maps
+        return logits, maps * len(brains) if len(maps) == 1 else maps
 
     def _grad_cam(
         self, visits: Sequence[Volume], method: Heatmap, layer: int | None

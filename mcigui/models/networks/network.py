@@ -9,8 +9,10 @@ import numpy as np
 from mcigui.image.template import GRID
 from mcigui.image.volume import Array, Grid
 from mcigui.models.card import Architecture
+from mcigui.models.networks import region_maps
 from mcigui.models.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.models.networks.change_network import change_network
+from mcigui.models.networks.region_network import region_network
 from mcigui.runtime.backend import device_name, has_bfloat16, keras
 
 layers = keras.layers
@@ -43,7 +45,7 @@ class Network:
         return self.logits([visit[None] for visit in visits]).item()
 
     def logits(self, batches: Sequence[Array]) -> Array:
-        """`batches` has an array for each visit, with a row for each person."""
+        """`batches` has an array for each input, with a row for each person."""
         return self.model.predict_on_batch([batch[..., None] for batch in batches])[:, 0]
 
     def weights(self) -> Weights:
@@ -56,7 +58,7 @@ class Network:
 
 def build_for_scoring(architecture: Architecture) -> Network:
     """A wide network computes in bfloat16 on a CPU that has it. A narrow one is quick anyway."""
-    wide = architecture.width >= WIDE and not architecture.sees_change
+    wide = architecture.width >= WIDE and architecture.is_papers
     half = wide and device_name() == "CPU" and has_bfloat16()
     return build(architecture, bfloat16_blocks=HEAVY_BLOCKS if half else ())
 
@@ -65,6 +67,8 @@ def build(
     architecture: Architecture, l2: float | None = None, bfloat16_blocks: Sequence[int] = ()
 ) -> Network:
     """A network with fresh weights. `l2` replaces the paper's penalty."""
+    if architecture.regions:
+        return _build_for_regions(architecture, l2)
     visits = architecture.inputs
     inputs = [keras.Input((*GRID.shape, 1), dtype="float32", name=visit) for visit in visits]
     if architecture.sees_change:
@@ -99,6 +103,14 @@ def build(
         stages.append(Stage(list(activations), grid))
         grid = _reduced(grid, flowing[0], pooled=True)
     return Network(keras.Model(inputs, _head(architecture, flowing, stacked)), stages)
+
+
+def _build_for_regions(architecture: Architecture, l2: float | None) -> Network:
+    shape = (*region_maps.GRID.shape, 1)
+    inputs = [keras.Input(shape, dtype="float32", name=name) for name in architecture.region_names]
+    logit, outputs = region_network(inputs, l2)
+    stages = [Stage([x], _reduced(region_maps.GRID, x, pooled=True)) for x in outputs]
+    return Network(keras.Model(inputs, logit), stages)
 
 
 def _head(architecture: Architecture, outputs: Any, stacked: bool) -> Any:

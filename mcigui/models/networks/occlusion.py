@@ -10,36 +10,42 @@ import numpy as np
 
 from mcigui.core.progress import Progress
 from mcigui.image import template
-from mcigui.image.volume import Array, Volume
+from mcigui.image.volume import Array, Grid, Volume
+from mcigui.models.card import Architecture
 
-STEP = 8  # voxels between patches, whose triangular ("tent") weights overlap and sum to one
-FIRST = (45 % STEP, 4, 4)  # one row lies on the midline, so that the sides are treated alike
+STEP_MM = 16  # between patches, whose triangular ("tent") weights overlap and sum to one
 MIN_BRAIN = 0.15
 BATCH = 8
+
+Patch = tuple[tuple[slice, ...], Array]
+"""A box on the inputs' grid, and its weights, which peak at its centre."""
 
 
 def occlude(
     logits: Callable[[Sequence[Array]], Array],
-    visits: Sequence[Volume],
-    sees_change: bool,
+    inputs: Sequence[Volume],
+    architecture: Architecture,
     progress: Progress,
 ) -> list[Volume]:
-    """Each visit's map of logit per voxel.
+    """Maps of logit per voxel: one for each visit under the paper's networks, and otherwise one.
 
-    For a change network, the patch is replaced by the visits' mean, which removes the change in it.
-    For any other network it is replaced by the template's tissue, one visit at a time.
+    A region network's patch loses its atrophy. A change network's is replaced by the visits' mean,
+    which removes the change in it. Any other's is replaced by the template's tissue.
     """
-    data = [visit.data for visit in visits]
-    if sees_change:
-        mean = (data[0] + data[1]) / 2
-        return [visits[0].with_data(_sweep(logits, data, [mean, mean], progress))] * 2
+    first, data = inputs[0], [volume.data for volume in inputs]
+    inside = np.any(data, axis=0)
+    least = MIN_BRAIN * np.prod(STEP_MM / first.grid.spacing_mm)  # of a whole patch's weights
+    patches = [(box, tent) for box, tent in _tents(first.grid) if tent[inside[box]].sum() > least]
+    if not architecture.is_papers:
+        neutral = np.zeros_like(first.data) if architecture.regions else (data[0] + data[1]) / 2
+        return [first.with_data(_sweep(logits, data, [neutral] * len(data), patches, progress))]
     maps = []
-    for n, visit in enumerate(visits):
+    for n, visit in enumerate(inputs):
         normal = template.brain().data
         normal = normal * np.float32(visit.data.sum() / normal.sum())
         replaced = list(data)
         replaced[n] = normal
-        maps.append(visit.with_data(_sweep(logits, data, replaced, progress)))
+        maps.append(visit.with_data(_sweep(logits, data, replaced, patches, progress)))
     return maps
 
 
@@ -47,9 +53,9 @@ def _sweep(
     logits: Callable[[Sequence[Array]], Array],
     visits: Sequence[Array],
     replacements: Sequence[Array],
+    patches: Sequence[Patch],
     progress: Progress,
 ) -> Array:
-    patches = [(box, tent) for box, tent in _tents() if _share(visits[0][box], tent) > MIN_BRAIN]
     batches = [np.repeat(visit[None], BATCH, axis=0) for visit in visits]
     unoccluded = logits(batches)[0]
     credit = np.zeros_like(visits[0])
@@ -65,19 +71,15 @@ def _sweep(
     return credit
 
 
-def _share(part: Array, tent: Array) -> float:
-    return float(tent[part > 0].sum() / STEP**3)
-
-
-def _tents() -> list[tuple[tuple[slice, ...], Array]]:
-    """Each patch's box on the template's grid, and its weights, which peak at its centre."""
+def _tents(grid: Grid) -> list[Patch]:
+    """One row lies on the midline, so that the sides are treated alike."""
     axes = []
-    for first, size in zip(FIRST, template.GRID.shape, strict=True):
+    for size, step in zip(grid.shape, STEP_MM / grid.spacing_mm, strict=True):
         profiles = []
-        for centre in range(first, size, STEP):
-            span = slice(max(centre - STEP + 1, 0), centre + STEP)
-            distance = np.abs(np.arange(size, dtype="f")[span] - centre)
-            profiles.append((span, 1 - distance / STEP))
+        for centre in np.arange((size - 1) / 2 % step, size, step):
+            profile = 1 - np.abs(np.arange(size) - centre) / step
+            covered = np.flatnonzero(profile > 0)
+            profiles.append((slice(covered[0], covered[-1] + 1), profile[covered].astype("f")))
         axes.append(profiles)
     tents = []
     for profiles_xyz in product(*axes):

@@ -1,9 +1,8 @@
-"""The starter, and whether its heatmaps can be trusted."""
+"""A trained change network, and whether its heatmaps can be trusted."""
 
 import numpy as np
 import pytest
 
-from mcigui.core.bundled import STARTER
 from mcigui.core.options import SIDES
 from mcigui.image.volume import correlation
 from mcigui.models.networks.heatmaps import rank_regions
@@ -12,12 +11,12 @@ from mcigui.morphometry.visits import AlignedVisits, as_one_year
 from mcigui.simulation.atrophy import Anatomy, Change
 from mcigui.simulation.rescan import Scanner, rescan
 from mcigui.simulation.simulate import NORMAL, mean_rates
-from tests.helpers import prepared
+from tests.helpers import CHANGE_NETWORK, prepared
 
 
 @pytest.fixture(scope="module")
 def model():
-    return load_model(STARTER)
+    return load_model(CHANGE_NETWORK)
 
 
 @pytest.fixture(scope="module")

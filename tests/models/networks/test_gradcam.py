@@ -103,8 +103,8 @@ def test_a_map_with_nothing_positive_is_not_stretched_into_noise():
         assert not heatmap([Volume(signed, BRAIN.affine)], BRAIN).data.any()
 
 
-def test_the_starters_map_of_a_mirrored_brain_is_the_mirrored_map():
-    model = load_model(STARTER / "single_scan")
+def test_the_map_of_a_mirrored_brain_is_the_mirrored_map():
+    model = load_model(STARTER / "pretrained")
     (logits, maps), (other_logits, other_maps) = (
         model.explain([BRAIN.with_data(visit[::step]) for visit in TIMEPOINTS[:1]])
         for step in (1, -1)

@@ -6,6 +6,7 @@ import pytest
 
 import mcigui
 from mcigui.core.bundled import STARTER
+from mcigui.models.card import read_card
 from mcigui.models.leakage import Identity, record
 from mcigui.models.networks.model import read_weights
 from tests.helpers import contents
@@ -114,9 +115,24 @@ def test_the_starters_blocks_carry_over_to_one_visit(single, tmp_path):
     }
     mcigui.train(single[0], "AD", "CN", tmp_path, **options)
     ours, starter = (
-        read_weights(folder / "weights_1.npz") for folder in (tmp_path, STARTER / "single_scan")
+        read_weights(folder / "weights_1.npz") for folder in (tmp_path, STARTER / "pretrained")
     )
     assert np.array_equal(ours["scan_block3_conv/kernel"], starter["scan_block3_conv/kernel"])
+
+
+def test_the_starter_is_fine_tuned_on_a_cohorts_change_and_then_scores(cohorts, pair, tmp_path):
+    options = {"visits": "change", "start_from": "starter", "folds": 2, "epochs": 2}
+    report = mcigui.train(cohorts / "ad_cn.csv", "AD", "CN", tmp_path, test_share=0.3, **options)
+    assert report.card.architecture == read_card(STARTER).architecture
+    assert read_weights(tmp_path / "weights_1.npz")["regions_block2_places/kernel"].any()
+    result = mcigui.score(*pair, months=12, model=tmp_path)
+    assert (result.score_kind, result.label) == ("class_probability", "AD")
+
+
+def test_a_network_of_one_scans_regions_cannot_start_a_twin(cohorts, tmp_path):
+    options = {"visits": "twin", "start_from": STARTER / "single_scan"}
+    with pytest.raises(mcigui.InputError, match="must be baseline or followup"):
+        mcigui.train(cohorts / "ad_cn.csv", "AD", "CN", tmp_path, **options)
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best_epoch(single, tmp_path):

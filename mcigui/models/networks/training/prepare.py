@@ -11,7 +11,7 @@ from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.cohort_file import Member, Refused
 from mcigui.image.fingerprint import fingerprint
 from mcigui.models.card import Architecture
-from mcigui.models.networks.eligibility import reason_for_no_score
+from mcigui.models.networks.eligibility import reason_for_no_score, reason_for_no_volumes
 from mcigui.models.networks.training.samples import Sample, StoredScan
 from mcigui.preprocess import cache
 from mcigui.preprocess.pipeline import require_backend
@@ -62,7 +62,13 @@ def fit_for(
     """Those to whom `score` would give a score by this kind of network, and the others."""
 
     def reason(sample: Sample) -> Finding | None:
-        return reason_for_no_score(architecture, sample.months, sample.is_dated, sample.change)
+        if len(architecture.inputs) == 1:
+            (visit,) = architecture.inputs
+            return reason_for_no_volumes(
+                architecture, lambda: sample.scans[visit].labelled().volumes
+            )
+        change = partial(sample.change, architecture.region_names)
+        return reason_for_no_score(architecture, sample.months, sample.is_dated, change)
 
     kept, refused = [], []
     for done, (sample, finding) in enumerate(zip(samples, each(reason, samples), strict=True)):

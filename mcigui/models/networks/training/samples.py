@@ -17,9 +17,20 @@ from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.models.card import Architecture
 from mcigui.models.leakage import Identity
+from mcigui.models.networks.region_maps import (
+    RegionMaps,
+    as_volumes,
+    excess_atrophy,
+    from_volumes,
+    rate_maps,
+    size_maps,
+)
+from mcigui.morphometry.labels.in_maps import in_map_space
+from mcigui.morphometry.labels.labelled import Labelled, label_scan
+from mcigui.morphometry.labels.weights import labeller_digest
 from mcigui.morphometry.measure import measure
 from mcigui.morphometry.measured import VERSION, MeasuredChange
-from mcigui.morphometry.visits import AlignedVisits, as_one_year
+from mcigui.morphometry.visits import as_one_year
 from mcigui.preprocess import cache
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.preprocess.preprocessed import Preprocessed
@@ -37,6 +48,9 @@ class StoredScan:
     def load(self) -> Preprocessed:
         """From the cache, or afresh if it has been dropped from there."""
         return cache.fetch(self.cache_key) or preprocess_scan(read_scan(self.path), self.backend)
+
+    def labelled(self) -> Labelled:
+        return label_scan(read_scan(self.path).volume, self.load())
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,39 +76,55 @@ class Sample:
 
     def inputs(self, architecture: Architecture) -> list[Volume]:
         """What a network of this kind looks at."""
+        if architecture.regions:
+            return excess_atrophy(architecture.regions, self.region_maps(architecture))
         if not architecture.sees_change:
             return self.load(architecture.inputs)
         assert self.months is not None  # see `fit_for`
-        key = self.pair_key("aligned")
+        aligned = self._measured()[1]
+        return as_one_year([aligned[visit] for visit in TIMEPOINTS], self.months)
+
+    def change(self, regions: Sequence[str] = ()) -> MeasuredChange:
+        """As scoring reports it. What a network of these regions, or of none, needs is cached."""
+        return self._measured(regions)[0]
+
+    def region_maps(self, architecture: Architecture) -> RegionMaps:
+        if architecture.sees_change:
+            return from_volumes(self._measured(architecture.region_names)[1])
+        (visit,) = architecture.inputs
+        scan, regions = self.scans[visit], architecture.region_names
+        key = self._key("sizes", visit, regions)
         if entry := cache.read(key):
-            return as_one_year(list(entry[1].values()), self.months)
-        volumes = self._aligned_visits().volumes()
-        cache.write(key, None, dict(zip(TIMEPOINTS, volumes, strict=True)))
-        return as_one_year(volumes, self.months)
+            return from_volumes(entry[1])
+        labelled = scan.labelled()
+        maps = size_maps(regions, labelled.labels, labelled.volumes, scan.load().transform)
+        cache.write(key, None, as_volumes(maps))
+        return maps
 
-    def change(self) -> MeasuredChange:
-        """As scoring reports it, but for its map."""
-        key = self.pair_key("change", self.months)
+    def _measured(self, regions: Sequence[str] = ()) -> tuple[MeasuredChange, dict[str, Volume]]:
+        """The change, with the maps of the regions' rates or else the aligned visits."""
+        key = self._key("change", self.months, *regions)
         if entry := cache.read(key):
-            return MeasuredChange.model_validate(entry[0])
-        measured = measure(*self._scans(), [0, self.months]).pair()
-        cache.write(key, measured.change.model_dump(), {})
-        if measured.volumes:  # which `inputs` would otherwise align again
-            cache.write(
-                self.pair_key("aligned"), None, dict(zip(TIMEPOINTS, measured.volumes, strict=True))
-            )
-        return measured.change
-
-    def _aligned_visits(self) -> AlignedVisits:
-        return AlignedVisits(*self._scans())
-
-    def _scans(self) -> tuple[list[Volume], list[Preprocessed]]:
+            return MeasuredChange.model_validate(entry[0]), entry[1]
         pair = [self.scans[visit] for visit in TIMEPOINTS]
-        return [read_scan(scan.path).volume for scan in pair], [scan.load() for scan in pair]
+        scans = [read_scan(scan.path).volume for scan in pair]
+        measurement = measure(scans, [scan.load() for scan in pair], [0, self.months])
+        measured, kept = measurement.pair(), {}
+        if not regions:
+            kept = dict(zip(map(str, TIMEPOINTS), measured.volumes, strict=False))
+        elif measured.map and self.months is not None and not measured.change.withheld:
+            labels = in_map_space(pair[0].labelled().labels, measurement.transforms[0])
+            kept = as_volumes(
+                rate_maps(regions, labels, measured.change, measured.map, self.months)
+            )
+        cache.write(key, measured.change.model_dump(), kept)
+        return measured.change, kept
 
-    def pair_key(self, *details: object) -> str:
+    def _key(self, *details: object) -> str:
         keys = [scan.cache_key for scan in self.scans.values()]
-        return hashlib.sha256(repr((VERSION, keys, details)).encode()).hexdigest()
+        return hashlib.sha256(
+            repr((VERSION, labeller_digest(), keys, details)).encode()
+        ).hexdigest()
 
 
 def identity_of(member: Member, scans: Iterable[StoredScan] = ()) -> Identity:

@@ -1,0 +1,134 @@
+"""What a region network reads: the person's own regions, each with what was measured in it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from mcigui.core.options import SIDES
+from mcigui.image.volume import Array, Grid, Volume
+from mcigui.models.card import RegionNorm
+from mcigui.morphometry import lattice
+from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
+from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
+from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
+from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
+
+# Its voxels are 4 mm wide, and the midline runs between two of them.
+GRID = Grid.around(lattice.GRID.centre_mm + np.array([0, 1, 0]), (40, 48, 40), 4.0)
+NORMAL_RANGE_SD = 1.0
+"""Atrophy is counted from this far past the normal mean, so that usual ageing draws no map."""
+GROWS_WITH_ATROPHY = ("ventricles",)
+
+
+@dataclass(frozen=True, eq=False)
+class RegionMap:
+    """Arrays on `GRID`. Measures are 100 times a logarithm, and so close to percent."""
+
+    weights: Array
+    """How much of the region lies in each voxel. They sum to 1."""
+    weighted: Array | None
+    """The measure times those weights, or `None` if the scan does not show the region whole."""
+
+
+RegionMaps = Mapping[str, RegionMap]
+
+
+def size_maps(
+    regions: Sequence[str], labels: Volume, volumes: Volumes, to_scan: Array
+) -> RegionMaps:
+    """Each region's volume in the template's space, which allows for the size of the head."""
+    labels = in_map_space(labels, to_scan)
+    voxels = np.bincount(labels.data[labels.data > 0], minlength=max(LABELS) + 1)
+    sampled, maps = labels_on(labels, lattice.GRID), {}
+    for region in regions:
+        parts = _parts(region, sampled)
+        weighted = None
+        if volumes.withheld.get(region) != OUT_OF_VIEW:
+            measures = np.zeros(lattice.GRID.shape, np.float32)
+            for part, weights in parts.items():
+                count = max(voxels.take(REGION_LABELS[part]).sum(), 1)
+                measures += weights * 100 * np.log(count * labels.grid.voxel_ml)
+            weighted = _at_4mm(measures)
+        maps[region] = RegionMap(_at_4mm(sum(parts.values())), weighted)
+    return maps
+
+
+def rate_maps(
+    regions: Sequence[str],
+    labels: Volume,
+    change: MeasuredChange,
+    change_map: Volume,
+    months: float,
+) -> RegionMaps:
+    """Each region's yearly change. An interval under 6 months counts as 6, to keep noise down.
+
+    The `labels` are in the maps' space. The change map says where in a region its change lies. It
+    is too smooth to say how much there is, so each region's mean is set to its measured figure.
+    """
+    sampled, maps = labels_on(labels, lattice.GRID), {}
+    local = 100 * np.log1p(np.maximum(change_map.data[lattice.BOX] / 100, -0.9))
+    for region in regions:
+        parts = _parts(region, sampled)
+        measures = np.zeros(lattice.GRID.shape, np.float32)
+        for part, weights in parts.items():
+            figure = 100 * np.log1p(change.figures[cast(Region, part)].percent / 100)
+            measures += weights * (local - len(parts) * np.vdot(local, weights) + figure)
+        yearly = measures * np.float32(12 / max(months, MIN_MONTHS))
+        maps[region] = RegionMap(_at_4mm(sum(parts.values())), _at_4mm(yearly))
+    return maps
+
+
+def excess_atrophy(norms: Sequence[RegionNorm], maps: RegionMaps) -> list[Volume]:
+    """The network's inputs. Each sums to how many SDs its region lies beyond the normal range.
+
+    A region that was not measured counts as being at the normal mean.
+    """
+    inputs = []
+    for norm in norms:
+        found = maps[norm.region]
+        excess = -NORMAL_RANGE_SD * found.weights
+        if found.weighted is not None:
+            sign = 1 if norm.region in GROWS_WITH_ATROPHY else -1
+            excess += sign * (found.weighted - norm.mean * found.weights) / norm.sd
+        inputs.append(Volume(excess, GRID.affine))
+    return inputs
+
+
+def as_volumes(maps: RegionMaps) -> dict[str, Volume]:
+    """For the cache. `from_volumes` undoes it."""
+    volumes = {}
+    for region, found in maps.items():
+        volumes[region] = Volume(found.weights, GRID.affine)
+        if found.weighted is not None:
+            volumes[f"weighted_{region}"] = Volume(found.weighted, GRID.affine)
+    return volumes
+
+
+def from_volumes(volumes: Mapping[str, Volume]) -> RegionMaps:
+    arrays = {name: volume.data for name, volume in volumes.items()}
+    regions = arrays.keys() & REGION_LABELS.keys()
+    return {name: RegionMap(arrays[name], arrays.get(f"weighted_{name}")) for name in regions}
+
+
+def _parts(region: str, labels: Array) -> dict[str, Array]:
+    """The weights of each side, if the region is measured by sides, or else of the whole."""
+    sides = [f"{side}_{region}" for side in SIDES]
+    names = sides if sides[0] in REGION_LABELS else [region]
+    masks = {name: np.isin(labels, REGION_LABELS[name]) for name in names}
+    return {
+        name: mask / np.float32(max(np.count_nonzero(mask), 1) * len(names))
+        for name, mask in masks.items()
+    }
+
+
+def _at_4mm(data: Array) -> Array:
+    """Every second voxel takes half of each neighbour's amount, so that sums are kept."""
+    for axis in range(3):
+        rows = np.moveaxis(data, axis, 0)
+        kept, between = rows[1::2].copy(), rows[::2] / 2
+        kept += between[: len(kept)]
+        kept[: len(between) - 1] += between[1:]
+        data = np.moveaxis(kept, 0, axis)
+    return np.ascontiguousarray(data, np.float32)

@@ -1,0 +1,20 @@
+"""A person's labels in the space of the maps."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from mcigui.image.volume import Array, Grid, Volume
+
+
+def in_map_space(volume: Volume, to_scan: ArrayLike) -> Volume:
+    """The same voxels, placed in the maps' millimetres instead of the scan's."""
+    return Volume(volume.data, np.linalg.inv(np.asarray(to_scan)) @ volume.affine)
+
+
+def labels_on(labels: Volume, grid: Grid) -> Array:
+    """The nearest label to each voxel. Unlike `Volume.resampled`, it does not copy the labels."""
+    to_labels = np.linalg.inv(labels.affine) @ grid.affine
+    return ndimage.affine_transform(
+        labels.data, to_labels, output_shape=grid.shape, order=0, mode="grid-constant"
+    )

@@ -1,0 +1,65 @@
+"""The shipped starters, from simulated scans to scores and maps."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+import mcigui
+from mcigui.io.scans.scan import Scan
+from mcigui.morphometry.labels.labelled import label_scan
+from mcigui.simulation.atrophy import Anatomy, Change
+from mcigui.simulation.rescan import Scanner, rescan
+from mcigui.simulation.simulate import NORMAL, mean_rates
+from tests.helpers import codes, prepared
+
+
+def score(*volumes, **options):
+    return mcigui.score(*(Scan(f"{n}", volume) for n, volume in enumerate(volumes)), **options)
+
+
+def test_a_loss_planted_over_normal_ageing_is_drawn_and_the_ageing_is_not(head):
+    labels, rng = label_scan(head, prepared(head)).labels, np.random.default_rng(0)
+    anatomy, normal = Anatomy(head, prepared(head), labels), mean_rates(NORMAL)
+    baseline = rescan(head, rng, Scanner())
+    ageing, planted = (
+        score(baseline, rescan(head, rng, Scanner(), anatomy.displacement_mm(change)), months=12)
+        for change in (normal, normal.then(Change(right_hippocampus=-8)))
+    )
+    assert ageing.score < 0.5 < planted.score
+    assert ageing.visits["followup"].regions == ()
+    first = planted.visits["followup"].regions[0]
+    assert (first.region, first.side) == ("Hippocampus", "right")
+
+
+def test_one_scan_follows_hippocampi_that_shrink_by_another_method(data):
+    scan = mcigui.read_scan(next((data / "ixi/t1").glob("IXI363*"))).volume
+    plain = score(scan)
+    labels, eroded = plain.visits["baseline"].labels.data, scan.data.copy()
+    hippocampi = np.isin(labels, (17, 53))
+    outer = hippocampi & ~ndimage.binary_erosion(hippocampi)
+    eroded[outer] = (eroded[outer] + np.percentile(scan.data[labels == 4], 25)) / 2
+    smaller = score(scan.with_data(eroded))
+    assert plain.score < 0.5 < smaller.score
+    assert smaller.visits["baseline"].regions[0].region == "Hippocampus"
+
+
+def test_one_scan_whose_hippocampi_are_cut_gets_no_score_and_no_map(head, tmp_path):
+    labels = label_scan(head, prepared(head)).labels
+    lowest = np.nonzero(labels.data == 17)[2].min()
+    cut = head.cropped((slice(None), slice(None), slice(lowest + 3, None)))
+    result = score(cut, out=tmp_path)
+    assert (result.status, result.score, result.single_scan_score) == ("warning", None, None)
+    assert "score_unreliable" in codes(result) and result.visits["baseline"].heatmap is None
+    assert mcigui.load_result(tmp_path).score is None
+    assert "hippocampi have no volume" in (tmp_path / "report.html").read_text()
+
+
+def test_a_result_of_an_earlier_releases_starter_is_set_aside_and_not_refused(pair, tmp_path):
+    result = mcigui.score(pair[0])
+    card = result.card.model_copy(update={"software": {"mcigui": "0.1.0"}})
+    mcigui.save_result(replace(result, card=card, model_key="earlier", score=0.123), tmp_path)
+    mcigui.save_result(result, tmp_path)
+    assert json.loads((tmp_path / "previous/result.json").read_text())["score"] == 0.123
+    assert mcigui.load_result(tmp_path).score == result.score
