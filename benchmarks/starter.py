@@ -183,11 +183,16 @@ def heatmaps(count: int = 10) -> None:
     show(("simulated", "method", "pairs", "median score", *counted, *likeness), rows)
 
 
-def eroded(head: Volume, regions: dict) -> Volume:
-    """Nothing moves: the hippocampi's outer voxels turn partly into fluid."""
+def eroded(head: Volume, regions: dict, evenly: bool) -> Volume:
+    """Nothing moves. Either the hippocampi's voxels that lie nearest to fluid turn into it, or all
+    their outer voxels partly do."""
     hippocampi = regions["hippocampus"]
-    outer = hippocampi & ~ndimage.binary_erosion(hippocampi)
-    share = outer * (REMOVED * hippocampi.sum() / outer.sum())
+    if evenly:
+        outer = hippocampi & ~ndimage.binary_erosion(hippocampi)
+        share = outer * (REMOVED * hippocampi.sum() / outer.sum())
+    else:
+        nearness = head.with_data(~regions["brain"]).smoothed(2).data
+        share = hippocampi & (nearness > np.quantile(nearness[hippocampi], 1 - REMOVED))
     fluid = np.percentile(head.data[regions["ventricles"]], 25)
     return head.with_data((head.data + share * (fluid - head.data)).astype(np.float32))
 
@@ -203,7 +208,8 @@ def single() -> None:
         )
         scans = {
             "rescanned": rescan(head, rng, USUAL),
-            "eroded": rescan(eroded(head, regions), rng, USUAL),
+            "eroded": rescan(eroded(head, regions, evenly=False), rng, USUAL),
+            "thinned": rescan(eroded(head, regions, evenly=True), rng, USUAL),
             "contracted": rescan(
                 head, rng, USUAL, Radial(head, regions, rng).displacement_mm(loss)
             ),
@@ -228,7 +234,7 @@ def single() -> None:
         scores[case].append(score)
     show_scores("one scan", scores)
     rows = []
-    for case in ("eroded", "contracted"):
+    for case in ("contracted", "eroded", "thinned"):
         cases = [
             (name, version == case, *found[version])
             for name, found in people.items()

@@ -30,6 +30,8 @@ class RegionNorm(Record):
     region: NormedRegion
     mean: float
     sd: float = Field(gt=0)
+    asymmetry: float = 0
+    """How far the left side's mean lies above `mean`, and the right's below."""
 
 
 class Architecture(Record):

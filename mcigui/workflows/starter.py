@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -50,18 +49,23 @@ class Recipe:
     schedule: Schedule
 
 
-# Each region's mean and SD are set from the normal training cases.
-_REGIONS = tuple(RegionNorm(region=name, mean=0, sd=1) for name in get_args(NormedRegion))
+def _unnormed(*regions: NormedRegion) -> tuple[RegionNorm, ...]:
+    """Their means and SDs are set later, from the normal training cases."""
+    return tuple(RegionNorm(region=region, mean=0, sd=1) for region in regions)
+
+
 # A simulation knows nothing true of where in a region tissue is lost, so only the head is trained.
 _OF_REGIONS = Schedule(STARTER_EPOCHS, STARTER_EPOCHS, 8, 6e-3, 3e-4, trains="head")
 PAIR = Recipe(
     "Starter (simulated atrophy)",
-    Architecture(visits="change", head="average", regions=_REGIONS),
+    Architecture(
+        visits="change", head="average", regions=_unnormed("brain", "ventricles", "hippocampus")
+    ),
     _OF_REGIONS,
 )
 SINGLE = Recipe(
     "Single-scan starter (simulated atrophy)",
-    Architecture(visits="baseline", head="average", regions=_REGIONS),
+    Architecture(visits="baseline", head="average", regions=_unnormed("ventricles", "hippocampus")),
     _OF_REGIONS,
 )
 BLOCKS = Recipe(
@@ -214,12 +218,13 @@ def _with_norms(architecture: Architecture, normal: Sequence[Sample]) -> Archite
     maps = list(each(lambda sample: sample.region_maps(architecture), normal))
     norms = []
     for norm in architecture.regions:
-        found = [one[norm.region].weighted for one in maps]
-        measures = [weighted.sum(dtype=float) for weighted in found if weighted is not None]
-        sd = max(np.std(measures), MIN_SD)
-        norms.append(
-            RegionNorm(region=norm.region, mean=round(np.mean(measures), 3), sd=round(sd, 3))
-        )
+        found = [one[norm.region] for one in maps if one[norm.region].weighted is not None]
+        measures = [np.sum(one.weighted, dtype=float) for one in found]
+        figures = {"mean": np.mean(measures), "sd": max(np.std(measures), MIN_SD)}
+        if not architecture.sees_change:  # the sides differ in size, but are taken to age alike
+            left, right = np.mean([one.by_side() for one in found], axis=0)
+            figures["asymmetry"] = (left - right) / 2
+        norms.append(RegionNorm(region=norm.region, **{n: round(f, 3) for n, f in figures.items()}))
     return architecture.model_copy(update={"regions": tuple(norms)})
 
 

@@ -20,6 +20,10 @@ GRID = Grid.around(lattice.GRID.centre_mm + np.array([0, 1, 0]), (40, 48, 40), 4
 NORMAL_RANGE_SD = 1.0
 """Atrophy is counted from this far past the normal mean, so that usual ageing draws no map."""
 GROWS_WITH_ATROPHY = ("ventricles",)
+# Both from healthy IXI people: how the hippocampi's volume grows with the brain's, and the volume
+# of a brain that is scaled to the template.
+BRAIN_EXPONENT, BRAIN_ON_TEMPLATE_ML = 0.75, 1550.0
+IS_LEFT = (np.arange(GRID.shape[0]) < GRID.shape[0] / 2)[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +35,14 @@ class RegionMap:
     weighted: Array | None
     """The measure times those weights, or `None` if the scan does not show the region whole."""
 
+    def by_side(self) -> Array:
+        """The mean measure of the left side and of the right, if it has one."""
+        assert self.weighted is not None
+        halves = zip(np.split(self.weighted, 2), np.split(self.weights, 2), strict=True)
+        return np.array(
+            [part.sum(dtype=float) / max(w.sum(dtype=float), 1e-9) for part, w in halves]
+        )
+
 
 RegionMaps = Mapping[str, RegionMap]
 
@@ -38,19 +50,27 @@ RegionMaps = Mapping[str, RegionMap]
 def size_maps(
     regions: Sequence[str], labels: Volume, volumes: Volumes, to_scan: Array
 ) -> RegionMaps:
-    """Each region's volume in the template's space, which allows for the size of the head."""
-    labels = in_map_space(labels, to_scan)
-    voxels = np.bincount(labels.data[labels.data > 0], minlength=max(LABELS) + 1)
-    sampled, maps = labels_on(labels, lattice.GRID), {}
+    """Each region's volume for the size of the brain.
+
+    Among healthy people the brain predicts the hippocampi's volume better than the head, age and
+    sex together do. Where part of it is out of view, its size is judged from `to_scan`.
+    """
+    counts = np.bincount(labels.data[labels.data > 0], minlength=max(LABELS) + 1)
+
+    def log_ml(region: str) -> float:
+        return float(
+            np.log(max(counts.take(REGION_LABELS[region]).sum(), 1) * labels.grid.voxel_ml)
+        )
+
+    log_brain = log_ml("brain")
+    if volumes.withheld.get("brain") == OUT_OF_VIEW:
+        log_brain = np.log(BRAIN_ON_TEMPLATE_ML * abs(np.linalg.det(to_scan)))
+    sampled, maps = labels_on(in_map_space(labels, to_scan), lattice.GRID), {}
     for region in regions:
-        parts = _parts(region, sampled)
-        weighted = None
+        parts, weighted = _parts(region, sampled), None
         if volumes.withheld.get(region) != OUT_OF_VIEW:
-            measures = np.zeros(lattice.GRID.shape, np.float32)
-            for part, weights in parts.items():
-                count = max(voxels.take(REGION_LABELS[part]).sum(), 1)
-                measures += weights * 100 * np.log(count * labels.grid.voxel_ml)
-            weighted = _at_4mm(measures)
+            sizes = [100 * (log_ml(part) - BRAIN_EXPONENT * log_brain) for part in parts]
+            weighted = _at_4mm(np.tensordot(sizes, list(parts.values()), 1))
         maps[region] = RegionMap(_at_4mm(sum(parts.values())), weighted)
     return maps
 
@@ -91,7 +111,8 @@ def excess_atrophy(norms: Sequence[RegionNorm], maps: RegionMaps) -> list[Volume
         excess = -NORMAL_RANGE_SD * found.weights
         if found.weighted is not None:
             sign = 1 if norm.region in GROWS_WITH_ATROPHY else -1
-            excess += sign * (found.weighted - norm.mean * found.weights) / norm.sd
+            mean = norm.mean + np.where(IS_LEFT, norm.asymmetry, -norm.asymmetry)
+            excess += sign * (found.weighted - mean * found.weights) / norm.sd
         inputs.append(Volume(excess, GRID.affine))
     return inputs
 

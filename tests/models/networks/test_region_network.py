@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcigui.core.bundled import SINGLE_SCAN, STARTER
+from mcigui.core.bundled import STARTER
 from mcigui.image import template
 from mcigui.image.volume import Volume, correlation
-from mcigui.models.card import Architecture
+from mcigui.models.card import Architecture, RegionNorm
 from mcigui.models.networks.heatmaps import rank_regions
 from mcigui.models.networks.model import load_model
 from mcigui.models.networks.region_maps import GRID, excess_atrophy, rate_maps, size_maps
@@ -110,24 +110,28 @@ def test_a_loss_elsewhere_is_drawn_where_it_is_and_not_in_the_hippocampi(model, 
     assert not heat.data[template.region("Hippocampus")].any()
 
 
-def test_a_larger_head_with_the_same_shape_has_the_same_sizes(head, labelled):
-    zoom, to_scan = np.diag([1.1, 1.1, 1.1, 1]), prepared(head).transform
-    larger = Volume(labelled.labels.data, zoom @ labelled.labels.affine)
-    plain = size_maps(NAMES, labelled.labels, labelled.volumes, to_scan)
-    zoomed = size_maps(NAMES, larger, labelled.volumes, zoom @ to_scan)
-    for name in NAMES:
-        assert zoomed[name].weighted.sum() == pytest.approx(plain[name].weighted.sum(), abs=0.01)
+def test_a_brain_that_is_partly_out_of_view_does_not_make_the_hippocampi_look_large(head, labelled):
+    def size(labels, volumes):
+        found = size_maps(["hippocampus"], labels, volumes, prepared(head).transform)
+        return found["hippocampus"].weighted.sum()
 
-
-def test_a_brain_that_is_partly_out_of_view_does_not_count_as_small(head, labelled):
-    model, to_scan = load_model(STARTER / SINGLE_SCAN), prepared(head).transform
-    cut = labelled.labels.data * (positions(labelled.labels)[..., 2] < 40)
-    views = labelled.volumes, labelled.volumes.without(["brain"], OUT_OF_VIEW)
-    unnoticed, noticed = (
-        explained(model, size_maps(NAMES, labelled.labels.with_data(cut), v, to_scan))
-        for v in views
+    whole = size(labelled.labels, labelled.volumes)
+    cut = labelled.labels.with_data(
+        labelled.labels.data * (positions(labelled.labels)[..., 2] < 20)
     )
-    assert noticed[0] < unnoticed[0]
+    assert size(cut, labelled.volumes) > whole + 20
+    assert size(cut, labelled.volumes.without(["brain"], OUT_OF_VIEW)) == pytest.approx(
+        whole, abs=6
+    )
+
+
+def test_the_usual_difference_between_the_sides_is_no_atrophy(labels):
+    maps = rates(labels, left_hippocampus=3, right_hippocampus=-3)
+    norm = RegionNorm(region="hippocampus", mean=0, sd=1, asymmetry=3)
+    (excess,) = excess_atrophy([norm], maps)
+    assert [2 * half.sum() for half in np.split(excess.data, 2)] == pytest.approx(
+        [-1, -1], abs=0.06
+    )
 
 
 def test_a_card_without_regions_keeps_its_text_so_that_runs_resume():

@@ -4,7 +4,6 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 import mcigui
 from mcigui.io.scans.scan import Scan
@@ -38,18 +37,17 @@ def test_one_scan_follows_hippocampi_that_shrink_by_another_method(data):
     plain = score(scan)
     labels, eroded = plain.visits["baseline"].labels.data, scan.data.copy()
     hippocampi = np.isin(labels, (17, 53))
-    outer = hippocampi & ~ndimage.binary_erosion(hippocampi)
-    eroded[outer] = (eroded[outer] + np.percentile(scan.data[labels == 4], 25)) / 2
+    nearness = scan.with_data(np.isin(labels, (0, 4, 5, 43, 44))).smoothed(2).data
+    lost = hippocampi & (nearness > np.quantile(nearness[hippocampi], 0.78))
+    eroded[lost] = np.percentile(scan.data[labels == 4], 25)
     smaller = score(scan.with_data(eroded))
     assert plain.score < 0.5 < smaller.score
     assert smaller.visits["baseline"].regions[0].region == "Hippocampus"
 
 
-def test_one_scan_whose_hippocampi_are_cut_gets_no_score_and_no_map(head, tmp_path):
-    labels = label_scan(head, prepared(head)).labels
-    lowest = np.nonzero(labels.data == 17)[2].min()
-    cut = head.cropped((slice(None), slice(None), slice(lowest + 3, None)))
-    result = score(cut, out=tmp_path)
+def test_one_scan_whose_labels_are_in_doubt_gets_no_score_and_no_map(head, tmp_path, monkeypatch):
+    monkeypatch.setattr("mcigui.morphometry.labels.checks.MIN_CERTAINTY", 1)
+    result = score(rescan(head, np.random.default_rng(41), Scanner(noise=0.031)), out=tmp_path)
     assert (result.status, result.score, result.single_scan_score) == ("warning", None, None)
     assert "score_unreliable" in codes(result) and result.visits["baseline"].heatmap is None
     assert mcigui.load_result(tmp_path).score is None
