@@ -134,7 +134,7 @@ def score(
     --------
     >>> result = mcigui.score("bl.nii.gz", "m12.nii.gz", months=12)
     >>> result.status, result.score_kind, round(result.score, 2)
-    ('ok', 'atrophy_pattern', 0.94)
+    ('ok', 'atrophy_pattern', 0.98)
     """
     model, given = Path(model or STARTER), given_visits(baseline, followup, months)
     _network_for(model, len(given.scans), heatmap, layer)  # refuses before `out` is made

@@ -18,8 +18,8 @@ from mcigui.models.networks.model import load_model
 from tests.helpers import CHANGE_NETWORK, read_rows
 
 INTERFACE = json.loads(Path(__file__).with_name("interface_0.1.0.json").read_text())
-# The example's score and change in percent. 0.1.0 aligned and measured otherwise (CHANGELOG.md).
-SCORE, CHANGES = 0.940, {"brain": -1.597, "ventricles": 13.95, "hippocampus": -4.089}
+# The example's score and change in percent. 0.1.0 measured and scored otherwise (CHANGELOG.md).
+SCORE, CHANGES = 0.985, {"brain": -1.597, "ventricles": 13.95, "hippocampus": -4.089}
 
 
 @pytest.fixture(scope="module")

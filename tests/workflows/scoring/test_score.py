@@ -9,6 +9,7 @@ import pytest
 import mcigui
 from mcigui.core.bundled import STARTER
 from mcigui.image import template
+from mcigui.models.networks.heatmaps import DRAWN_FROM
 from mcigui.simulation.rescan import Scanner, rescan
 from tests.dicoms import BORN, NAME, write_series
 from tests.helpers import codes, save
@@ -54,8 +55,8 @@ def test_the_real_pair_has_warnings_maps_and_only_a_single_scan_score(ms_pair, t
     for visit in ("baseline", "followup"):
         heat = nib.load(tmp_path / f"{visit}_gradcam.nii.gz")
         assert np.array_equal(heat.affine, template.GRID.affine)
-        assert 0 < heat.get_fdata().max() < 1
-        assert heat.get_fdata()[template.surround(4)].sum() > 0.95 * heat.get_fdata().sum()
+        assert heat.get_fdata().max() < DRAWN_FROM  # a 20-year-old's brain shows no such atrophy
+        assert result.visits[visit].regions == ()
 
 
 def test_dates_give_the_interval_and_no_patient_detail_is_written(pair, tmp_path, capfd):

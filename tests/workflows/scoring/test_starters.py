@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import mcigui
+from mcigui.image import template
 from mcigui.io.scans.scan import Scan
 from mcigui.morphometry.labels.labelled import label_scan
 from mcigui.simulation.atrophy import Anatomy, Change
@@ -30,6 +31,8 @@ def test_a_loss_planted_over_normal_ageing_is_drawn_and_the_ageing_is_not(head):
     assert ageing.visits["followup"].regions == ()
     first = planted.visits["followup"].regions[0]
     assert (first.region, first.side) == ("Hippocampus", "right")
+    heat = planted.visits["followup"].heatmap.data
+    assert heat.max() < 1 and heat[template.surround(4)].sum() > 0.95 * heat.sum()
 
 
 def test_one_scan_follows_hippocampi_that_shrink_by_another_method(data):
