@@ -15,6 +15,11 @@ from mcigui.core.outputs import digest_of
 from mcigui.core.records import StoredRecord
 
 CARD_FILE = "card.json"
+# The two starters of releases 0.1 to 0.4, by their metrics: one that a user built has their names.
+EARLIER_STARTERS = (
+    {"simulated_test_auc": 0.918, "simulated_test_balanced_accuracy": 0.912},
+    {"simulated_test_auc": 0.897, "simulated_test_balanced_accuracy": 0.86},
+)
 
 ScoreKind = Literal["atrophy_pattern", "class_probability", "conversion_probability"]
 NormedRegion = Literal["brain", "ventricles", "hippocampus"]
@@ -152,10 +157,10 @@ class Card(Record, StoredRecord):
         return self.score_kind == "atrophy_pattern" and len(self.architecture.inputs) == 1
 
     def succeeds(self, earlier: "Card") -> bool:
-        """Whether this is the starter that another release had in `earlier`'s place."""
+        """Whether this is a starter of today's kind, and `earlier` one that 0.1 to 0.4 shipped."""
         are_starters = self.score_kind == earlier.score_kind == "atrophy_pattern"
-        is_other_release = self.software.get("mcigui") != earlier.software.get("mcigui")
-        return are_starters and self.name == earlier.name and is_other_release
+        is_released = earlier.metrics in EARLIER_STARTERS
+        return are_starters and bool(self.architecture.regions) and is_released
 
     def label(self, score: float) -> str | None:
         """The class at the model's threshold. The starter never gives one."""

@@ -38,6 +38,7 @@ HEADINGS = (
     *RATE_COLUMNS,
     *("visits", "visits_left_out", "scored_at_months"),
     *ARTEFACT_COLUMNS.values(),
+    "starter_version",
 )
 """The covariates follow these."""
 
@@ -69,6 +70,7 @@ class ResultRow:
     """A digest of the inputs. A verdict holds only for the scans that it was given on."""
     stated_months: float | None = None
     single_scan_score: float | None = None
+    starter_version: int | None = None
     settings: str = ""
     """The key of the settings that it was computed with."""
     steps: Counter[str] = field(default_factory=Counter)
@@ -138,6 +140,7 @@ class ResultRow:
             scans=saved.batch.scans,
             stated_months=saved.batch.stated_months,
             single_scan_score=saved.single_scan_score,
+            starter_version=None if saved.status == "failed" else saved.starter_version,
             settings=saved.batch.settings,
             steps=saved.steps(),
             age=saved.age,

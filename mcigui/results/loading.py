@@ -53,6 +53,7 @@ def load_result(folder: PathLike) -> Result:
         {name: _visit(folder, name, visit) for name, visit in saved.visits.items()},
         score=saved.score,
         single_scan_score=saved.single_scan_score,
+        starter_version=saved.starter_version,
         spread=saved.score_spread,
         interval_months=saved.interval_months,
         age=saved.age,

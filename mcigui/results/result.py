@@ -195,6 +195,8 @@ class Result(Checked):
         The standard deviation of the score between the networks of an ensemble.
     single_scan_score : float or None
         By the single-scan starter, for the follow-up or the only scan. It is on a scale of its own.
+    starter_version : int
+        The scale of the starters' scores: 1 for those that read the scans, and 2 from 0.5.0.
     in_training : bool
         Whether the model learnt from this person, going by the subject's name or a scan.
     """
@@ -207,6 +209,7 @@ class Result(Checked):
     """The input files, so that saving can avoid them. They are never written out."""
     score: float | None = None
     single_scan_score: float | None = None
+    starter_version: int = 1
     spread: float | None = None
     interval_months: float | None = None
     age: float | None = None
@@ -427,6 +430,7 @@ class Result(Checked):
             score_spread=self.spread,
             label=self.label,
             single_scan_score=self.single_scan_score,
+            starter_version=self.starter_version,
             interval_months=self.interval_months,
             age=self.age,
             sex=self.sex,

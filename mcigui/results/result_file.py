@@ -112,6 +112,7 @@ class ResultFile(StoredRecord):
     score_spread: float | None
     label: str | None
     single_scan_score: float | None = None
+    starter_version: int = 1
     interval_months: float | None
     age: float | None = None
     sex: Sex | None = None

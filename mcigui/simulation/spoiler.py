@@ -62,10 +62,12 @@ class Spoiler:
     def nod(self) -> None:
         turn, shift = (self.direction() * self.amount(0.7, 1.5) for _ in range(2))
         when = 0.5 + self.rng.choice([-1, 1]) * self.rng.uniform(0.06, 0.25)
-        self.followup = artefacts.nodded(self.followup, turn, shift, when, self.rng.integers(2))
+        self.followup = artefacts.nodded(
+            self.followup, turn, shift, when, int(self.rng.integers(2))
+        )
 
     def ghosts(self) -> None:
-        copies, axis = self.rng.integers(2, 5), self.rng.integers(2)
+        copies, axis = int(self.rng.integers(2, 5)), int(self.rng.integers(2))
         self.followup = artefacts.ghosted(self.followup, self.amount(0.03, 0.06), copies, axis)
 
     def wrap(self) -> None:

@@ -65,7 +65,9 @@ def explain(
         scans = prepared.preprocessed.items()
         alone = [view_of_one(starter.architecture, result, *scan) for scan in scans]
         folder, views = single_scan, [one for one in alone if isinstance(one, View)]
-        findings = [view, SINGLE_SCAN_HEATMAPS] if views else [view]
+        findings = [view, *(one for one in alone if isinstance(one, Finding) and one != view)]
+        if views:
+            findings.append(SINGLE_SCAN_HEATMAPS)
         result = replace(result, layer=None)  # it was chosen among another network's
     else:
         views, findings = [view], _remarks(card.architecture, result, prepared)
@@ -106,6 +108,7 @@ def explain(
         findings=(*result.findings, *findings),
         visits=visits,
         single_scan_score=single_scan_score,
+        starter_version=2 if starter.architecture.regions else 1,
         device=device_name(),
     )
 

@@ -219,12 +219,14 @@ def _with_norms(architecture: Architecture, normal: Sequence[Sample]) -> Archite
     norms = []
     for norm in architecture.regions:
         found = [one[norm.region] for one in maps if one[norm.region].weighted is not None]
-        measures = [np.sum(one.weighted, dtype=float) for one in found]
-        figures = {"mean": np.mean(measures), "sd": max(np.std(measures), MIN_SD)}
+        measures = [one.mean() for one in found]
+        asymmetry = 0.0
         if not architecture.sees_change:  # the sides differ in size, but are taken to age alike
-            left, right = np.mean([one.by_side() for one in found], axis=0)
-            figures["asymmetry"] = (left - right) / 2
-        norms.append(RegionNorm(region=norm.region, **{n: round(f, 3) for n, f in figures.items()}))
+            asymmetry = fmean(one.mean(IS_LEFT) - one.mean(~IS_LEFT) for one in found) / 2
+        mean, sd = round(fmean(measures), 3), round(max(pstdev(measures), MIN_SD), 3)
+        norms.append(
+            RegionNorm(region=norm.region, mean=mean, sd=sd, asymmetry=round(asymmetry, 3))
+        )
     return architecture.model_copy(update={"regions": tuple(norms)})
 
 

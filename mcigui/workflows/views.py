@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mcigui.core.findings import Finding
-from mcigui.core.options import TIMEPOINTS, Timepoint
+from mcigui.core.options import TIMEPOINT_WORDS, TIMEPOINTS, Timepoint
 from mcigui.image.volume import Volume
 from mcigui.models.card import Architecture
 from mcigui.models.networks.eligibility import reason_for_no_volumes
@@ -56,6 +56,6 @@ def view_of_one(
     labels, volumes = result.visits[visit].labels, result.visits[visit].volumes
     assert labels and volumes  # every scan that passed its checks is labelled
     if reason := reason_for_no_volumes(architecture, lambda: volumes):
-        return reason
+        return reason.about(TIMEPOINT_WORDS[visit])
     maps = size_maps(architecture.region_names, labels, volumes, done.transform)
     return View(excess_atrophy(architecture.regions, maps), {visit: brain})

@@ -37,5 +37,11 @@ def encode_for(card: ClinicalCard, source: ClinicalTable) -> Encoded:
             f"The model learnt from MRI scores of the kind {card.mri_score_kind}, and these are "
             f"{source.joined.score_kind or 'absent'}."
         )
+    is_rescaled = source.joined and source.joined.starter_version != card.mri_starter_version
+    if source.joined and is_rescaled and source.joined.starter_scores() & set(names):
+        raise InputError(
+            "The model learnt from the scores of another release's starter, which are on another "
+            "scale. Score its training people with this starter, and train it again."
+        )
     source.refuse_networks_people(names)
     return encode(source, card.predictors, refused=[])

@@ -71,6 +71,7 @@ class ClinicalCard(Record, StoredRecord):
     rows: int
     predictors: list[Predictor] = Field(min_length=1)
     mri_score_kind: str = ""
+    mri_starter_version: int = 1
     tuning: Tuning
     bias: float
     sigmoid: Sigmoid

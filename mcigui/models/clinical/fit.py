@@ -56,6 +56,7 @@ def fit_model(
         rows=len(values),
         predictors=predictors,
         mri_score_kind=source.joined.score_kind if source.joined and mri.SCORE in names else "",
+        mri_starter_version=source.joined.starter_version if source.joined else 1,
         tuning=Tuning(
             validation=options.validation,
             folds=len(tuned.fold_aucs),

@@ -34,7 +34,7 @@ VOLUMES = {
 """Each predictor's column in results.csv."""
 COLUMNS = (SCORE, SINGLE_SCAN_SCORE, *CHANGES, *VOLUMES)
 ROLES = (
-    *("subject", "status", "score", "single_scan_score", "score_kind", "model"),
+    *("subject", "status", "score", "single_scan_score", "score_kind", "model", "starter_version"),
     *("interval_months", "scored_at_months", "visits_left_out", "in_training", "verdict"),
     *(*CHANGES, *VOLUMES.values()),
 )
@@ -93,6 +93,11 @@ class JoinedMri:
     """The predictors by default: yearly rates, since intervals differ between people."""
     in_network_training: frozenset[int]
     interval_months: Mapping[int, float]
+    starter_version: int
+
+    def starter_scores(self) -> set[str]:
+        """The predictors that are on the scale of that version."""
+        return {SINGLE_SCAN_SCORE, *([SCORE] if self.score_kind in ("", "atrophy_pattern") else [])}
 
 
 def why_not_a_predictor(heading: str) -> str:
@@ -136,6 +141,7 @@ def join(
         usual=_usual_predictors(columns),
         in_network_training=_in_network_training(usable, network),
         interval_months=dict(zip(table.lines, results.interval_months(keys), strict=True)),
+        starter_version=_only_starter_version(results.name, usable.values()),
     )
     counts = Counter(filter(None, problems))
     matched = {row.line for row in found if row}
@@ -202,6 +208,16 @@ def _only_score_kind(name: str, rows: Iterable[Row]) -> str:
             f"{name}: it mixes the scores of {' and '.join(models)}. Score everyone with one model."
         )
     return "".join(kinds)
+
+
+def _only_starter_version(name: str, rows: Iterable[Row]) -> int:
+    scored = [row for row in rows if row["score"] or row["single_scan_score"]]
+    versions = {int(row.number("starter_version") or 1) for row in scored}
+    if len(versions) > 1:
+        raise InputError(
+            f"{name}: it mixes the scores of two releases' starters. Score everyone with one."
+        )
+    return max(versions, default=1)
 
 
 def _problem(row: Row | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from mcigui.core.findings import Finding
 from mcigui.models.card import Architecture
-from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
+from mcigui.morphometry.labels.volumes import TOO_THICK, Volumes
 from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 
 # Growth that suggests swapped visits, in percent relative to the brain's own change, which cancels
@@ -15,7 +15,16 @@ MAX_HIPPOCAMPAL_GROWTH = 4.0
 # The most of the visits' difference that noise and movement may leave unexplained, for each year
 # between them. On simulated pairs, this much moves a change network's logit by 1.
 MAX_UNEXPLAINED_A_YEAR = 0.01
+# The largest error of a rate that a region network is given, in percent a year: about the spread
+# between normal people, which the starter's card gives.
+MAX_YEARLY_SD: dict[Region, float] = {"brain": 0.5, "ventricles": 2.5, "hippocampus": 1.2}
+BEYOND_NOISE_SD = 4
 
+NOISE_COULD_DECIDE = Finding(
+    "warning",
+    "score_unreliable",
+    "There is no score: over this interval, the error of the measured change could decide it.",
+)
 ARTEFACT_COULD_DECIDE = Finding(
     "warning",
     "score_unreliable",
@@ -57,6 +66,8 @@ def reason_for_no_score(
         return INTERVAL_NEEDED
     if architecture.sees_change and months is not None and _is_spoilt(change(), months):
         return ARTEFACT_COULD_DECIDE
+    if architecture.regions and months is not None and _is_noisy(change(), months):
+        return NOISE_COULD_DECIDE
     return None
 
 
@@ -67,11 +78,23 @@ def reason_for_no_volumes(
     if not architecture.regions or architecture.sees_change:
         return None
     reason = volumes().withheld.get("hippocampus")
-    # Thick slices withhold the hippocampi's volume alone, and docs/starter.md has their effect.
-    if reason == OUT_OF_VIEW or (reason and "ventricles" not in volumes().ml):
-        message = f"The scan alone gets no score, since its hippocampi have no volume: {reason}."
-        return Finding("warning", "score_unreliable", message)
-    return None
+    # Thick slices withhold the volume but not the score. docs/starter.md has their effect.
+    if reason is None or reason.endswith(TOO_THICK):
+        return None
+    message = f"it gets no single-scan score, since its hippocampi have no volume: {reason}."
+    return Finding("warning", "scan_unreliable", message)
+
+
+def _is_noisy(change: MeasuredChange, months: float) -> bool:
+    """Whether a rate's error is beyond the limit, unless the rate is far larger still."""
+    years = max(months, MIN_MONTHS) / 12
+    for region, limit in MAX_YEARLY_SD.items():
+        figure = change.figures[region]
+        assert figure.low is not None and figure.high is not None
+        sd = (figure.high - figure.low) / (2 * 1.96)
+        if sd > limit * years and abs(figure.percent) < BEYOND_NOISE_SD * sd:
+            return True
+    return False
 
 
 def _is_spoilt(change: MeasuredChange, months: float) -> bool:

@@ -15,6 +15,9 @@ from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
 from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
 from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 
+VERSION = 1
+"""Raise this with any change to the maps. It keys the cache, and the starters need rebuilding."""
+
 # Its voxels are 4 mm wide, and the midline runs between two of them.
 GRID = Grid.around(lattice.GRID.centre_mm + np.array([0, 1, 0]), (40, 48, 40), 4.0)
 NORMAL_RANGE_SD = 1.0
@@ -35,13 +38,11 @@ class RegionMap:
     weighted: Array | None
     """The measure times those weights, or `None` if the scan does not show the region whole."""
 
-    def by_side(self) -> Array:
-        """The mean measure of the left side and of the right, if it has one."""
+    def mean(self, where: Array | bool = True) -> float:
+        """The measure in a part of the grid, such as `IS_LEFT`."""
         assert self.weighted is not None
-        halves = zip(np.split(self.weighted, 2), np.split(self.weights, 2), strict=True)
-        return np.array(
-            [part.sum(dtype=float) / max(w.sum(dtype=float), 1e-9) for part, w in halves]
-        )
+        share = float(self.weights.sum(dtype=float, where=where))
+        return float(self.weighted.sum(dtype=float, where=where)) / share if share else 0
 
 
 RegionMaps = Mapping[str, RegionMap]
@@ -71,7 +72,7 @@ def size_maps(
         if volumes.withheld.get(region) != OUT_OF_VIEW:
             sizes = [100 * (log_ml(part) - BRAIN_EXPONENT * log_brain) for part in parts]
             weighted = _at_4mm(np.tensordot(sizes, list(parts.values()), 1))
-        maps[region] = RegionMap(_at_4mm(sum(parts.values())), weighted)
+        maps[region] = RegionMap(_at_4mm(np.sum(list(parts.values()), axis=0)), weighted)
     return maps
 
 
@@ -96,7 +97,7 @@ def rate_maps(
             figure = 100 * np.log1p(change.figures[cast(Region, part)].percent / 100)
             measures += weights * (local - len(parts) * np.vdot(local, weights) + figure)
         yearly = measures * np.float32(12 / max(months, MIN_MONTHS))
-        maps[region] = RegionMap(_at_4mm(sum(parts.values())), _at_4mm(yearly))
+        maps[region] = RegionMap(_at_4mm(np.sum(list(parts.values()), axis=0)), _at_4mm(yearly))
     return maps
 
 
@@ -139,7 +140,7 @@ def _parts(region: str, labels: Array) -> dict[str, Array]:
     names = sides if sides[0] in REGION_LABELS else [region]
     masks = {name: np.isin(labels, REGION_LABELS[name]) for name in names}
     return {
-        name: mask / np.float32(max(np.count_nonzero(mask), 1) * len(names))
+        name: mask / np.float32(max(int(mask.sum()), 1) * len(names))
         for name, mask in masks.items()
     }
 

@@ -7,7 +7,7 @@ from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume
 from mcigui.morphometry.labels.prediction import Prediction
 from mcigui.morphometry.labels.table import INTRACRANIAL, LABELS, REGION_LABELS
-from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
+from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, TOO_THICK, Volumes
 from mcigui.preprocess.checks import THICK_MM
 from mcigui.preprocess.coverage import Coverage
 
@@ -51,7 +51,7 @@ def count_volumes(
         elif is_cut[region] or (is_cut["brain"] and _lacks_a_part(region, voxels)):
             withheld[region] = OUT_OF_VIEW
         elif thickness > THICK_MM and region not in LARGE_REGIONS:
-            withheld[region] = f"slices of {thickness:g} mm are too thick"
+            withheld[region] = f"slices of {thickness:g} {TOO_THICK}"
     kept = {region: round(float(ml[region]), 4) for region in ml if region not in withheld}
     return Volumes(ml=kept, withheld=withheld)
 

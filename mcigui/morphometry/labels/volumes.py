@@ -8,6 +8,8 @@ from pydantic import BaseModel, ConfigDict
 VolumeSource = Literal["mcigui", "corrected", "freesurfer"]
 
 OUT_OF_VIEW = "part of it is out of view"
+TOO_THICK = "mm are too thick"
+"""How the reason ends that names the slices' thickness."""
 
 
 class Volumes(BaseModel):

@@ -89,6 +89,23 @@ def test_the_networks_own_people_are_refused(example, tmp_path):
         sample(results(tmp_path / "r.csv", {280: {"subject": "SIM-273"}}))
 
 
+def test_a_model_refuses_the_scores_of_another_releases_starter(example, tmp_path):
+    def scored_by(name, version_of):
+        starter = {"score_kind": "atrophy_pattern"}
+        changes = {n: starter | {"starter_version": version_of(n)} for n in range(273, 333)}
+        return results(tmp_path / name, changes)
+
+    earlier, later = scored_by("a.csv", lambda n: ""), scored_by("b.csv", lambda n: 2)
+    mcigui.train_clinical(example, *CONVERSION, tmp_path / "model", mri=later, **QUICK)
+    arguments = example, tmp_path / "model", tmp_path / "scores.csv"
+    with pytest.raises(InputError, match="another release's starter"):
+        mcigui.score_clinical(*arguments, mri=earlier)
+    with pytest.raises(InputError, match="two releases' starters"):
+        mcigui.score_clinical(*arguments, mri=scored_by("c.csv", lambda n: n % 2 + 1))
+    mcigui.score_clinical(*arguments, mri=later)
+    assert (tmp_path / "scores.csv").exists()
+
+
 SINGLE, PAIR = "Single-scan starter (simulated atrophy)", "Starter (simulated atrophy)"
 
 

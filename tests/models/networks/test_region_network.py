@@ -9,6 +9,7 @@ from mcigui.core.bundled import STARTER
 from mcigui.image import template
 from mcigui.image.volume import Volume, correlation
 from mcigui.models.card import Architecture, RegionNorm
+from mcigui.models.networks.eligibility import reason_for_no_score
 from mcigui.models.networks.heatmaps import rank_regions
 from mcigui.models.networks.model import load_model
 from mcigui.models.networks.region_maps import GRID, excess_atrophy, rate_maps, size_maps
@@ -132,6 +133,23 @@ def test_the_usual_difference_between_the_sides_is_no_atrophy(labels):
     assert [2 * half.sum() for half in np.split(excess.data, 2)] == pytest.approx(
         [-1, -1], abs=0.06
     )
+
+
+@pytest.mark.parametrize(
+    ("months", "percent", "sd", "is_scored"),
+    [(12, -1.4, 0.5, True), (12, -1.4, 1, True), (6, -2, 1, False), (6, -9, 1.3, True)],
+)
+def test_there_is_no_score_where_a_rates_error_could_decide_it(
+    model, months, percent, sd, is_scored
+):
+    def figure(percent, sd):
+        ends = {"low": percent - 1.96 * sd, "high": percent + 1.96 * sd}
+        return Figure(percent=percent, percent_per_year=None, baseline_ml=1, **ends)
+
+    figures = dict.fromkeys(REGIONS, figure(0, 0.1)) | {"hippocampus": figure(percent, sd)}
+    change = MeasuredChange(figures=figures)
+    reason = reason_for_no_score(model.card.architecture, months, True, lambda: change)
+    assert (reason is None) == is_scored
 
 
 def test_a_card_without_regions_keeps_its_text_so_that_runs_resume():

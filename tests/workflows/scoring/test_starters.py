@@ -4,15 +4,17 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import mcigui
 from mcigui.image import template
 from mcigui.io.scans.scan import Scan
+from mcigui.models.card import read_card
 from mcigui.morphometry.labels.labelled import label_scan
 from mcigui.simulation.atrophy import Anatomy, Change
 from mcigui.simulation.rescan import Scanner, rescan
 from mcigui.simulation.simulate import NORMAL, mean_rates
-from tests.helpers import codes, prepared
+from tests.helpers import CHANGE_NETWORK, codes, prepared
 
 
 def score(*volumes, **options):
@@ -52,15 +54,23 @@ def test_one_scan_whose_labels_are_in_doubt_gets_no_score_and_no_map(head, tmp_p
     monkeypatch.setattr("mcigui.morphometry.labels.checks.MIN_CERTAINTY", 1)
     result = score(rescan(head, np.random.default_rng(41), Scanner(noise=0.031)), out=tmp_path)
     assert (result.status, result.score, result.single_scan_score) == ("warning", None, None)
-    assert "score_unreliable" in codes(result) and result.visits["baseline"].heatmap is None
+    assert "scan_unreliable" in codes(result) and result.visits["baseline"].heatmap is None
     assert mcigui.load_result(tmp_path).score is None
     assert "hippocampi have no volume" in (tmp_path / "report.html").read_text()
 
 
 def test_a_result_of_an_earlier_releases_starter_is_set_aside_and_not_refused(pair, tmp_path):
     result = mcigui.score(pair[0])
-    card = result.card.model_copy(update={"software": {"mcigui": "0.1.0"}})
+    card = read_card(CHANGE_NETWORK)
     mcigui.save_result(replace(result, card=card, model_key="earlier", score=0.123), tmp_path)
     mcigui.save_result(result, tmp_path)
     assert json.loads((tmp_path / "previous/result.json").read_text())["score"] == 0.123
     assert mcigui.load_result(tmp_path).score == result.score
+
+
+def test_a_result_of_a_starter_that_the_user_built_is_not_replaced(pair, tmp_path):
+    result = mcigui.score(pair[0])
+    card = read_card(CHANGE_NETWORK).model_copy(update={"metrics": {"simulated_test_auc": 0.8}})
+    mcigui.save_result(replace(result, card=card, model_key="own"), tmp_path)
+    with pytest.raises(mcigui.InputError, match="by another model"):
+        mcigui.save_result(result, tmp_path)

@@ -72,7 +72,7 @@ def fit_for(
 
     kept, refused = [], []
     for done, (sample, finding) in enumerate(zip(samples, each(reason, samples), strict=True)):
-        progress(f"checking the pairs: {done + 1} of {len(samples)}", done / len(samples))
+        progress(f"checking what can be scored: {done + 1} of {len(samples)}", done / len(samples))
         if finding is None:
             kept.append(sample)
         else:

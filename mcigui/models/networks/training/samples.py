@@ -17,6 +17,7 @@ from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.models.card import Architecture
 from mcigui.models.leakage import Identity
+from mcigui.models.networks.region_maps import VERSION as MAPS_VERSION
 from mcigui.models.networks.region_maps import (
     RegionMaps,
     as_volumes,
@@ -122,9 +123,8 @@ class Sample:
 
     def _key(self, *details: object) -> str:
         keys = [scan.cache_key for scan in self.scans.values()]
-        return hashlib.sha256(
-            repr((VERSION, labeller_digest(), keys, details)).encode()
-        ).hexdigest()
+        versions = VERSION, MAPS_VERSION, labeller_digest()
+        return hashlib.sha256(repr((versions, keys, details)).encode()).hexdigest()
 
 
 def identity_of(member: Member, scans: Iterable[StoredScan] = ()) -> Identity:
