@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from statistics import fmean, pstdev
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from mcigui.models.card import (
 from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import assemble, model_files
 from mcigui.models.networks.network import Weights
+from mcigui.models.networks.region_maps import IS_LEFT
 from mcigui.models.networks.region_network import HEAD_GAIN
 from mcigui.models.networks.training.fit import Trainer, best_epoch
 from mcigui.models.networks.training.prepare import fit_for, prepare
