@@ -1,10 +1,13 @@
-"""Set mcigui up in .venv, then open it. Only Python 3.11 or later is needed.
+"""Set mcigui up in .venv, then open it. Only Python 3.14 is needed.
 
 python3 start.py [ARGUMENTS]   run mcigui; without arguments, open the window
 python3 start.py --test        run the tests; further arguments go to pytest
 python3 start.py --setup       set up and stop
 python3 start.py --package     build the desktop app into dist/mcigui
-python3 start.py --gpu ...     also install CUDA (Linux)
+python3 start.py --gpu ...     also install CUDA for TensorFlow (Linux)
+python3 start.py --torch ...   also install PyTorch, which is used if only it can see the GPU
+
+Any Python from 3.9 on may run this file, which then looks for the right one.
 """
 
 import ctypes.util
@@ -13,10 +16,10 @@ import os
 import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+VERSION = (ROOT / ".python-version").read_text().strip()
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
@@ -75,33 +78,59 @@ def install_system_packages(testing: bool) -> bool:
     return False
 
 
-def install_python_packages(gpu: bool) -> None:
+def version_of(python: list[str]) -> str:
+    """Its first two numbers, or nothing if it does not run."""
+    if not shutil.which(python[0]):
+        return ""
+    command = [*python, "-c", "import sys; print(*sys.version_info[:2], sep='.')"]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.strip()
+
+
+def create_environment() -> None:
+    """With the version in .python-version. One of another version is replaced."""
+    if version_of([str(PYTHON)]) == VERSION:
+        return
+    for python in ([sys.executable], [f"python{VERSION}"], ["py", f"-{VERSION}"]):
+        if version_of(python) == VERSION:
+            if subprocess.call([*python, "-m", "venv", "--clear", ENVIRONMENT], cwd=ROOT):
+                sys.exit("The .venv folder could not be made; the message above says why.")
+            return
+    sys.exit(
+        f"mcigui needs Python {VERSION}, the newest for which TensorFlow has a build. Install it "
+        f"beside your own, as python{VERSION}, and start again."
+    )
+
+
+def install_python_packages(extras: list[str]) -> None:
     """Does nothing while the pins are the ones that were last installed."""
     pins = ROOT / "requirements.txt"
     wanted = hashlib.sha256(pins.read_bytes() + (ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    stamp = ENVIRONMENT / ("installed-gpu" if gpu else "installed")
-    if stamp.exists() and stamp.read_text() == wanted:
+    stamps = [ENVIRONMENT / f"installed-{extra}" for extra in extras]
+    if all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps):
         return
     print("Installing the Python packages into .venv. The first time takes a few minutes.")
-    venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    extras = "dev,gpu" if gpu else "dev"
-    install = [PYTHON, "-m", "pip", "install", "-q", "-c", pins.name, "-e", f".[{extras}]"]
+    project = f".[{','.join(extras)}]"
+    install = [PYTHON, "-m", "pip", "install", "-q", "--no-compile", "-c", pins.name, "-e", project]
     if subprocess.call(install, cwd=ROOT):
         sys.exit("The Python packages could not be installed; pip's message above says why.")
-    stamp.write_text(wanted)
+    for stamp in stamps:
+        stamp.write_text(wanted)
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this runs before pip can check
-        sys.exit("mcigui needs Python 3.11 or later.")
-    flags = {"--test", "--setup", "--package", "--gpu"} & set(arguments)
+    flags = {"--test", "--setup", "--package", "--gpu", "--torch"} & set(arguments)
     arguments = [argument for argument in arguments if argument not in flags]
     testing = "--test" in flags
+    create_environment()
     # Commands run without the window's libraries, so their absence stops only what needs them.
     ready = sys.platform != "linux" or install_system_packages(testing)
     if not ready and (testing or not arguments):
         return 1
-    install_python_packages("--gpu" in flags)
+    # The tests compare the two back ends, but PyTorch's CUDA would overwrite TensorFlow's.
+    has_cuda = "--gpu" in flags or (ENVIRONMENT / "installed-gpu").exists()
+    torch = "--torch" in flags or (testing and not has_cuda)
+    extras = {"dev": True, "gpu": "--gpu" in flags, "torch": torch}
+    install_python_packages([extra for extra, is_wanted in extras.items() if is_wanted])
     if "--setup" in flags:
         return 0
     if "--package" in flags:

@@ -10,10 +10,17 @@ import subprocess
 import sys
 import tempfile
 import time
-import venv
 from pathlib import Path
 
-from benchmarks.common import DATA, ROOT, cpu_name, in_own_process, peak_mb, show
+from benchmarks.common import (
+    DATA,
+    ROOT,
+    cpu_name,
+    create_peer_environment,
+    in_own_process,
+    peak_mb,
+    show,
+)
 
 SAMSEG = Path(os.environ.get("MCIGUI_SAMSEG_VENV", ROOT / ".venv-samseg"))
 IXI_SCANS = 3
@@ -22,7 +29,7 @@ IXI_SCANS = 3
 def samseg_program(name: str) -> Path:
     """It needs NumPy 1, and so an environment of its own."""
     if not (SAMSEG / "bin/run_samseg").exists():
-        venv.create(SAMSEG, with_pip=True)
+        create_peer_environment(SAMSEG)
         install = [SAMSEG / "bin/pip", "install", "-q", "samseg==0.4a0", "numpy<2"]
         subprocess.run(install, check=True)
     return SAMSEG / "bin" / name

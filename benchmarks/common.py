@@ -6,20 +6,25 @@ import os
 import subprocess
 import sys
 import time
-import venv
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("MCIGUI_DATA", ROOT.parent / "shared" / "data"))
 PEER = Path(os.environ.get("MCIGUI_PEER_VENV", ROOT / ".venv-peer"))
+# The peers were measured under this one, and SAMSEG needs NumPy 1, which has no build for ours.
+PYTHON_FOR_PEERS = os.environ.get("MCIGUI_PEER_PYTHON", "python3.11")
+
+
+def create_peer_environment(folder: Path) -> None:
+    subprocess.run([PYTHON_FOR_PEERS, "-m", "venv", folder], check=True)
 
 
 def peer_python() -> Path:
     """The peer's own environment, made on first use."""
     python = PEER / "bin" / "python"
     if not python.exists():
-        venv.create(PEER, with_pip=True)
+        create_peer_environment(PEER)
     pins = ROOT / "benchmarks" / "peer-requirements.txt"
     subprocess.run(
         [python, "-m", "pip", "install", "-q", "-r", pins], check=True, capture_output=True

@@ -84,7 +84,7 @@ def to_score(architecture: Architecture) -> dict:
 def to_train(architecture: Architecture) -> dict:
     networks = {}
     for precision in precisions():
-        with mock.patch.object(backend, "has_bfloat16", return_value=precision == "bfloat16"):
+        with mock.patch.object(backend.engine, "has_bfloat16", lambda p=precision: p == "bfloat16"):
             networks[precision] = Trainer(architecture, Schedule()).network
     return networks
 

@@ -16,5 +16,5 @@ def course_of(months, log_ratios, sd=0.002):
         levels["ventricles"] = Level(log_ratio=-log_ratio, sd=sd)
         return CourseVisit(months=time, levels=levels)
 
-    visits = tuple(map(visit, months, log_ratios))
+    visits = tuple(map(visit, months, log_ratios, strict=True))
     return Course(visits=visits, template_ml=dict.fromkeys(NAMES, 10.0))

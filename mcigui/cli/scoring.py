@@ -208,7 +208,7 @@ def _months(options: list[str] | None) -> list[float]:
         raise typer.BadParameter(message, param_hint="--months") from None
 
 
-def _report(result: "Result", out: Path) -> None:
+def _report(result: Result, out: Path) -> None:
     from mcigui.io.tables import aligned_text
     from mcigui.morphometry.measured import TABLE_HEADINGS
     from mcigui.report.visit_tables import Table, changes_table, volume_tables

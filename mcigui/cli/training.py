@@ -274,7 +274,7 @@ def build_starter(
         say(f"{name}: {value}")
 
 
-def _print_epoch(name: str, history: "list[Epoch]") -> None:
+def _print_epoch(name: str, history: list[Epoch]) -> None:
     last = history[-1]
     say(
         f"{name}, epoch {last.number}: loss {last.loss:.3f}; validation loss "

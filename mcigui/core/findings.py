@@ -16,7 +16,7 @@ class Finding:
     code: str
     message: str
 
-    def about(self, name: str) -> "Finding":
+    def about(self, name: str) -> Finding:
         """The same finding, as a sentence that names its file."""
         return replace(self, message=f"{name}: {self.message}")
 

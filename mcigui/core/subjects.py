@@ -59,10 +59,10 @@ class Visit:
     protocol: Protocol = Protocol()
     traits: SeriesTraits = SeriesTraits()
     covariates: Covariates = field(default_factory=dict, repr=False)
-    alternatives: tuple["Visit", ...] = field(default=(), repr=False)
+    alternatives: tuple[Visit, ...] = field(default=(), repr=False)
     labels: Path | None = None
 
-    def months_until(self, later: "Visit", decimals: int = 2) -> float | None:
+    def months_until(self, later: Visit, decimals: int = 2) -> float | None:
         if self.months is None or later.months is None:
             return None
         return round(later.months - self.months, decimals)

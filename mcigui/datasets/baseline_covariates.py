@@ -60,7 +60,7 @@ class BidsDemographics:
             findings.append(Finding("ok", AGE_UNUSED, f"No age or sex was read from {error}"))
         try:
             visits = self._visits(folder) if "_ses-" in scan.name else ()
-        except (InputError, Ambiguous):  # then any of the sessions may be the first
+        except InputError, Ambiguous:  # then any of the sessions may be the first
             at_baseline: Covariates = {name: known[name] for name in known if name != "age"}
         else:
             at_baseline = covariates_at(Subject(folder.name, tuple(visits), known), scan)

@@ -40,7 +40,7 @@ class Demographics:
     findings: tuple[Finding, ...] = ()
     """Why something that it states is not used."""
 
-    def filled_from(self, other: "Demographics") -> "Demographics":
+    def filled_from(self, other: Demographics) -> Demographics:
         """With the other's age or sex where this has none."""
         needed = {AGE_UNUSED: self.age is None, SEX_UNUSED: self.sex is None}
         findings = (*self.findings, *(f for f in other.findings if needed[f.code]))

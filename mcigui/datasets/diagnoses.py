@@ -51,7 +51,7 @@ class Timeline:
     start: date | None
 
     @staticmethod
-    def of(rows: Sequence[DatedRow]) -> "Timeline":
+    def of(rows: Sequence[DatedRow]) -> Timeline:
         """The baseline is the visit coded so, or else the earliest."""
 
         def earliness(entry: DatedRow) -> tuple[object, ...]:

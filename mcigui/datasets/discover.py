@@ -157,7 +157,7 @@ def _with_sidecars(scan: Candidate, inherited: dict[str, Any], tables: BidsTable
     try:
         metadata = inherited | sidecars.read_sidecar(scan.path)
         acquired, protocol = sidecars.describe(scan.path, metadata, tables)
-    except (Unreadable, OSError):  # it is reported when the scan is read
+    except Unreadable, OSError:  # it is reported when the scan is read
         return scan
     if scan.layout == "plain" and (description := str(metadata.get("SeriesDescription") or "")):
         scan = _with_description(scan, description)

@@ -58,7 +58,7 @@ class When:
     def __bool__(self) -> bool:
         return self != When()
 
-    def over(self, other: "When") -> "When":
+    def over(self, other: When) -> When:
         """This, with its gaps filled from `other`."""
         return When(
             self.day or other.day,
@@ -95,7 +95,7 @@ class NameReader:
     """Without a retest, "test" may as well be a test set."""
 
     @staticmethod
-    def for_names(names: Iterable[str]) -> "NameReader":
+    def for_names(names: Iterable[str]) -> NameReader:
         text = "/".join(set(names))
         dates = list(YEAR_LAST.finditer(text))
         day_first = any(int(found["first_number"]) > 12 for found in dates)

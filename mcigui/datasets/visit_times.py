@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from mcigui.core.units import DAYS_PER_MONTH
 from mcigui.datasets.visit_names import VISIT, NameReader, When, read_bids_name
@@ -14,8 +13,6 @@ from mcigui.io.scans.file_names import EXTENSION, adni_moment, stem
 
 ANYONE = "subject"
 """Takes the place of a name that two paths share, and so says nothing of either visit."""
-
-Item = TypeVar("Item")
 
 
 class Ambiguous(Exception):
@@ -68,7 +65,9 @@ def in_visit_order(first: Path, second: Path) -> tuple[Path, Path] | None:
     return (first, second) if found.order[0] == 0 else (second, first)
 
 
-def in_time_order(visits: Sequence[Item], months_of: Callable[[Item], float | None]) -> list[Item]:
+def in_time_order[Item](
+    visits: Sequence[Item], months_of: Callable[[Item], float | None]
+) -> list[Item]:
     """A visit whose time is unknown keeps its place."""
     times = [months_of(visit) for visit in visits]
     known = iter(sorted((time, n) for n, time in enumerate(times) if time is not None))

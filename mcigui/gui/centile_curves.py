@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class CentileCurves(ResultFigure):
     """Every main region's."""
 
-    def _plot(self, result: "Result", dark: bool) -> "Figure | None":
+    def _plot(self, result: Result, dark: bool) -> Figure | None:
         from mcigui.morphometry.labels.table import MAIN_REGIONS
         from mcigui.report.person_curves import person_curves
 
@@ -29,7 +29,7 @@ class SmallCentileCurves(SmallFigure):
     def __init__(self) -> None:
         super().__init__("Volume in ml by age, with the 5th to 95th centile.")
 
-    def _plot(self, result: "Result", dark: bool) -> "Figure | None":
+    def _plot(self, result: Result, dark: bool) -> Figure | None:
         from mcigui.report.person_curves import person_curves
 
         figure = person_curves(result, dark=dark)

@@ -35,12 +35,12 @@ def edited_labels(scan: Path, scans_of_results: Mapping[Path, Sequence[Path]]) -
     return None
 
 
-def as_given(visits: "Mapping[str, VisitResult | StoredVisit]") -> list[str]:
+def as_given(visits: Mapping[str, VisitResult | StoredVisit]) -> list[str]:
     """The visits' names in the order in which their scans were given, which may not be by time."""
     return sorted(visits, key=lambda name: visits[name].position or 0)
 
 
-def scans_for(parent: QWidget, result: "Result", known: Sequence[Path]) -> list[Path]:
+def scans_for(parent: QWidget, result: Result, known: Sequence[Path]) -> list[Path]:
     """A saved result's scans as they were given. It asks for any not `known`; Cancel gives none."""
     names = as_given(result.visits)
     scans = dict(zip(names, known, strict=False))

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
-from typing import Any, Generic
+from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
@@ -16,7 +16,7 @@ from mcigui.core.errors import Cancelled, InputError, WouldOverwrite
 from mcigui.core.progress import Control
 from mcigui.gui.operations import operations
 from mcigui.gui.widgets import confirm_overwriting
-from mcigui.runtime.calls import Output, WorkerError
+from mcigui.runtime.calls import WorkerError
 from mcigui.runtime.worker import Worker
 
 _imports: list[threading.Thread] = []
@@ -39,7 +39,7 @@ def finish_imports() -> None:
 
 
 @dataclass(eq=False)
-class Job(Generic[Output]):
+class Job[Output]:
     """A call of one of `operations`. Every handler runs on the window's thread but `prepare`."""
 
     call: partial[Output]

@@ -25,7 +25,7 @@ ALWAYS = ("Quit", "Keys and Mouse", "Score Folder…", "Score Manifest…")
 
 
 class Menus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window, self._preferences = window, window.preferences
         self.commands: dict[str, QAction] = {}

@@ -33,7 +33,7 @@ class PersonFields(QWidget):
         self.sex_box.setMinimumWidth(110)
         row.setStretchFactor(self.age_box, 1)
 
-    def stated(self) -> "Demographics":
+    def stated(self) -> Demographics:
         """An age counts once it is finished, so the 7 of a half-typed 73 never does."""
         from mcigui.datasets.demographics import Demographics  # too slow for the first screen
 

@@ -25,7 +25,7 @@ class ResultFigure(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
 
-    def show_result(self, result: "Result | None") -> None:
+    def show_result(self, result: Result | None) -> None:
         self._result, self._is_drawn, self.figure = result, False, None
         if (item := self._layout.takeAt(0)) and (canvas := item.widget()):
             canvas.hide()
@@ -53,7 +53,7 @@ class ResultFigure(QWidget):
             canvas.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
             self._layout.addWidget(canvas)
 
-    def _plot(self, result: "Result", dark: bool) -> "Figure | None":
+    def _plot(self, result: Result, dark: bool) -> Figure | None:
         raise NotImplementedError
 
 
@@ -71,7 +71,7 @@ class SmallFigure(ResultFigure):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.clicked.emit()
 
-    def _shrunk(self, figure: "Figure") -> "Figure":
+    def _shrunk(self, figure: Figure) -> Figure:
         figure.supxlabel("")
         figure.set_size_inches(self.width() / figure.dpi, self.height() / figure.dpi)
         for axes in figure.axes:

@@ -94,7 +94,7 @@ class ResultPanel(QScrollArea):
             figure.hide()
             figure.show_result(None)
 
-    def show_result(self, result: "Result") -> None:
+    def show_result(self, result: Result) -> None:
         from mcigui.gui import result_tables as tables
         from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES
         from mcigui.report.person_curves import has_centiles
@@ -152,7 +152,7 @@ class ResultPanel(QScrollArea):
                 label.setText(links)
         super().changeEvent(event)
 
-    def _links(self, result: "Result") -> str:
+    def _links(self, result: Result) -> str:
         from mcigui.results.result import TOO_FAINT
 
         self._ranked = ()

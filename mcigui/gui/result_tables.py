@@ -113,7 +113,7 @@ def artefacts(result: Result) -> str:
     for start in range(0, len(rows), VISITS_ACROSS):
         names, *figures = zip(*rows[start : start + VISITS_ACROSS], strict=True)
         lines.append(_heading("Artefacts", names))
-        lines += map(_line, map(_short, kinds), figures)
+        lines += map(_line, map(_short, kinds), figures, strict=True)
     return _table(lines) if lines else ""
 
 

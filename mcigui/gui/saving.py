@@ -15,7 +15,6 @@ from mcigui.gui.pair_form import SCAN_FILTER
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.score_tab import ScoreTab
 from mcigui.gui.widgets import ask_to_save, tell
-from mcigui.runtime.calls import Output
 
 
 class Saving(QObject):
@@ -76,6 +75,6 @@ class Saving(QObject):
         reasons = [reason for outcome in outcomes for reason in outcome.reasons]
         tell(self._tab, f"{passed} of {len(outcomes)} scans passed.", "\n".join(reasons))
 
-    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
+    def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
         self._jobs.start(Job(call, done, partial(tell, self._tab)))
         self.began.emit()

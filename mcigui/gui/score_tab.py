@@ -86,14 +86,14 @@ class ScoreTab(QWidget):
         self.setAcceptDrops(True)
 
     @cached_property
-    def viewer(self) -> "Viewer":
+    def viewer(self) -> Viewer:
         from mcigui.gui.view.viewer import Viewer
 
         self.views.insertTab(0, viewer := Viewer(self._preferences), "Maps")
         return viewer
 
     @cached_property
-    def alignment(self) -> "Alignment":
+    def alignment(self) -> Alignment:
         from mcigui.gui.view.alignment import Alignment
 
         self.views.addTab(alignment := Alignment(), "Labels and alignment")
@@ -105,7 +105,7 @@ class ScoreTab(QWidget):
         return curves
 
     @cached_property
-    def visits(self) -> "VisitsPage":
+    def visits(self) -> VisitsPage:
         from mcigui.gui.visits_page import VisitsPage
 
         self.views.addTab(visits := VisitsPage(), "Visits")
@@ -163,7 +163,7 @@ class ScoreTab(QWidget):
             self._preferences.remember("model", folder)
         self.form.set_model(folder)
 
-    def show_scene(self, scene: "Scene") -> None:
+    def show_scene(self, scene: Scene) -> None:
         result, earlier = scene.result, self._earlier
         if earlier and _fingerprints(result) != _fingerprints(earlier):
             self.form.set_person([])
@@ -243,12 +243,12 @@ class ScoreTab(QWidget):
         elif paths:
             self.form.take_drop(paths, self.childAt(event.position().toPoint()))
 
-    def _show_update(self, result: "Result") -> None:
+    def _show_update(self, result: Result) -> None:
         self.result = result
         self.unsaved = not result.simulated and result.status != "failed"
         self._show_figures(result)
 
-    def _show_figures(self, result: "Result") -> None:
+    def _show_figures(self, result: Result) -> None:
         from mcigui.report.person_curves import has_centiles
 
         self.panel.show_result(result)
@@ -310,15 +310,15 @@ class ScoreTab(QWidget):
         if self.isEnabled() and self._scoring:
             self._scoring()
 
-    def _start_scoring(self, call: "partial[Result]", again: Callable[[], None]) -> None:
+    def _start_scoring(self, call: partial[Result], again: Callable[[], None]) -> None:
         chosen = self.form.options()
         self._start(partial(call, model=chosen.model, heatmap=chosen.heatmap, layer=chosen.layer))
         self._scoring = again
 
-    def _start(self, call: "partial[Result]") -> None:
+    def _start(self, call: partial[Result]) -> None:
         scenes: list[Scene] = []
 
-        def prepare(result: "Result") -> None:
+        def prepare(result: Result) -> None:
             from mcigui.gui.view.scene import build_scene
 
             scenes.append(build_scene(result))
@@ -344,7 +344,7 @@ class ScoreTab(QWidget):
     def _forget_earlier(self) -> None:
         self._earlier = self._folder = None
 
-    def _go_to(self, region: "RegionShare") -> None:
+    def _go_to(self, region: RegionShare) -> None:
         self.views.setCurrentWidget(self.viewer)
         self.viewer.change(cursor_mm=region.peak_mni_mm, overlay="heatmap", pan_mm=(0, 0, 0))
 
@@ -359,5 +359,5 @@ class ScoreTab(QWidget):
         self.viewer.go_to(region)
 
 
-def _fingerprints(result: "Result") -> list[str]:
+def _fingerprints(result: Result) -> list[str]:
     return [visit.fingerprint for visit in result.visits.values()]

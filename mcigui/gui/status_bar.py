@@ -36,7 +36,7 @@ class StatusBar(QStatusBar):
         jobs.device_found.connect(self.show_device)
         self._show_busy(False)
 
-    def show_device(self, device: "Device") -> None:
+    def show_device(self, device: Device) -> None:
         self._advice = device.advice
         self.device.setText(device.name)
         self.unused.setToolTip(as_tooltip(device.advice))

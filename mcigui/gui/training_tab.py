@@ -25,7 +25,6 @@ from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.results.cohorts import AD_CN_FILE, HORIZONS, Cohorts
 from mcigui.results.training import PaperStudy, Report, can_resume
-from mcigui.runtime.calls import Output
 
 
 class TrainingTab(QWidget):
@@ -105,7 +104,7 @@ class TrainingTab(QWidget):
         self.form.set_cohort(cohorts.folder / AD_CN_FILE)
         self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
 
-    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
+    def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
         self.log.clear()
         streams = {"on_epoch": self.curves.show_fold}
         self.jobs.start(Job(call, done, self.log.setPlainText, streams=streams))

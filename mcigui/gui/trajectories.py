@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Trajectories(ResultFigure):
     """Every main region's."""
 
-    def _plot(self, result: "Result", dark: bool) -> "Figure":
+    def _plot(self, result: Result, dark: bool) -> Figure:
         from mcigui.morphometry.labels.table import MAIN_REGIONS
         from mcigui.report.trajectory import trajectory_figure
 
@@ -28,7 +28,7 @@ class SmallTrajectories(SmallFigure):
     def __init__(self) -> None:
         super().__init__("Change in % by month, with its 95% interval and the fitted rate.")
 
-    def _plot(self, result: "Result", dark: bool) -> "Figure":
+    def _plot(self, result: Result, dark: bool) -> Figure:
         from mcigui.report.trajectory import trajectory_figure
 
         figure = self._shrunk(trajectory_figure(result, dark=dark))

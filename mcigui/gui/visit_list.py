@@ -41,7 +41,7 @@ class MonthsBox(QDoubleSpinBox):
 
 
 class VisitRow(QWidget):
-    def __init__(self, place: int, owner: "VisitList") -> None:
+    def __init__(self, place: int, owner: VisitList) -> None:
         super().__init__()
         self.scan, self.months = PathField(""), MonthsBox(" mo", "by date")
         self.months.setFixedWidth(MONTHS_WIDTH)

@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import qtawesome
 from PySide6.QtCore import Qt
@@ -19,8 +18,6 @@ from PySide6.QtWidgets import (
     QPushButton,
     QWidget,
 )
-
-Widget = TypeVar("Widget", bound=QWidget)
 
 SIDE_WIDTH = 340
 STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
@@ -71,7 +68,7 @@ def set_icon(owner: QAbstractButton | QAction, name: str) -> None:
     owner.setIcon(qtawesome.icon(f"mdi6.{name}"))
 
 
-def with_tip(widget: Widget, tip: str) -> Widget:
+def with_tip[Widget: QWidget](widget: Widget, tip: str) -> Widget:
     """For the pointer and for screen readers."""
     widget.setToolTip(tip)
     widget.setAccessibleName(tip)

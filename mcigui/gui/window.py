@@ -74,7 +74,7 @@ class MainWindow(QMainWindow):
         self._update(writing=False)
 
     @cached_property
-    def study(self) -> "StudyTab":
+    def study(self) -> StudyTab:
         from mcigui.gui.study.tab import StudyTab
 
         tab = StudyTab(
@@ -90,7 +90,7 @@ class MainWindow(QMainWindow):
         return self._place("study", tab)
 
     @cached_property
-    def training(self) -> "TrainingTab":
+    def training(self) -> TrainingTab:
         from mcigui.gui.training_tab import TrainingTab
 
         tab = TrainingTab(lambda: self.preferences.backend)
@@ -98,7 +98,7 @@ class MainWindow(QMainWindow):
         return self._place("training", tab)
 
     @cached_property
-    def clinical(self) -> "ClinicalTab":
+    def clinical(self) -> ClinicalTab:
         from mcigui.gui.clinical.tab import ClinicalTab
 
         return self._place("clinical", ClinicalTab())
@@ -108,7 +108,7 @@ class MainWindow(QMainWindow):
         modules = [*(f"mcigui.gui.{name}" for name in LATER), "mcigui.report.subject"]
         import_in_background(modules, self._imported.emit)
 
-    def show_study(self) -> "StudyTab":
+    def show_study(self) -> StudyTab:
         self.tabs.setCurrentIndex(TABS.index("study"))
         return self.study
 

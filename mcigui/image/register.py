@@ -24,7 +24,7 @@ class Target:
     values: Array
 
     @staticmethod
-    def sample(volume: Volume, where: Array, step: int) -> "Target":
+    def sample(volume: Volume, where: Array, step: int) -> Target:
         """Take every `step`th voxel along each axis, inside the mask `where`."""
         indices = np.argwhere(where[::step, ::step, ::step]) * step
         values = volume.data[tuple(indices.T)]

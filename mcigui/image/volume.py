@@ -41,18 +41,18 @@ class Grid:
     def centre_mm(self) -> Array:
         return apply(self.affine, (np.array(self.shape) - 1) / 2)
 
-    def moved(self, transform: Array) -> "Grid":
+    def moved(self, transform: Array) -> Grid:
         """The same lattice, carried into another space."""
         return Grid(self.shape, transform @ self.affine)
 
-    def covers(self, other: "Grid") -> Array:
+    def covers(self, other: Grid) -> Array:
         """Which voxels of `other` lie in this grid's field of view."""
         box = np.diag([*self.shape, 1.0])  # one voxel as large as the whole grid
         box[:3, 3] = (np.array(self.shape) - 1) / 2
         return Volume(np.ones((1, 1, 1)), self.affine @ box).resampled(other, nearest=True).data > 0
 
     @staticmethod
-    def around(centre_mm: Array, shape: tuple[int, ...], spacing_mm: float) -> "Grid":
+    def around(centre_mm: Array, shape: tuple[int, ...], spacing_mm: float) -> Grid:
         """An axis-aligned grid of isotropic voxels with this centre."""
         affine = np.diag([spacing_mm, spacing_mm, spacing_mm, 1.0])
         affine[:3, 3] = centre_mm - spacing_mm * (np.array(shape) - 1) / 2
@@ -70,10 +70,10 @@ class Volume:
     def grid(self) -> Grid:
         return Grid(self.data.shape, self.affine)
 
-    def with_data(self, data: Array) -> "Volume":
+    def with_data(self, data: Array) -> Volume:
         return Volume(data, self.affine)
 
-    def canonical(self) -> "Volume":
+    def canonical(self) -> Volume:
         """A view whose axes run as nearly as they can to the right, the front and the top."""
         order = orientations.io_orientation(self.affine)
         return Volume(
@@ -81,7 +81,7 @@ class Volume:
             self.affine @ orientations.inv_ornt_aff(order, self.data.shape),
         )
 
-    def cropped(self, box: tuple[slice, ...]) -> "Volume":
+    def cropped(self, box: tuple[slice, ...]) -> Volume:
         corner = np.eye(4)
         corner[:3, 3] = [span.start or 0 for span in box]
         return Volume(self.data[box], self.affine @ corner)
@@ -93,12 +93,12 @@ class Volume:
         limits = zip(indices.min(axis=0), indices.max(axis=0), strict=True)
         return tuple(slice(max(int(low), 0), int(high) + 2) for low, high in limits)
 
-    def smoothed(self, sigma_mm: float) -> "Volume":
+    def smoothed(self, sigma_mm: float) -> Volume:
         sigma = sigma_mm / self.grid.spacing_mm
         data = self.data.astype(np.float32, copy=False)
         return self.with_data(ndimage.gaussian_filter(data, sigma, mode="nearest", truncate=2.5))
 
-    def binned(self, at_most_mm: float) -> "Volume":
+    def binned(self, at_most_mm: float) -> Volume:
         """Downsample by averaging blocks no larger than `at_most_mm`. Partial blocks are dropped.
 
         An axis whose voxels are already over half of that size is left as it is.
@@ -120,7 +120,7 @@ class Volume:
                 affine[:3, axis] *= factor
         return Volume(np.ascontiguousarray(data, np.float32), affine)
 
-    def resampled(self, grid: Grid, *, nearest: bool = False, extend: bool = False) -> "Volume":
+    def resampled(self, grid: Grid, *, nearest: bool = False, extend: bool = False) -> Volume:
         """Interpolate onto `grid`. Beyond the edge is zero or, with `extend`, the edge's value."""
         # ITK works here in array indices, last axis first. Its own geometry is never used, so
         # that sheared or mirrored axes need no special case.

@@ -2,7 +2,8 @@
 
 import operator
 import zipfile
-from importlib.metadata import version
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -156,7 +157,7 @@ class Card(Record, StoredRecord):
     def is_single_scan_starter(self) -> bool:
         return self.score_kind == "atrophy_pattern" and len(self.architecture.inputs) == 1
 
-    def succeeds(self, earlier: "Card") -> bool:
+    def succeeds(self, earlier: Card) -> bool:
         """Whether this is a starter of today's kind, and `earlier` one that 0.1 to 0.4 shipped."""
         are_starters = self.score_kind == earlier.score_kind == "atrophy_pattern"
         is_released = earlier.metrics in EARLIER_STARTERS
@@ -256,6 +257,16 @@ def model_key(model: Path) -> str:
     return digest_of(parts)
 
 
+def weights_bytes(folder: Path) -> int:
+    """They are stored uncompressed, so this is what they take in memory."""
+    return sum((folder / name).stat().st_size for name in weight_names(read_card(folder).members))
+
+
 def software_versions() -> dict[str, str]:
-    names = ("mcigui", "tensorflow", "keras", "SimpleITK", "nibabel", "numpy", "scipy")
-    return {name: version(name) for name in names}
+    """Of those that are installed."""
+    names = ("mcigui", "tensorflow", "torch", "keras", "SimpleITK", "nibabel", "numpy", "scipy")
+    versions = {}
+    for name in names:
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions

@@ -1,13 +1,10 @@
 """Treat all of a person's visits alike: each is compared with the mean of the rest."""
 
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from mcigui.image.volume import Array
-
-Output = TypeVar("Output")
 
 
 def with_the_rest(visits: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
@@ -31,6 +28,6 @@ def from_the_mean(from_the_rest: Sequence[Array]) -> Array:
     return (distances - distances.mean(axis=0)) * (1 - 1 / len(distances))
 
 
-def for_each_visit(compared: Sequence[Output]) -> list[Output]:
+def for_each_visit[Output](compared: Sequence[Output]) -> list[Output]:
     """Two visits share their one comparison."""
     return list(compared) * (2 if len(compared) == 1 else 1)

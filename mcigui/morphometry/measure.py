@@ -78,7 +78,7 @@ def measure(
     """
     left_out, fitted = unfit_visits(scans, aligned, labelled), None
     if not labelled and len(scans) - len(left_out) >= 2:
-        labelled = list(map(label_scan, scans, aligned))
+        labelled = list(map(label_scan, scans, aligned, strict=True))
         left_out = unfit_visits(scans, aligned, labelled)
     kept = [n for n in range(len(scans)) if n not in left_out]
     while len(kept) >= 2:

@@ -60,7 +60,7 @@ def equally_scaled(transforms: Sequence[Array]) -> tuple[list[Pose], Array]:
     return poses, to_person
 
 
-def rigidly_aligned(heads: Sequence[Volume], poses: Sequence[Pose], sample: "Sample") -> list[Pose]:
+def rigidly_aligned(heads: Sequence[Volume], poses: Sequence[Pose], sample: Sample) -> list[Pose]:
     """By Gauss-Newton steps."""
     moves = RIGID[:, :3].astype(np.float32) @ sample.points
 

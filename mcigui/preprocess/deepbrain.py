@@ -10,7 +10,7 @@ import numpy as np
 
 from mcigui.core.bundled import RESOURCES
 from mcigui.image.volume import Array
-from mcigui.runtime.backend import compiled, device_name, keras, on_gpu_or_cpu
+from mcigui.runtime.backend import as_array, compiled, device_name, keras, on_gpu_or_cpu
 
 _ONE_AT_A_TIME = threading.Lock()  # or each thread would build the graph for itself
 
@@ -19,7 +19,7 @@ def brain_logits(image: Array) -> Array:
     """Positive where there is brain. `image` runs from 0 to 1, with sides that divide by 8."""
     with _ONE_AT_A_TIME:
         batch = image[None, ..., None]
-        logits = on_gpu_or_cpu(lambda: np.asarray(_network(device_name())(batch)))
+        logits = on_gpu_or_cpu(lambda: as_array(_network(device_name())(batch)))
     return logits[0, ..., 0]
 
 
@@ -41,7 +41,7 @@ def _network(device: str) -> Callable[..., Any]:
             terms = (
                 keras.ops.conv(p, k, padding="same") for p, k in zip(parts, kernels, strict=True)
             )
-            return reduce(keras.ops.add, terms) + weights[f"{name}.bias"]
+            return keras.ops.add(reduce(keras.ops.add, terms), weights[f"{name}.bias"])
 
         skips = []
         for _ in range(3):

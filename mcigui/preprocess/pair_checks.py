@@ -71,7 +71,7 @@ def check_protocol(
     """Warn where the headers, or failing those the images' contrast, show a change of protocol."""
     changes = []
     before, after = (scan.volume.canonical().grid.nominal_spacing_mm for scan in scans)
-    if any(map(_differ, np.sort(before), np.sort(after))):
+    if any(map(_differ, np.sort(before), np.sort(after), strict=True)):
         changes.append(f"voxel size ({format_mm(before)}, then {format_mm(after)})")
     for field, words in PROTOCOL_WORDS.items():
         first, second = (getattr(scan.protocol, field) for scan in scans)

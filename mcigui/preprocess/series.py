@@ -6,7 +6,6 @@ One scan or a pair is refused as a whole. Of three or more, a bad visit is left 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from mcigui.core.errors import InputError
 from mcigui.core.findings import Checked, Finding, reasons_of, status_of
@@ -28,9 +27,6 @@ from mcigui.preprocess.prepare import prepare_scans
 from mcigui.preprocess.preprocessed import Preprocessed
 from mcigui.preprocess.same_person import find_misfits
 from mcigui.runtime.parallel import each
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 REORDERED = Finding(
     "ok", "visits_sorted", "The follow-ups were given out of order, and are sorted by time."
@@ -164,7 +160,9 @@ def prepare_series(
     return PreparedSeries(tuple(findings), ordered)
 
 
-def two_at_a_time(job: Callable[[Item], Output], items: Sequence[Item]) -> Iterator[Output]:
+def two_at_a_time[Item, Output](
+    job: Callable[[Item], Output], items: Sequence[Item]
+) -> Iterator[Output]:
     """So that many visits need no more working memory than a pair, however many cores there are."""
     for start in range(0, len(items), 2):
         yield from each(job, items[start : start + 2])

@@ -22,6 +22,6 @@ class QcFile(StoredRecord):
     scan_to_mni: list[list[float]] | None = None
 
     @staticmethod
-    def of(source: str, findings: Sequence[Finding]) -> "QcFile":
+    def of(source: str, findings: Sequence[Finding]) -> QcFile:
         status, reasons = status_of(findings), reasons_of(findings)
         return QcFile(source=source, status=status, reasons=reasons, findings=list(findings))

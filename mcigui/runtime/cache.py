@@ -30,7 +30,7 @@ def cap_bytes() -> int:
     text = os.environ.get("MCIGUI_CACHE_GB") or DEFAULT_CAP_GB
     try:
         return int(float(text) * 1e9)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(f"MCIGUI_CACHE_GB must be a number of gigabytes, not '{text}'.") from None
 
 
@@ -56,7 +56,7 @@ def write_arrays(key: str, arrays: Mapping[str, NDArray[Any]]) -> None:
             np.savez(file, allow_pickle=False, **arrays)
         _mark_used(folder() / (key + SUFFIX))
         _trim(cap)
-    except (InputError, OSError):
+    except InputError, OSError:
         logger.info("The cache cannot be written to.")
 
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 from inspect import signature
-from typing import Any, TypeVar
+from typing import Any
 
 from mcigui.core.errors import Cancelled, InputError
-
-Output = TypeVar("Output")
 
 
 class WorkerError(Exception):
@@ -33,7 +31,7 @@ class TimedOut(WorkerError):
     """The job ran past its time limit."""
 
     @staticmethod
-    def after(seconds: float) -> "TimedOut":
+    def after(seconds: float) -> TimedOut:
         return TimedOut(f"It was stopped at the time limit of {seconds / 60:g} minutes.")
 
 
@@ -51,13 +49,13 @@ class ByName:
         return self.resolve()(*args, **kwargs)
 
 
-def make_call(call: partial[Output], callbacks: Mapping[str, Any] = {}) -> Output:
+def make_call[Output](call: partial[Output], callbacks: Mapping[str, Any] = {}) -> Output:
     """With those of the `callbacks` that the function takes. A fault raises `WorkerError`."""
     try:
         function = call.func.resolve() if isinstance(call.func, ByName) else call.func
         taken = signature(function).parameters
         return call(**{name: callback for name, callback in callbacks.items() if name in taken})
-    except (InputError, Cancelled):
+    except InputError, Cancelled:
         raise
     except Exception:
         details = traceback.format_exc()

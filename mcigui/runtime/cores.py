@@ -26,5 +26,6 @@ def core_share() -> int:
 
 
 def environment_for(workers: int) -> dict[str, str]:
-    """Gives each of that many processes its share."""
-    return dict.fromkeys(THREAD_VARIABLES, str(max(allotted_cores() // workers, 1)))
+    """Gives each of that many processes its share, unless the user has set one."""
+    share = str(max(allotted_cores() // workers, 1))
+    return {name: os.environ.get(name, share) for name in THREAD_VARIABLES}

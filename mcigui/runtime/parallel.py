@@ -3,17 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from mcigui.runtime.cores import core_share
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 MAX_THREADS = 8
 
 
-def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
+def each[Item, Output](job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Output]:
     """The outputs in order, with only a few jobs ahead of the reader, so memory stays flat.
 
     Threads suffice: ITK, SciPy and TensorFlow all release the interpreter while they work.
@@ -32,7 +28,9 @@ def each(job: Callable[[Item], Output], items: Iterable[Item]) -> Iterator[Outpu
         pool.shutdown(cancel_futures=True)
 
 
-def both(here: Callable[[], Item], beside: Callable[[], Output]) -> tuple[Item, Output]:
+def both[Item, Output](
+    here: Callable[[], Item], beside: Callable[[], Output]
+) -> tuple[Item, Output]:
     """Do two jobs at once. Only `here` runs in this thread, and so may report progress."""
     if core_share() == 1:
         return here(), beside()

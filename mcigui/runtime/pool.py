@@ -9,17 +9,18 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-import psutil
-
 from mcigui.core.errors import Cancelled, InputError
 from mcigui.core.progress import Control
-from mcigui.runtime.calls import Output, WorkerError, make_call
+from mcigui.runtime.calls import WorkerError, make_call
 from mcigui.runtime.cluster import SCHEDULER_GONE, Cluster
 from mcigui.runtime.cores import allotted_cores, core_share, environment_for
+from mcigui.runtime.devices import gpu_for_each
+from mcigui.runtime.memory import free_bytes
 from mcigui.runtime.parallel import MAX_THREADS
 from mcigui.runtime.worker import Worker
 
 BYTES_A_WORKER = 3e9  # labelling and scoring a 1 mm pair peaks at 2.7 GB
+COPIES_OF_A_MODEL = 1.25  # one of its networks is there twice while it loads
 MAX_WORKERS = 16
 POLL_SECONDS = 0.1
 
@@ -27,21 +28,22 @@ Pool = tuple[Callable[[partial[Any]], Future[Any]], Callable[[], int]]
 """How to submit a job, and how many to keep under way."""
 
 
-def run_each(
+def run_each[Output](
     calls: Sequence[partial[Output]],
     *,
     scheduler: str | None = None,
     workers: int | None = None,
+    model_bytes: int = 0,
     in_threads: bool = False,
     limit_seconds: float = math.inf,
     on_wait: Callable[[str], None] = lambda text: None,
     control: Control | None = None,
-) -> Generator[tuple[int, Output | WorkerError], None, None]:
+) -> Generator[tuple[int, Output | WorkerError]]:
     """Each item's number and its outcome, as they finish. A crash gives that item a `WorkerError`.
 
     Only a few results wait at a time, so memory stays flat. An item
     that runs past `limit_seconds` gives `TimedOut`, except in threads, which cannot be stopped.
-    `on_wait` is told when a cluster has no workers.
+    `on_wait` is told when a cluster has no workers. Each worker needs room for `model_bytes`.
     """
     if not calls:
         return
@@ -53,7 +55,9 @@ def run_each(
     elif in_threads:
         pool = _threads()
     else:
-        pool = _processes(min(workers or _affordable(), len(calls)), limit_seconds)
+        pool = _processes(
+            min(workers or affordable_workers(model_bytes), len(calls)), limit_seconds
+        )
     with pool as (submit, room):
         running: dict[Future[Any], int] = {}
         while running or submitted < len(calls):
@@ -85,8 +89,8 @@ def _outcome(future: Future[Any]) -> Any:
         raise
 
 
-def _affordable() -> int:
-    by_memory = psutil.virtual_memory().available // BYTES_A_WORKER
+def affordable_workers(model_bytes: int) -> int:
+    by_memory = free_bytes() // (BYTES_A_WORKER + COPIES_OF_A_MODEL * model_bytes)
     return int(max(min(allotted_cores(), by_memory, MAX_WORKERS), 1))
 
 
@@ -99,9 +103,10 @@ def _threads() -> Iterator[Pool]:
 
 @contextmanager
 def _processes(count: int, limit_seconds: float) -> Iterator[Pool]:
-    """Each has its own model and a share of the cores. They talk through pipes, not ports."""
+    """Each has its own model and a share of the cores and GPUs. They talk by pipes, not ports."""
     environment = environment_for(count)
-    workers, idle = [Worker(environment) for _ in range(count)], SimpleQueue[Worker]()
+    workers = [Worker(environment | gpu) for gpu in gpu_for_each(count)]
+    idle = SimpleQueue[Worker]()
     for worker in workers:
         idle.put(worker)
 

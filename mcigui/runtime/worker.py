@@ -18,7 +18,7 @@ from typing import Any
 
 from mcigui.core.errors import Cancelled, InputError
 from mcigui.core.progress import Control
-from mcigui.runtime.calls import Output, TimedOut, WorkerError, make_call
+from mcigui.runtime.calls import TimedOut, WorkerError, make_call
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0  # for a cancelled job to reach its next stage, before its process is ended
@@ -39,7 +39,7 @@ class Worker:
     def pid(self) -> int | None:
         return self._link[0].pid if self._link else None
 
-    def run(
+    def run[Output](
         self,
         call: partial[Output],
         callbacks: Mapping[str, Callable[..., None]],
@@ -143,7 +143,7 @@ def _listen(pipe: Connection, jobs: SimpleQueue[Any]) -> None:
 
 
 def _serve(pipe: Connection, environment: dict[str, str]) -> None:
-    os.environ.update(environment | dict(os.environ))  # the user's own settings win
+    os.environ.update(environment)
     multiprocessing.current_process().daemon = False  # a batch starts workers of its own
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_listen, args=(pipe, jobs := SimpleQueue[Any]()), daemon=True).start()

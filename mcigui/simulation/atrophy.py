@@ -43,11 +43,11 @@ class Change:
     def fractions(self) -> Array:
         return np.array(list(vars(self).values())) / 100
 
-    def over(self, years: float) -> "Change":
+    def over(self, years: float) -> Change:
         """This yearly change, compounded."""
         return Change(*(((1 + self.fractions()) ** years - 1) * 100))
 
-    def then(self, later: "Change") -> "Change":
+    def then(self, later: Change) -> Change:
         return Change(*(((1 + self.fractions()) * (1 + later.fractions()) - 1) * 100))
 
 

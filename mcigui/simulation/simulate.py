@@ -73,7 +73,7 @@ def drifted(scanner: Scanner, rng: np.random.Generator) -> Scanner:
         gamma=scanner.gamma * np.exp(rng.normal(0, 0.04)),
         noise=scanner.noise * np.exp(rng.normal(0, 0.15)),
         scale=rng.normal(1, 0.004),
-        blur_mm=rng.choice([0, rng.uniform(0.6, 1)], p=[0.7, 0.3]),
+        blur_mm=float(rng.choice([0, rng.uniform(0.6, 1)], p=[0.7, 0.3])),
     )
 
 

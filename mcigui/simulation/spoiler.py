@@ -93,7 +93,7 @@ class Spoiler:
     def lesion(self) -> None:
         deep = np.argwhere(ndimage.minimum_filter(self.brain[::2, ::2, ::2], 3)) * 2
         centre, gain = (
-            apply(self.baseline.affine, self.rng.choice(deep)),
+            apply(self.baseline.affine, deep[self.rng.choice(len(deep))]),
             self.rng.uniform(0.2, 0.6),
         )
         self.followup = artefacts.with_lesion(self.followup, centre, self.amount(7, 12), gain)
@@ -112,7 +112,7 @@ class Spoiler:
             return artefacts.in_bore(head, isocentre, 4)
 
         heads = (self.baseline, self.followup)
-        self.baseline, self.followup = map(scanned, heads, self.isocentres())
+        self.baseline, self.followup = map(scanned, heads, self.isocentres(), strict=True)
 
     def scanned(self, displacement_mm: Array | None = None) -> Volume:
         """The follow-up, as `rescan` gives it. The displacement is on the baseline's grid."""

@@ -23,7 +23,7 @@ class Spread:
     sd: float
 
     @staticmethod
-    def of(values: Sequence[float]) -> "Spread":
+    def of(values: Sequence[float]) -> Spread:
         ddof = 1 if len(values) > 1 else 0  # a single fold gets an SD of 0, not NaN
         return Spread(float(np.mean(values)), float(np.std(values, ddof=ddof)))
 
@@ -69,7 +69,7 @@ class Performance:
     test_people: int
 
     @staticmethod
-    def of(validation: Sequence[Scores], test: Scores, threshold: float = 0.5) -> "Performance":
+    def of(validation: Sequence[Scores], test: Scores, threshold: float = 0.5) -> Performance:
         """`validation` holds each fold's own people, scored by that fold's network."""
 
         def over_folds(folds: list[tuple[Array, Array]]) -> tuple[Spread, Spread]:
@@ -108,7 +108,7 @@ class Performance:
         return asdict(self)
 
     @staticmethod
-    def from_dict(figures: dict[str, Any]) -> "Performance":
+    def from_dict(figures: dict[str, Any]) -> Performance:
         return TypeAdapter(Performance).validate_python(figures)
 
     def __str__(self) -> str:

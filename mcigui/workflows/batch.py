@@ -20,7 +20,7 @@ from mcigui.datasets.dataset import Dataset
 from mcigui.datasets.identifiers import person_key
 from mcigui.datasets.plan import Plan, PlannedPair
 from mcigui.io.tables import TableSource
-from mcigui.models.card import folder_for_scans, model_key, software_versions
+from mcigui.models.card import folder_for_scans, model_key, software_versions, weights_bytes
 from mcigui.models.networks.choices import check_options
 from mcigui.morphometry import measured
 from mcigui.morphometry.labels.weights import labeller_digest
@@ -136,6 +136,7 @@ def batch(
             calls,
             scheduler=scheduler,
             workers=workers,
+            model_bytes=weights_bytes(folder),
             limit_seconds=limit_seconds,
             on_wait=clock.say,
             control=control,

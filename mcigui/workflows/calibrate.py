@@ -15,6 +15,7 @@ from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import Model, load_model, model_files
 from mcigui.models.networks.training.samples import Sample, identities, labels_of
 from mcigui.models.networks.training.scoring import logits_of, prepare_unseen
+from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.calibration import platt
 
 MIN_PER_CLASS = 2
@@ -90,8 +91,12 @@ def calibrate(
         samples, refused = prepare_unseen(
             members, card, classes, MIN_PER_CLASS, span(progress, 0, 0.7)
         )
-        loaded = load_model(Path(model))
-        card = calibrated_card(loaded, samples, classes, horizon_years, span(progress, 0.7, 1))
+
+        def calibrated() -> tuple[Model, Card]:
+            loaded, part = load_model(Path(model)), span(progress, 0.7, 1)
+            return loaded, calibrated_card(loaded, samples, classes, horizon_years, part)
+
+        loaded, card = on_gpu_or_cpu(calibrated)
         folder.write(model_files(card, map(loaded.weights, range(card.members))), replace_all=True)
     return card, refused
 

@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 def compare_clinical(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     label: Hashable,
     positive: object,
     negative: object,
@@ -59,7 +59,7 @@ def compare_clinical(
     missing_codes: Sequence[str | float] = (),
     visits: VisitRule = "first",
     order_by: Hashable | None = None,
-    mri: "TableSource | None" = None,
+    mri: TableSource | None = None,
     network: PathLike | None = None,
     progress: Progress = silent,
 ) -> ClinicalComparison:

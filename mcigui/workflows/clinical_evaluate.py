@@ -42,7 +42,7 @@ logger = logging.getLogger(__name__)
 
 
 def evaluate_clinical(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     model: PathLike | ClinicalModel,
     label: Hashable,
     positive: object,
@@ -56,7 +56,7 @@ def evaluate_clinical(
     missing_codes: Sequence[str | float] = (),
     visits: VisitRule = "first",
     order_by: Hashable | None = None,
-    mri: "TableSource | None" = None,
+    mri: TableSource | None = None,
     network: PathLike | None = None,
 ) -> ClinicalEvaluation:
     """Test a clinical model on people whom it has not learnt from.

@@ -49,7 +49,7 @@ logger = logging.getLogger(__name__)
 
 
 def score_clinical(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     model: PathLike | ClinicalModel,
     out: PathLike | None = None,
     *,
@@ -61,7 +61,7 @@ def score_clinical(
     missing_codes: Sequence[str | float] = (),
     visits: VisitRule = "first",
     order_by: Hashable | None = None,
-    mri: "TableSource | None" = None,
+    mri: TableSource | None = None,
     network: PathLike | None = None,
     overwrite: bool = False,
 ) -> ClinicalScores:
@@ -138,7 +138,7 @@ def score_clinical(
 
 
 def score_person(
-    model: PathLike | ClinicalModel, values: "Mapping[Any, object] | Series"
+    model: PathLike | ClinicalModel, values: Mapping[Any, object] | Series
 ) -> PersonScore:
     """Score one person, with what each predictor contributes.
 

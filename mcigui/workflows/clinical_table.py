@@ -30,7 +30,7 @@ def open_clinical_table(
     missing_codes: Sequence[str | float] = (),
     visits: VisitRule = "first",
     order_by: Hashable | None = None,
-    mri: "TableSource | None" = None,
+    mri: TableSource | None = None,
     network: PathLike | None = None,
     usual_subject: str | None = None,
 ) -> ClinicalTable:

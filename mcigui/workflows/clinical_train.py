@@ -30,7 +30,7 @@ MIN_MINUTES_SHOWN = 2
 
 
 def train_clinical(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     label: Hashable,
     positive: object,
     negative: object,
@@ -50,7 +50,7 @@ def train_clinical(
     missing_codes: Sequence[str | float] = (),
     visits: VisitRule = "first",
     order_by: Hashable | None = None,
-    mri: "TableSource | None" = None,
+    mri: TableSource | None = None,
     network: PathLike | None = None,
     overwrite: bool = False,
     progress: Progress = silent,

@@ -14,6 +14,7 @@ from mcigui.models.networks.folder import METRICS, ROC_PLOT
 from mcigui.models.networks.model import load_model
 from mcigui.models.networks.training.scoring import prepare_unseen, score_unseen
 from mcigui.results.training import PREDICTION_HEADINGS, Report
+from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.performance import Performance
 from mcigui.workflows.evaluation_files import LEFT_OUT, figure_files, left_out_table
 
@@ -84,7 +85,9 @@ def evaluate(
     with claimed(out):
         folder.check(FILES)
         samples, refused = prepare_unseen(members, card, classes, 1, span(progress, 0, 0.7))
-        scores = score_unseen(load_model(model), samples, span(progress, 0.7, 1))
+        scores = on_gpu_or_cpu(
+            lambda: score_unseen(load_model(model), samples, span(progress, 0.7, 1))
+        )
         performance = Performance.of([], scores, card.threshold or 0.5)
         rows = [
             (sample.name, positive if sample.positive else negative, score, spread, card.score_kind)

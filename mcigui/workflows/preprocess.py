@@ -78,7 +78,7 @@ def preprocess_files(
     return outcomes
 
 
-def _export(path: Path, folders: "_Folders", backend: Backend) -> CheckedScan:
+def _export(path: Path, folders: _Folders, backend: Backend) -> CheckedScan:
     source = private_digest(os.path.realpath(path))
     try:
         scan = read_scan(path)

@@ -8,8 +8,8 @@ from mcigui.core.bundled import FROZEN
 from mcigui.runtime.devices import gpu_advice
 
 LIBRARIES = (
-    *("tensorflow", "keras", "numpy", "scipy", "scikit-learn", "SimpleITK", "nibabel", "pydicom"),
-    *("PySide6_Essentials", "pyqtgraph", "pyvista", "vtk", "distributed"),
+    *("tensorflow", "torch", "keras", "numpy", "scipy", "scikit-learn", "SimpleITK", "nibabel"),
+    *("pydicom", "PySide6_Essentials", "pyqtgraph", "pyvista", "vtk", "distributed"),
 )
 
 

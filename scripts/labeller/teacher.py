@@ -14,7 +14,8 @@ import numpy as np
 from scipy import signal
 
 from mcigui.image.volume import Array, Grid, Volume, apply
-from mcigui.runtime.backend import has_bfloat16, keras, tf
+from mcigui.runtime.backend import has_bfloat16, keras
+from mcigui.runtime.backend.on_tensorflow import tf
 
 DILATIONS = (1, 3, 5, 7, 13, 19, 31, 19, 13, 7, 5, 3, 1)
 CHANNELS = 24

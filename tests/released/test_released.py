@@ -75,7 +75,7 @@ def test_a_batch_opens_with_its_verdicts_and_one_models_scores_a_column(stored, 
     mcigui.review(out, {"missing": "rejected"})
     moved = {"score": "", "single_scan_score": lone["score"]}
     expected = [lone | moved, missing | {"verdict": "rejected"}, pair]
-    assert all(map(holds, read_rows(out / "results.csv"), expected))
+    assert all(map(holds, read_rows(out / "results.csv"), expected, strict=True))
     assert "Study of 3 subjects" in (out / "report.html").read_text()
 
 

@@ -5,6 +5,7 @@ import pytest
 import mcigui
 from mcigui.models.networks.model import Model
 from mcigui.runtime import backend
+from mcigui.runtime.backend.on_tensorflow import tf
 from tests.helpers import codes
 
 
@@ -12,7 +13,7 @@ def test_info_has_versions_and_says_what_to_install_for_an_unused_gpu(tmp_path, 
     (tool := tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'NVIDIA T400'\n")
     tool.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(backend.tf.config, "list_physical_devices", lambda _: [])
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: [])
     text = mcigui.info()
     assert "NVIDIA T400 is present, but is not in use" in text
     assert '".[gpu]"' in text
@@ -26,12 +27,12 @@ def test_a_gpu_out_of_memory_falls_back_to_the_cpu_and_says_so(pair, monkeypatch
 
     def only_on_the_cpu(*arguments):
         if backend.device_name().startswith("GPU"):
-            raise backend.tf.errors.ResourceExhaustedError(None, None, "OOM when allocating")
+            raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating")
         return explain(*arguments)
 
     monkeypatch.setattr(backend, "_fallen_back", threading.Event())
-    monkeypatch.setattr(backend.tf.config, "list_physical_devices", lambda _: ["GPU:0"])
-    monkeypatch.setattr(backend.tf.config.experimental, "get_device_details", lambda _: {})
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda _: ["GPU:0"])
+    monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda _: {})
     monkeypatch.setattr(Model, "explain", only_on_the_cpu)
     result = mcigui.score(pair[0])
     assert result.score == pytest.approx(expected.score, abs=1e-3)

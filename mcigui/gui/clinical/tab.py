@@ -24,7 +24,6 @@ from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, paragraph
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.source import ClinicalTable
 from mcigui.results.clinical import ClinicalScores
-from mcigui.runtime.calls import Output
 from mcigui.workflows.clinical_table import write_clinical_example
 
 
@@ -208,7 +207,7 @@ class ClinicalTab(QWidget):
         )
         self._run(call, done)
 
-    def _run(self, call: partial[Output], done: Callable[[Output], object]) -> None:
+    def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
         self.jobs.start(Job(call, done, self.pages.log.setPlainText))
         self.pages.log.clear()
 

@@ -31,7 +31,6 @@ from mcigui.results import batch_folder
 from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import ResultRow, Verdict
 from mcigui.results.reliability import ERRORS_FILE, PAGE, Reliability
-from mcigui.runtime.calls import Output
 
 OTHERS_CHOSEN = "Other {} are chosen now: open the scans and press Start for theirs."
 USE_ERRORS = f"To set the intervals by it, give {ERRORS_FILE} to Choose Your Lab's Errors."
@@ -341,7 +340,7 @@ class StudyTab(QWidget):
             paused.clear() if paused.is_set() else paused.set()
             self._update()
 
-    def _run(
+    def _run[Output](
         self,
         call: partial[Output],
         done: Callable[[Output], object],

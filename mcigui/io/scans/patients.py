@@ -29,7 +29,7 @@ MAX_FOLDERS_LISTED = 200
 MAX_ENTRIES = 5000
 
 
-def details_of(header: "Dataset") -> PatientDetails:
+def details_of(header: Dataset) -> PatientDetails:
     return PatientDetails.of(
         [str(header.get(keyword) or "") for keyword in NAME_KEYWORDS],
         str(header.get("PatientBirthDate") or ""),
@@ -41,7 +41,7 @@ def details_in_sidecar(image: Path) -> PatientDetails:
     """A converter copies them from the DICOM header unless it is told to anonymise."""
     try:
         sidecar = read_sidecar(image)
-    except (Unreadable, OSError):  # it is reported when the scan is read
+    except Unreadable, OSError:  # it is reported when the scan is read
         return PatientDetails()
     name, born = (str(sidecar.get(key) or "") for key in ("PatientName", "PatientBirthDate"))
     return PatientDetails.of([name], born)

@@ -42,7 +42,7 @@ class PatientDetails:
     birth_dates: frozenset[str] = frozenset()
 
     @staticmethod
-    def of(names: Iterable[str], born: str, *, deidentified: bool = False) -> "PatientDetails":
+    def of(names: Iterable[str], born: str, *, deidentified: bool = False) -> PatientDetails:
         """One patient's. A name that is a study's code is no private detail."""
         spellings: set[str] = set()
         for name in names:
@@ -51,7 +51,7 @@ class PatientDetails:
         return PatientDetails(frozenset(spellings), _date_spellings(born))
 
     @staticmethod
-    def of_all(patients: Iterable["PatientDetails"]) -> "PatientDetails":
+    def of_all(patients: Iterable[PatientDetails]) -> PatientDetails:
         distinct = set(patients)
         return PatientDetails(
             frozenset(name for patient in distinct for name in patient.names),

@@ -24,7 +24,7 @@ def cell_text(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-def columns_of(frame: "DataFrame") -> list[tuple[str, "Series"]]:
+def columns_of(frame: DataFrame) -> list[tuple[str, Series]]:
     """Each column with its heading as text. An index with a name counts as a column."""
     named_levels = [
         (cell_text(name), frame.index.get_level_values(level).to_series())
@@ -34,12 +34,12 @@ def columns_of(frame: "DataFrame") -> list[tuple[str, "Series"]]:
     return [*named_levels, *((cell_text(name), column) for name, column in frame.items())]
 
 
-def column_of(frame: "DataFrame", heading: str) -> "Series | None":
+def column_of(frame: DataFrame, heading: str) -> Series | None:
     """The values, in their original type, behind a heading of the table read from `frame`."""
     return dict(columns_of(frame)).get(heading)
 
 
-def cells_of(frame: "DataFrame") -> tuple[list[str], list[list[str]]]:
+def cells_of(frame: DataFrame) -> tuple[list[str], list[list[str]]]:
     """The headings and the rows as text, with the empty string for a missing value."""
     columns = columns_of(frame)
     texts = [
@@ -57,7 +57,7 @@ def cells_of(frame: "DataFrame") -> tuple[list[str], list[list[str]]]:
     return [heading for heading, _ in columns], list(map(list, zip(*texts, strict=True)))
 
 
-def as_frame(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "DataFrame":
+def as_frame(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> DataFrame:
     """Empty text becomes a missing value, as it does when pandas reads our CSV files."""
     from pandas import DataFrame
 

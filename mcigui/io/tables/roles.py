@@ -101,7 +101,7 @@ def read_dates(rows: Sequence[Row], role: str) -> list[date | None]:
             (day,) = {
                 parse(row[role], dayfirst=first, default=datetime(n, n, n)).date() for n in (1, 3)
             }
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise row.refusal(f"'{row[role]}' is not a date; write YYYY-MM-DD") from None
         return day
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
@@ -19,7 +19,7 @@ from mcigui.io.tables.write import FORMULA
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TableSource: TypeAlias = Union[PathLike, "DataFrame"]
+type TableSource = PathLike | DataFrame
 
 MAX_CELLS = 20_000_000
 HEADER_WITHIN = 30
@@ -70,10 +70,10 @@ class Table:
         """A cell's place, for messages. Values typed into a form have no table name or line."""
         return f"{self.name}, line {self.lines[row]}, column {heading}" if self.name else heading
 
-    def take(self, rows: Sequence[int]) -> "Table":
+    def take(self, rows: Sequence[int]) -> Table:
         return replace(self, rows=[self.rows[n] for n in rows], lines=[self.lines[n] for n in rows])
 
-    def with_cells(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+    def with_cells(self, columns: Mapping[str, Sequence[str]]) -> Table:
         """With other cells under some of its headings."""
         rows = [list(row) for row in self.rows]
         for heading, cells in columns.items():
@@ -82,7 +82,7 @@ class Table:
                 row[place] = cell
         return replace(self, rows=rows)
 
-    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> "Table":
+    def with_columns(self, columns: Mapping[str, Sequence[str]]) -> Table:
         if taken := self.find(*columns):
             raise InputError(f"{self.name}: it already has a column {taken}; rename that one.")
         rows = [[*row, *more] for row, *more in zip(self.rows, *columns.values(), strict=True)]
@@ -136,7 +136,7 @@ def best_table(
     return table
 
 
-def _from_frame(frame: "DataFrame") -> Table:
+def _from_frame(frame: DataFrame) -> Table:
     """Empty rows are skipped, as they are in a file."""
     name = table_name(frame)
     if frame.size > MAX_CELLS:

@@ -46,7 +46,9 @@ def aligned_text(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     body = list(rows)
     widths = [max(map(len, column)) for column in zip(headings, *body, strict=True)]
     lines = [headings, ["-" * width for width in widths], *body]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines
+    )
 
 
 def _workbook(lines: list[list[object]]) -> bytes:

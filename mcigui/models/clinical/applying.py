@@ -13,7 +13,7 @@ from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 
 def read_for(
     card: ClinicalCard,
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     reading: TableOptions,
     label: str = "",
 ) -> ClinicalTable:

@@ -32,7 +32,7 @@ class ScoredPeople(Record):
     positive: list[bool]
 
     @staticmethod
-    def of(positive: Array, scores: Array) -> "ScoredPeople":
+    def of(positive: Array, scores: Array) -> ScoredPeople:
         order = np.argsort(scores)
         return ScoredPeople(scores=scores[order].tolist(), positive=positive[order].tolist())
 

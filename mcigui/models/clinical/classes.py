@@ -32,7 +32,7 @@ class LabelledRows:
     later: dict[str, str] = field(default_factory=dict)
     """Columns that were not known at the first visit, with the reason."""
 
-    def keep(self, rows: Array, reason: str) -> "LabelledRows":
+    def keep(self, rows: Array, reason: str) -> LabelledRows:
         if rows.all():
             return self
         note = f"Left out: {(~rows).sum()} rows {reason}."

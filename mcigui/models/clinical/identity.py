@@ -29,7 +29,7 @@ class TrainingPeople(Record):
     """False where values are so coarse, like age and sex, that two people may well share them."""
 
     @staticmethod
-    def of(source: ClinicalTable, values: Array) -> "TrainingPeople":
+    def of(source: ClinicalTable, values: Array) -> TrainingPeople:
         columns = (column[~np.isnan(column)] for column in values.T)
         shares = (np.unique(c, return_counts=True)[1] / len(c) for c in columns if len(c))
         # Minus the log of the chance that two people agree in every column, were those independent.

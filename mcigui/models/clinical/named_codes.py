@@ -19,7 +19,7 @@ class NamedCodes:
     by_heading: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @staticmethod
-    def parse(table: Table, entries: Sequence[str | float]) -> "NamedCodes":
+    def parse(table: Table, entries: Sequence[str | float]) -> NamedCodes:
         """Read entries that are each written as CODE, COLUMN=CODE, none or COLUMN=none."""
         if isinstance(entries, str):
             entries = [entries]

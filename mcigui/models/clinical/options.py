@@ -39,7 +39,7 @@ class TableOptions:
     horizon_years: float = DEFAULT_HORIZON_YEARS
     codes: Codes | None = None
     """What -1 and -4 are in a column that is otherwise never negative."""
-    mri: "TableSource | None" = None
+    mri: TableSource | None = None
     """A batch's results.csv."""
     network: PathLike | None = None
     """The folder of the network that scored that batch."""

@@ -31,7 +31,7 @@ class Problem:
     positive: Array
     people: Array
 
-    def without(self, rows: Array) -> "Problem":
+    def without(self, rows: Array) -> Problem:
         values, positive, people = (
             np.delete(part, rows, 0) for part in (self.values, self.positive, self.people)
         )
@@ -77,7 +77,7 @@ def draw(count: int, predictors: int, eliminating: bool, seed: int) -> list[Conf
     rng = np.random.default_rng(seed)
     costs, widths = 2 ** rng.uniform(*COST_EXPONENTS, count), rng.choice(WIDTHS, count)
     kept = rng.choice(eliminate.sizes(predictors) if eliminating else [predictors], count)
-    return list(map(Configuration, costs.tolist(), widths.tolist(), kept.tolist()))
+    return list(map(Configuration, costs.tolist(), widths.tolist(), kept.tolist(), strict=True))
 
 
 def tune(

@@ -50,12 +50,12 @@ class ClinicalTable:
     order_by: str | None = None
     suspect: str | None = None
     """A column that seems to mark one person's rows, though it is not the subject column."""
-    frame: "DataFrame | None" = field(default=None, repr=False)
+    frame: DataFrame | None = field(default=None, repr=False)
     """The DataFrame that it was read from, if any, for its index and its values' types."""
     path: Path | None = field(default=None, repr=False)
     """The file that it was read from, if any, as an absolute path without links."""
 
-    def to_frame(self) -> "DataFrame":
+    def to_frame(self) -> DataFrame:
         """The cells as text, as the models read them."""
         return as_frame(self.table.headings, self.table.rows)
 
@@ -85,7 +85,7 @@ class ClinicalTable:
         marks = self.table.column(heading) if heading else []
         return any(mark.casefold() in ("yes", "true", "1") for mark in marks)
 
-    def take(self, rows: list[int]) -> "ClinicalTable":
+    def take(self, rows: list[int]) -> ClinicalTable:
         return replace(self, table=self.table.take(rows))
 
     def names(self, rows: Iterable[int]) -> list[str]:
@@ -106,7 +106,7 @@ class ClinicalTable:
 
 
 def read_clinical_table(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     reading: TableOptions,
     expected: Iterable[str] = (),
     usual_subject: str | None = None,

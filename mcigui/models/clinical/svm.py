@@ -20,7 +20,7 @@ class Scaling:
     sd: Array
 
     @staticmethod
-    def fit(values: Array) -> "Scaling":
+    def fit(values: Array) -> Scaling:
         missing = np.isnan(values)
         if missing.any():
             # A column that this fold never saw becomes a constant, and so has no effect.
@@ -46,7 +46,7 @@ class Machine:
     gamma: float
 
     @staticmethod
-    def fit(values: Array, positive: Array, cost: float, gamma: float) -> "Machine":
+    def fit(values: Array, positive: Array, cost: float, gamma: float) -> Machine:
         scaling = Scaling.fit(values)
         scaled = scaling.apply(values)
         support, weights, bias = solve(scaled, positive, cost, gamma)
@@ -100,7 +100,7 @@ class Sigmoid:
     intercept: float
 
     @staticmethod
-    def fit(positive: Array, decisions: Array) -> "Sigmoid":
+    def fit(positive: Array, decisions: Array) -> Sigmoid:
         return Sigmoid(*platt(decisions, positive, MIN_SLOPE))
 
     def logits(self, decisions: Array) -> Array:

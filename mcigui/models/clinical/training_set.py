@@ -55,7 +55,7 @@ def column_names(names: Iterable[Hashable]) -> list[str]:
 
 
 def read_training_set(
-    table: "TableSource | ClinicalTable",
+    table: TableSource | ClinicalTable,
     label: Hashable,
     positive: object,
     negative: object,

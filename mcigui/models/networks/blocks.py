@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcigui.core.options import Blocks
-from mcigui.models.networks.layers import Conv, MaxPool
+from mcigui.models.networks.layers import Conv, MaxPool, PooledConv
 from mcigui.runtime.backend import keras
 
 layers = keras.layers
@@ -30,9 +30,19 @@ class Parts:
     l2: float
     dtype: str | None = None
     """The convolutions' dtype. Batch normalisation stays in float32, to subtract means exactly."""
+    is_for_training: bool = False
+    """A block may then give its output in place of its activations."""
 
-    def conv(self, name: str, width: int, size: int = 3, stride: int = 1, **options: Any) -> Any:
-        return Conv(
+    def conv(
+        self,
+        name: str,
+        width: int,
+        size: int = 3,
+        stride: int = 1,
+        kind: type = Conv,
+        **options: Any,
+    ) -> Any:
+        return kind(
             width,
             size,
             strides=stride,
@@ -50,11 +60,12 @@ class Parts:
 
 def sequential(parts: Parts, width: int, first: bool) -> Block:
     """VGG: convolve, then pool. Normalising after the pooling costs an eighth as much."""
-    conv, norm = parts.conv("conv", width, activation="relu"), parts.norm("norm")
+    kind = PooledConv if parts.is_for_training else Conv
+    conv, norm = parts.conv("conv", width, kind=kind, activation="relu"), parts.norm("norm")
 
     def block(x: Any) -> tuple[Any, Any]:
         x = conv(x)
-        return x, norm(MaxPool(2)(x))
+        return x, norm(x if parts.is_for_training else MaxPool(2)(x))
 
     return block
 

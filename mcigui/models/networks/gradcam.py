@@ -13,7 +13,7 @@ import numpy as np
 from mcigui.core.options import Heatmap
 from mcigui.image.volume import Array, Volume
 from mcigui.models.networks.network import Network, Stage
-from mcigui.runtime.backend import gradients, keras
+from mcigui.runtime.backend import as_array, engine, gradients, keras
 
 PAPER_VOXELS = 40
 
@@ -35,7 +35,8 @@ class GradCam:
 
     def __call__(self, visits: Sequence[Array], method: Heatmap) -> tuple[float, list[Volume]]:
         """The logit, and each branch's signed map of logit per voxel, on the stage's grid."""
-        cut = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
+        with engine.without_gradients():
+            cut = keras.tree.flatten(self.lower([visit[None, ..., None] for visit in visits]))
         count = len(self.stage.tensors)
         activations, beside = cut[:count], cut[count:]
         logit, slopes = gradients(lambda tensors: self.upper([*tensors, *beside]), activations)
@@ -43,7 +44,7 @@ class GradCam:
         for activation, slope in zip(_by_visit(activations), _by_visit(slopes), strict=True):
             weights = slope.mean(axis=(0, 1, 2)) if method == "pooled" else slope
             maps.append(Volume(np.vecdot(activation, weights), self.stage.grid.affine))
-        return np.asarray(logit).item(), maps
+        return as_array(logit).item(), maps
 
 
 def _with_exact_gradient(layer: Any) -> Any:
@@ -61,7 +62,7 @@ def _with_exact_gradient(layer: Any) -> Any:
             end = x.shape[axis] // 2 * 2
             even = x[(*earlier_axes, slice(0, end, 2))]
             odd = x[(*earlier_axes, slice(1, end, 2))]
-            x = keras.ops.maximum(even, odd)
+            x = keras.ops.where(even >= odd, even, odd)  # at a tie, `maximum` differs by back end
         return x
 
     return keras.layers.Lambda(pool)
@@ -69,4 +70,4 @@ def _with_exact_gradient(layer: Any) -> Any:
 
 def _by_visit(tensors: Sequence[Any]) -> list[Array]:
     """A twin has a tensor for each visit, and a Siamese network one tensor with a row for each."""
-    return [row for tensor in tensors for row in np.asarray(tensor, np.float32)]
+    return [row for tensor in tensors for row in as_array(tensor).astype(np.float32, copy=False)]

@@ -40,7 +40,7 @@ class Model:
         """Each network's logit."""
         return self._logits([visit.data[None] for visit in visits])[:, 0]
 
-    def scores(self, logits: Array) -> Array:
+    def scores(self, logits: Array | float) -> Array:
         """Logits as scores from 0 to 1, calibrated if the model is."""
         line = self.card.calibration
         return expit(logits * line.slope + line.intercept if line else logits)

@@ -64,9 +64,15 @@ def build_for_scoring(architecture: Architecture) -> Network:
 
 
 def build(
-    architecture: Architecture, l2: float | None = None, bfloat16_blocks: Sequence[int] = ()
+    architecture: Architecture,
+    l2: float | None = None,
+    bfloat16_blocks: Sequence[int] = (),
+    for_training: bool = False,
 ) -> Network:
-    """A network with fresh weights. `l2` replaces the paper's penalty."""
+    """A network with fresh weights. `l2` replaces the paper's penalty.
+
+    One that is `for_training` has the same weights and logits, but its stages suit no Grad-CAM.
+    """
     if architecture.regions:
         return _build_for_regions(architecture, l2)
     visits = architecture.inputs
@@ -86,7 +92,7 @@ def build(
         blocks = []
         for number, width in enumerate(widths, 1):
             dtype = "bfloat16" if number in bfloat16_blocks else None
-            parts = Parts(f"{name}_block{number}", penalty, dtype)
+            parts = Parts(f"{name}_block{number}", penalty, dtype, for_training)
             blocks.append(BUILDERS[kind](parts, width, first=number == 1))
         return blocks
 

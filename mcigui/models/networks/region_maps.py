@@ -59,9 +59,8 @@ def size_maps(
     counts = np.bincount(labels.data[labels.data > 0], minlength=max(LABELS) + 1)
 
     def log_ml(region: str) -> float:
-        return float(
-            np.log(max(counts.take(REGION_LABELS[region]).sum(), 1) * labels.grid.voxel_ml)
-        )
+        voxels = int(counts.take(REGION_LABELS[region]).sum())
+        return float(np.log(max(voxels, 1) * labels.grid.voxel_ml))
 
     log_brain = log_ml("brain")
     if volumes.withheld.get("brain") == OUT_OF_VIEW:

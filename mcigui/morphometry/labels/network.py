@@ -11,7 +11,7 @@ from mcigui.image.volume import Array
 from mcigui.morphometry.labels.network_input import CLASSES, MIN_SHARE, position_features
 from mcigui.morphometry.labels.table import PARCELS
 from mcigui.morphometry.labels.weights import WEIGHTS
-from mcigui.runtime.backend import compiled, device_name, keras, on_gpu_or_cpu
+from mcigui.runtime.backend import as_array, compiled, device_name, keras, on_gpu_or_cpu
 
 _ONE_AT_A_TIME = threading.Lock()  # or each thread would build the graph for itself
 
@@ -26,17 +26,18 @@ def predict(image: Array) -> tuple[Array, Array]:
     """
     with _ONE_AT_A_TIME:
         voxels, parcels = on_gpu_or_cpu(lambda: _shipped(device_name())(image))
-    return np.asarray(voxels), np.asarray(parcels)
+    return as_array(voxels), as_array(parcels)
 
 
 @cache
 def _shipped(device: str) -> Callable[..., Any]:
-    with np.load(WEIGHTS) as archive:
-        weights = {name: values.astype(np.float32) for name, values in archive.items()}
     ops = keras.ops
+    with np.load(WEIGHTS) as archive:
+        weights = {name: ops.convert_to_tensor(w.astype(np.float32)) for name, w in archive.items()}
+    position = ops.convert_to_tensor(position_features()[None])
 
     def probabilities(image: Any) -> tuple[Any, Any]:
-        batch = image[None, ..., None], position_features()[None]
+        batch = image[None, ..., None], position
         voxels, parcels = (part[0] for part in forward(*batch, lambda name, _: weights[name]))
         classes, others = ops.split(voxels, [len(CLASSES)], axis=-1)
         shares = ops.softmax(classes)

@@ -5,10 +5,10 @@ from mcigui.core.bundled import STARTER
 from mcigui.image import template
 from mcigui.image.volume import correlation
 from mcigui.models.card import Architecture, read_card
-from mcigui.models.networks.layers import Conv, MaxPool
+from mcigui.models.networks.layers import Conv, MaxPool, PooledConv
 from mcigui.models.networks.model import Model, assemble
 from mcigui.models.networks.network import build, build_for_scoring
-from mcigui.runtime.backend import keras
+from mcigui.runtime.backend import gradients, keras
 
 WIDE = (64, 128, 256, 512, 1024, 2048)
 # Two visits in one batch may be summed in different orders, as they are on a CPU with only AVX2.
@@ -107,3 +107,35 @@ def test_a_wide_model_scores_and_explains_as_in_float32():
     expected, (expected_heat,) = Model(card, [network], lambda _: weights).explain([brain])
     assert logits == pytest.approx(expected, abs=2)
     assert correlation(heat.data, expected_heat.data) > 0.9
+
+
+@pytest.mark.parametrize("slow_kernels", [False, True])
+@pytest.mark.parametrize("shape", [(7, 6, 9, 1), (2, 3, 2, 1), (7, 6, 9, 3), (4, 5, 4, 3)])
+def test_pooling_before_the_bias_gives_the_same_values_and_gradients(
+    monkeypatch, slow_kernels, shape
+):
+    monkeypatch.setattr("mcigui.models.networks.layers.has_slow_3d_kernels", lambda: slow_kernels)
+    rng = np.random.default_rng(0)
+    x, kernel = (
+        rng.normal(size=size).astype("f4") for size in ((2, *shape), (3, 3, 3, shape[-1], 5))
+    )
+    x, kernel = keras.ops.convert_to_tensor(x), keras.ops.convert_to_tensor(kernel)
+    layer = PooledConv(5, 3, padding="same", activation="relu", bias_initializer="random_normal")
+    layer(x)
+    layer.kernel.assign(kernel)
+
+    def plain(kernels):
+        return keras.ops.max_pool(keras.ops.conv(x, kernels[0], padding="same"), 2)
+
+    expected, (expected_slope,) = gradients(plain, [kernel])
+    _, (slope,) = gradients(lambda kernels: layer.convolution_op(x, kernels[0]), [kernel])
+    np.testing.assert_allclose(layer(x), np.maximum(expected + layer.bias.numpy(), 0), atol=1e-5)
+    np.testing.assert_allclose(slope, expected_slope, atol=1e-4)
+
+
+def test_a_network_for_training_gives_the_logits_of_one_for_scoring():
+    architecture = Architecture(width=1 / 16)
+    scoring, training = build(architecture), build(architecture, for_training=True)
+    training.set_weights(scoring.weights())
+    visits = np.random.default_rng(0).random((2, 91, 109, 91), "f4")
+    assert training.logit(visits) == pytest.approx(scoring.logit(visits), rel=1e-4)

@@ -121,7 +121,8 @@ def test_training_is_spread_over_several_devices(cohorts, tmp_path):
     """Two logical CPUs stand in for two GPUs."""
     script = """
 import sys, mcigui
-from mcigui.runtime.backend import tf, training_scope
+from mcigui.runtime.backend import training_scope
+from mcigui.runtime.backend.on_tensorflow import tf
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2)
 with training_scope():

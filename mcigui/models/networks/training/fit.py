@@ -1,10 +1,9 @@
-"""Train one network, with a checkpoint after each epoch from which a killed run resumes."""
+"""Train one network, with checkpoints from which a killed run resumes."""
 
-import json
-import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,13 @@ from scipy.special import expit
 
 from mcigui.core.errors import InputError
 from mcigui.core.progress import Progress, silent
-from mcigui.image.volume import Array, Volume
 from mcigui.models.card import Architecture
-from mcigui.models.networks.model import read_weights, write_weights
 from mcigui.models.networks.network import Network, Weights, build
-from mcigui.models.networks.training.samples import Sample, augment, labels_of
+from mcigui.models.networks.training.batches import Batches
+from mcigui.models.networks.training.checkpoint import Checkpoint
+from mcigui.models.networks.training.samples import Sample, labels_of
 from mcigui.models.networks.training.schedule import Epoch, Schedule
-from mcigui.runtime.backend import keras, naming_memory, training_scope
-from mcigui.runtime.parallel import each
+from mcigui.runtime.backend import as_array, engine, keras, naming_memory, training_scope
 from mcigui.stats.metrics import auc, balanced_accuracy, log_loss
 
 SETTLING_BATCHES = 5
@@ -37,14 +35,16 @@ class Fitted:
 class Trainer:
     """Compiled once, and then reset for each fold."""
 
+    @naming_memory()
     def __init__(self, architecture: Architecture, schedule: Schedule) -> None:
         self._architecture, self._schedule = architecture, schedule
         with training_scope() as self._devices:
-            self.network = build(architecture, l2=schedule.l2)
-            _compile(self.network, schedule)
+            self.network = build(architecture, l2=schedule.l2, for_training=True)
+            compile_for_training(self.network, schedule)
         self._model = self.network.model
         self._fresh_optimiser = [variable.numpy() for variable in self._model.optimizer.variables]
 
+    @naming_memory()
     def fit(
         self,
         training: Sequence[Sample],
@@ -57,9 +57,9 @@ class Trainer:
         on_epoch: Callable[[list[Epoch]], None] = lambda history: None,
     ) -> Fitted:
         """Train, or go on from `checkpoint`. `start` may hold some of the weights or all."""
-        state = [*self._model.variables, *self._model.optimizer.variables]
+        stored = Checkpoint(checkpoint, [*self._model.variables, *self._model.optimizer.variables])
         if checkpoint.exists():
-            best, history = _restore(checkpoint, state)
+            best, history = stored.restore()
             on_epoch(history)
         else:
             best, history = {}, []
@@ -67,11 +67,11 @@ class Trainer:
         while not _finished(history, self._schedule):
             history.append(self._epoch(len(history), training, validation, seed, progress))
             if best_epoch(history) is history[-1]:
-                best = self.network.weights()
-            state_to_resume = [] if _finished(history, self._schedule) else state
-            _save(checkpoint, state_to_resume, best, history)
+                with engine.without_gradients():  # the copy stays on the device, which is quicker
+                    best = {weight.path: keras.ops.copy(weight) for weight in self._model.weights}
+            stored.save(best, history, is_last=_finished(history, self._schedule))
             on_epoch(history)
-        return Fitted(best, history)
+        return Fitted({name: as_array(weight) for name, weight in best.items()}, history)
 
     def _reset(self, seed: int, start: Weights) -> None:
         keras.utils.set_random_seed(seed)
@@ -83,7 +83,7 @@ class Trainer:
         for variable, value in zip(variables, values, strict=True):
             variable.assign(value)
 
-    def _settle_statistics(self, batches: "Batches") -> None:
+    def _settle_statistics(self, batches: Batches) -> None:
         """Re-estimate the batch normalisation statistics for the current weights.
 
         Running averages lag behind the weights, and on a small cohort by enough to shift every
@@ -98,9 +98,9 @@ class Trainer:
         for n in range(min(len(batches), SETTLING_BATCHES)):
             for norm in norms:
                 norm.momentum = n / (n + 1)  # makes the running average a plain mean
-            self._model(batches[n][0], training=True)
+            with engine.without_gradients():
+                self._model(batches[n][0], training=True)
 
-    @naming_memory()
     def _epoch(
         self,
         done: int,
@@ -111,8 +111,10 @@ class Trainer:
     ) -> Epoch:
         began = time.perf_counter()
         schedule, architecture = self._schedule, self._architecture
-        batch_size = schedule.batch_size * self._devices
-        batches = Batches(training, architecture, batch_size, (seed, done), schedule.thickened)
+        in_batches_of = partial(
+            Batches, training, architecture, seed=(seed, done), thickened=schedule.thickened
+        )
+        batches = in_batches_of(schedule.batch_size * self._devices)
 
         def report(batch: int, logs: Any) -> None:
             stage = f"epoch {done + 1} of {schedule.epochs}"
@@ -121,7 +123,7 @@ class Trainer:
         self._model.optimizer.learning_rate = schedule.rate(done)
         callback = keras.callbacks.LambdaCallback(on_train_batch_begin=report)
         logs = self._model.fit(batches, shuffle=False, verbose=0, callbacks=[callback]).history
-        self._settle_statistics(batches)
+        self._settle_statistics(in_batches_of(schedule.batch_size))  # on one device
         validation_batches = Batches(validation, architecture, schedule.batch_size)
         logits = self._model.predict(validation_batches, verbose=0)[:, 0].astype(float)
         positive = labels_of(validation)
@@ -141,49 +143,7 @@ def best_epoch(history: Sequence[Epoch]) -> Epoch:
     return min(history, key=lambda epoch: epoch.validation_loss)
 
 
-class Batches(keras.utils.PyDataset):
-    """Samples, read as they are needed. With a `seed` they are shuffled and augmented."""
-
-    def __init__(
-        self,
-        samples: Sequence[Sample],
-        architecture: Architecture,
-        size: int,
-        seed: tuple[int, ...] | None = None,
-        thickened: float = 0,
-    ) -> None:
-        super().__init__()
-        self._samples, self._architecture = samples, architecture
-        self._seed, self._thickened = seed, thickened
-        order = np.arange(len(samples))
-        if seed:
-            # Stratify: each class is spread evenly, so that every batch has the cohort's balance.
-            rng = np.random.default_rng(seed)
-            positive = labels_of(samples)
-            place = np.zeros(len(samples))
-            for group in (positive, ~positive):
-                place[group] = (rng.permutation(group.sum()) + 0.5) / max(group.sum(), 1)
-            order = np.argsort(place)
-        # Batch sizes are nearly equal, since a batch of one would upset the batch statistics.
-        self._batches = np.array_split(order, math.ceil(len(order) / size))
-
-    def __len__(self) -> int:
-        return len(self._batches)
-
-    def __getitem__(self, index: int) -> tuple[tuple[Array, ...], Array]:
-        members = self._batches[index]
-        by_visit = zip(*each(self._load, members), strict=True)
-        inputs = tuple(np.stack([v.data for v in volumes])[..., None] for volumes in by_visit)
-        return inputs, np.array([[self._samples[n].positive] for n in members], np.float32)
-
-    def _load(self, number: int) -> list[Volume]:
-        volumes = self._samples[number].inputs(self._architecture)
-        if self._seed is None:
-            return volumes
-        return augment(volumes, np.random.default_rng([*self._seed, number + 1]), self._thickened)
-
-
-def _compile(network: Network, schedule: Schedule) -> None:
+def compile_for_training(network: Network, schedule: Schedule) -> None:
     model = network.model
     last_block = f"_block{len(network.stages)}_"
     for layer in model.layers:
@@ -195,6 +155,8 @@ def _compile(network: Network, schedule: Schedule) -> None:
         if schedule.optimiser == "adam"
         else keras.optimizers.SGD(schedule.rate_start, momentum=0.9, nesterov=True)
     )
+    if keras.config.dtype_policy().compute_dtype == "float16":
+        optimiser = engine.with_loss_scaling(optimiser)
     model.compile(
         optimiser,
         keras.losses.BinaryCrossentropy(from_logits=True),
@@ -209,19 +171,3 @@ def _finished(history: Sequence[Epoch], schedule: Schedule) -> bool:
         return False
     stale = len(history) - best_epoch(history).number
     return len(history) >= schedule.epochs or stale >= schedule.patience
-
-
-def _save(path: Path, state: list[Any], best: Weights, history: list[Epoch]) -> None:
-    """One file, so that the weights, the optimiser and the curves can never be out of step."""
-    arrays = {f"state/{n}": variable.numpy() for n, variable in enumerate(state)}
-    arrays |= {f"best/{name}": array for name, array in best.items()}
-    write_weights(path, arrays | {"history": np.array(json.dumps([asdict(e) for e in history]))})
-
-
-def _restore(path: Path, state: list[Any]) -> tuple[Weights, list[Epoch]]:
-    arrays = read_weights(path)
-    if "state/0" in arrays:  # a finished fold keeps only its best weights and its curves
-        for n, variable in enumerate(state):
-            variable.assign(arrays[f"state/{n}"])
-    best = {name[len("best/") :]: a for name, a in arrays.items() if name.startswith("best/")}
-    return best, [Epoch(**epoch) for epoch in json.loads(str(arrays["history"]))]

@@ -38,7 +38,7 @@ class Split:
         parts = [*(fold.validation for fold in self.folds), self.test]
         return [[(s.positive, [v.cache_key for v in s.scans.values()]) for s in p] for p in parts]
 
-    def only(self, samples: Sequence[Sample]) -> "Split | None":
+    def only(self, samples: Sequence[Sample]) -> Split | None:
         """Without everyone else, or `None` if that leaves some part without one of the classes."""
         wanted = set(samples)
 
