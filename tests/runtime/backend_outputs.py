@@ -25,7 +25,7 @@ VISITS = {"sequential": "twin", "wide_residual": "siamese", "bottleneck": "basel
 
 def brains():
     before = template.brain().with_data(template.brain().data / np.float32(255))
-    return [before, with_ball(before, (25, -20, -15), 12, 0.3)]
+    return [before, with_ball(before, (25, -20, -15), 12, before.data / 2)]
 
 
 def write_models(folder):

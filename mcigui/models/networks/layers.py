@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mcigui.runtime.backend import has_slow_3d_kernels, keras
+from mcigui.runtime.backend import device_name, has_slow_3d_kernels, keras
 
 ops = keras.ops
 
@@ -43,7 +43,7 @@ class PooledConv(Conv):
     """
 
     def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        if inputs.shape[-1] == 1:
+        if inputs.shape[-1] == 1 and not device_name().startswith("CPU"):
             return _pooled_from_one_channel(inputs, kernel)
         return _pooled(super().convolution_op(inputs, kernel))
 
@@ -61,7 +61,7 @@ def _pooled(inputs: Any) -> Any:
 
 
 def _pooled_from_one_channel(inputs: Any, kernel: Any) -> Any:
-    """Libraries convolve a single channel poorly, so this is one matrix product.
+    """A GPU convolves a single channel poorly, so this is one matrix product.
 
     Each pooled voxel depends on a patch of 4 x 4 x 4, in which the kernel has eight places.
     """

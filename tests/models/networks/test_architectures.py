@@ -109,11 +109,14 @@ def test_a_wide_model_scores_and_explains_as_in_float32():
     assert correlation(heat.data, expected_heat.data) > 0.9
 
 
-@pytest.mark.parametrize("slow_kernels", [False, True])
+@pytest.mark.parametrize(
+    ("device", "slow_kernels"), [("CPU", False), ("CPU", True), ("GPU", False)]
+)
 @pytest.mark.parametrize("shape", [(7, 6, 9, 1), (2, 3, 2, 1), (7, 6, 9, 3), (4, 5, 4, 3)])
 def test_pooling_before_the_bias_gives_the_same_values_and_gradients(
-    monkeypatch, slow_kernels, shape
+    monkeypatch, device, slow_kernels, shape
 ):
+    monkeypatch.setattr("mcigui.models.networks.layers.device_name", lambda: device)
     monkeypatch.setattr("mcigui.models.networks.layers.has_slow_3d_kernels", lambda: slow_kernels)
     rng = np.random.default_rng(0)
     x, kernel = (

@@ -1,5 +1,6 @@
 import csv
 import shutil
+import threading
 
 import numpy as np
 import pytest
@@ -8,7 +9,9 @@ import mcigui
 from mcigui.core.bundled import STARTER
 from mcigui.models.card import read_card
 from mcigui.models.leakage import Identity, record
-from mcigui.models.networks.model import read_weights
+from mcigui.models.networks.model import Model, read_weights
+from mcigui.runtime import backend
+from mcigui.runtime.backend.on_tensorflow import tf
 from tests.helpers import contents
 
 SMALL = {"folds": 2, "width": 1 / 32, "epochs": 3}
@@ -77,6 +80,25 @@ def test_a_stopped_run_resumes_to_the_same_weights(single, tmp_path):
     assert rows(tmp_path / "curves.csv")[2]["loss"] == rows(report.folder / "curves.csv")[2]["loss"]
     for name in ("weights_1.npz", "weights_2.npz"):
         np.testing.assert_equal(read_weights(tmp_path / name), read_weights(report.folder / name))
+
+
+def test_evaluation_goes_on_with_the_cpu_when_the_gpu_is_full(
+    single, cohorts, tmp_path, monkeypatch
+):
+    arguments, logits = (cohorts / "mci.csv", single[1].folder, "pMCI", "sMCI"), Model.logits
+    mcigui.evaluate(*arguments, tmp_path / "cpu")
+
+    def only_on_the_cpu(*given):
+        if backend.device_name().startswith("GPU"):
+            raise tf.errors.ResourceExhaustedError(None, None, "OOM when allocating")
+        return logits(*given)
+
+    monkeypatch.setattr(backend, "_fallen_back", threading.Event())
+    monkeypatch.setattr(backend.engine, "gpu_names", lambda: ["T400"])
+    monkeypatch.setattr(Model, "logits", only_on_the_cpu)
+    mcigui.evaluate(*arguments, tmp_path / "full")
+    assert backend.device_name() == backend.AFTER_FALLBACK
+    assert rows(tmp_path / "full/predictions.csv") == rows(tmp_path / "cpu/predictions.csv")
 
 
 def test_evaluating_on_anyone_the_model_knows_is_an_error(single, cohorts, tmp_path):
