@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parent
 VERSION = (ROOT / ".python-version").read_text().strip()
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+FOR_A_GPU = ("gpu", "torch")  # extras, of which .venv can hold only one
 
 # A file's tests share their fixtures, and each process may need 4 GB.
 IN_PARALLEL = (
@@ -87,9 +88,7 @@ def version_of(python: list[str]) -> str:
 
 
 def create_environment() -> None:
-    """With the version in .python-version. One of another version is replaced."""
-    if version_of([str(PYTHON)]) == VERSION:
-        return
+    """With the version in .python-version. One that is there is replaced."""
     for python in ([sys.executable], [f"python{VERSION}"], ["py", f"-{VERSION}"]):
         if version_of(python) == VERSION:
             if subprocess.call([*python, "-m", "venv", "--clear", ENVIRONMENT], cwd=ROOT):
@@ -99,6 +98,19 @@ def create_environment() -> None:
         f"mcigui needs Python {VERSION}, the newest for which TensorFlow has a build. Install it "
         f"beside your own, as python{VERSION}, and start again."
     )
+
+
+def is_installed(extra: str) -> bool:
+    return (ENVIRONMENT / f"installed-{extra}").exists()
+
+
+def wanted_extras(flags: set[str]) -> list[str]:
+    """An earlier choice for the GPU holds until another is made. The tests use both back ends."""
+    asked = [extra for extra in FOR_A_GPU if f"--{extra}" in flags]
+    if len(asked) > 1:
+        sys.exit("Give --gpu or --torch, not both: their CUDA libraries overwrite each other.")
+    installed = [extra for extra in FOR_A_GPU if is_installed(extra)]
+    return ["dev", *(asked or installed or ["torch"] * ("--test" in flags))]
 
 
 def install_python_packages(extras: list[str]) -> None:
@@ -121,16 +133,15 @@ def main(arguments: list[str]) -> int:
     flags = {"--test", "--setup", "--package", "--gpu", "--torch"} & set(arguments)
     arguments = [argument for argument in arguments if argument not in flags]
     testing = "--test" in flags
-    create_environment()
+    extras = wanted_extras(flags)
+    has_other_cuda = any(is_installed(extra) for extra in FOR_A_GPU if extra not in extras)
+    if has_other_cuda or version_of([str(PYTHON)]) != VERSION:
+        create_environment()
     # Commands run without the window's libraries, so their absence stops only what needs them.
     ready = sys.platform != "linux" or install_system_packages(testing)
     if not ready and (testing or not arguments):
         return 1
-    # The tests compare the two back ends, but PyTorch's CUDA would overwrite TensorFlow's.
-    has_cuda = "--gpu" in flags or (ENVIRONMENT / "installed-gpu").exists()
-    torch = "--torch" in flags or (testing and not has_cuda)
-    extras = {"dev": True, "gpu": "--gpu" in flags, "torch": torch}
-    install_python_packages([extra for extra, is_wanted in extras.items() if is_wanted])
+    install_python_packages(extras)
     if "--setup" in flags:
         return 0
     if "--package" in flags:

@@ -27,6 +27,15 @@ def test_every_function_is_typed_and_documents_each_parameter(name):
             assert parameter.name in described
 
 
+@pytest.mark.parametrize("name", mcigui.__all__)
+def test_a_users_tools_can_read_every_methods_signature(name):
+    kind = getattr(mcigui, name)
+    methods = inspect.getmembers(kind, inspect.isfunction) if inspect.isclass(kind) else []
+    for method_name, method in methods:
+        if method.__module__.startswith("mcigui") and not method_name.startswith("_"):
+            assert inspect.signature(method).return_annotation is not inspect.Signature.empty
+
+
 def test_the_version_is_there_and_a_slip_is_not():
     assert mcigui.__version__ == version("mcigui")
     assert not hasattr(mcigui, "scoer")

@@ -62,7 +62,7 @@ class Dataset:
     notes: list[str] = field(default_factory=list)
     scored: dict[str, Path] = field(default_factory=dict, repr=False)
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """A row for each visit, with the subject's covariates and then the visit's own."""
         rows = [
             {

@@ -117,7 +117,7 @@ class Plan:
         """The headings and rows of a manifest that gives this plan again."""
         return manifest_table(map(_as_planned, self.entries), marks=list(map(_marks, self.entries)))
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """The manifest, which `batch` takes back once it is edited."""
         return as_frame(*self.manifest())
 

@@ -203,15 +203,15 @@ class Batch:
     computed: int
     notes: tuple[str, ...] = ()
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """With the columns of results.csv."""
         return results_frame(self.rows)
 
-    def volumes_frame(self) -> DataFrame:
+    def volumes_frame(self) -> "DataFrame":
         """With the rows and columns of volumes.csv, read from the batch's folder."""
         return as_frame(volume_rows.HEADINGS, all_volume_rows(self.folder, self.rows))
 
-    def rates_frame(self) -> DataFrame:
+    def rates_frame(self) -> "DataFrame":
         """With the rows and columns of rates.csv, read from the batch's folder."""
         return as_frame(rate_rows.HEADINGS, all_rate_rows(self.folder, self.rows))
 
@@ -224,7 +224,7 @@ class Batch:
         return " ".join((summary, *self.notes))
 
 
-def results_frame(rows: Iterable[ResultRow]) -> DataFrame:
+def results_frame(rows: Iterable[ResultRow]) -> "DataFrame":
     """Put a batch's rows in a DataFrame.
 
     Parameters

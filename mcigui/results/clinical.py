@@ -51,7 +51,7 @@ class ClinicalScores:
         place = self.headings.index(heading)
         return [row[place] for row in self.rows]
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """The scores, with each prediction in the labels' type.
 
         A DataFrame's scores have its index, so they can be assigned to it or joined with it.
@@ -119,7 +119,7 @@ class PersonScore:
     contributions: dict[str, float]
     notes: list[str]
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """A row for each predictor, with its contribution."""
         return as_frame(("predictor", "log_odds"), self.contributions.items())
 
@@ -164,7 +164,7 @@ class ClinicalEvaluation:
     simulated: bool
     notes: list[str]
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """A row for each threshold. `optimistic` marks those chosen on the test data."""
         figures = "threshold", "sensitivity", "specificity", "balanced_accuracy"
         rows = [("model", *_figures(self.at_threshold), False)]
@@ -225,7 +225,7 @@ class ClinicalComparison:
     simulated: bool
     notes: list[str]
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """A row for each model: its AUC and its gain over the clinical one, with 95% intervals."""
         figures = "auc", "auc_low", "auc_high", "gain", "gain_low", "gain_high"
         rows = [

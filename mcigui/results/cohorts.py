@@ -56,7 +56,7 @@ class Cohorts:
         labels = [person.label for person in chosen]
         return manifest_table(subjects, labels, FIRST_HEADINGS, decimals=1)
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """Both cohorts in one table."""
         return as_frame(*self.table())
 

@@ -66,11 +66,11 @@ class Reliability:
     left_out: dict[str, int]
     notes: list[str]
 
-    def rescans_frame(self) -> DataFrame:
+    def rescans_frame(self) -> "DataFrame":
         """With the columns of reliability.csv."""
         return as_frame(_columns(RegionError), map(astuple, self.rescans))
 
-    def order_frame(self) -> DataFrame:
+    def order_frame(self) -> "DataFrame":
         """With the columns of visit_order.csv."""
         return as_frame(_columns(OrderAccuracy), map(astuple, self.order))
 

@@ -369,7 +369,7 @@ class Result(Checked):
             )
         return list(dict.fromkeys(notes))
 
-    def volumes_frame(self) -> DataFrame:
+    def volumes_frame(self) -> "DataFrame":
         """With the rows and columns of volumes.csv."""
         return as_frame(volume_rows.HEADINGS, self.stored().volume_rows())
 
@@ -409,7 +409,7 @@ class Result(Checked):
         """
         return trajectory_of(self.course, list(self.visits), region) if self.course else None
 
-    def rates_frame(self) -> DataFrame:
+    def rates_frame(self) -> "DataFrame":
         """With the rows and columns of rates.csv."""
         return as_frame(rate_rows.HEADINGS, self.stored().rate_rows())
 

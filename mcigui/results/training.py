@@ -69,7 +69,7 @@ class Report:
     refused: Sequence[Refused] = ()
     predictions: Sequence[Sequence[object]] = field(default=(), repr=False)
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """Each test person's label and score."""
         return as_frame(PREDICTION_HEADINGS, self.predictions)
 

@@ -1,6 +1,7 @@
 """Typed calls that another process makes: a `functools.partial` of a function at module level."""
 
 import traceback
+from annotationlib import Format
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -53,7 +54,7 @@ def make_call[Output](call: partial[Output], callbacks: Mapping[str, Any] = {}) 
     """With those of the `callbacks` that the function takes. A fault raises `WorkerError`."""
     try:
         function = call.func.resolve() if isinstance(call.func, ByName) else call.func
-        taken = signature(function).parameters
+        taken = signature(function, annotation_format=Format.FORWARDREF).parameters
         return call(**{name: callback for name, callback in callbacks.items() if name in taken})
     except InputError, Cancelled:
         raise

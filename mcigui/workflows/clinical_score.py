@@ -138,7 +138,7 @@ def score_clinical(
 
 
 def score_person(
-    model: PathLike | ClinicalModel, values: Mapping[Any, object] | Series
+    model: PathLike | ClinicalModel, values: "Mapping[Any, object] | Series"
 ) -> PersonScore:
     """Score one person, with what each predictor contributes.
 

@@ -36,6 +36,7 @@ from mcigui.models.networks.training.splits import Split
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.report.figures import training_curves
 from mcigui.results.training import CHECKPOINTS, Report, RunFile
+from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.performance import Performance, Scores
 from mcigui.workflows.evaluation_files import figure_files
 
@@ -108,8 +109,8 @@ def cross_validate(
     del trainer
 
     card, members = _card(run), [fold.weights for fold in fitted]
-    validation, test = score_split(
-        assemble(card, members.__getitem__), split, span(progress, 0.95, 1)
+    validation, test = on_gpu_or_cpu(
+        lambda: score_split(assemble(card, members.__getitem__), split, span(progress, 0.95, 1))
     )
     performance = Performance.of(validation, test)
     card = card.model_copy(update={"metrics": performance.as_dict()})

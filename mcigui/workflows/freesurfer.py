@@ -74,7 +74,7 @@ class FreeSurferVolumes:
         if self.batch:
             yield from all_volume_rows(self.batch, self.batch_rows)
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """With the rows and columns of volumes.csv."""
         return as_frame(HEADINGS, self.rows())
 

@@ -217,16 +217,20 @@ def warm_up(*, progress: Progress = silent) -> Device:
         What will compute, with advice if a GPU is there but unused.
     """
     from mcigui.models.networks.model import load_model
-    from mcigui.runtime.backend import device_name
+    from mcigui.runtime.backend import device_name, on_gpu_or_cpu
 
     progress("Starting", 0)
     head = template.load("t1_2mm")
     aligned = preprocess_scan(Scan("template", head), progress=progress, cached=False)
     nothing = Volume(np.zeros(region_maps.GRID.shape, np.float32), region_maps.GRID.affine)
-    for starter in map(load_model, (STARTER, STARTER / SINGLE_SCAN)):
-        inputs = [nothing] * len(starter.card.architecture.regions)
-        starter.logits(inputs)
-        starter.explain(inputs, brains=[aligned.volume()])
+
+    def run_starters() -> None:
+        for starter in map(load_model, (STARTER, STARTER / SINGLE_SCAN)):
+            inputs = [nothing] * len(starter.card.architecture.regions)
+            starter.logits(inputs)
+            starter.explain(inputs, brains=[aligned.volume()])
+
+    on_gpu_or_cpu(run_starters)
     measure([head] * 2, [aligned] * 2, [0, None]).pair()
     return Device(device_name(), gpu_advice(device_name()))
 

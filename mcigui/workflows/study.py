@@ -40,7 +40,8 @@ from mcigui.models.networks.training.splits import Split
 from mcigui.report.paper_tables import NOTE, TableLine, paper_table
 from mcigui.results.cohorts import AD_CN_FILE, MCI_FILE, SETTINGS_FILE, CohortsFile
 from mcigui.results.training import CHECKPOINTS, STUDY_MODELS, PaperStudy
-from mcigui.stats.performance import Performance
+from mcigui.runtime.backend import on_gpu_or_cpu
+from mcigui.stats.performance import Performance, Scores
 from mcigui.workflows.calibrate import NotCalibrated, calibrated_card
 from mcigui.workflows.cross_validate import Run, cross_validate, holds_run
 from mcigui.workflows.evaluation_files import LEFT_OUT, figure_files, left_out_table
@@ -218,13 +219,16 @@ class _Work:
         if not (split := self._fit_for(architecture, self.prediction, span(progress, 0.5, 0.5))):
             return
 
-        validation, test = score_split(model, split, part)
+        folder = self.folder.path / STUDY_MODELS / name
+        validation, test = on_gpu_or_cpu(lambda: score_split(load_model(folder), split, part))
         performance = Performance.of(validation, test)
         self.table3.append(TableLine(*key, "zero-shot", performance))
         if auc := performance.validation_auc:
-            self.zero_shot[self.folder.path / STUDY_MODELS / name] = auc.mean, split
+            self.zero_shot[folder] = auc.mean, split
         files = figure_files(model.card, performance, test)
-        files |= group_map_files(model, split.test, split.classes, part)
+        files |= on_gpu_or_cpu(
+            lambda: group_map_files(load_model(folder), split.test, split.classes, part)
+        )
         self.folder.write({f"{ZERO_SHOT}/{name}/{file}": data for file, data in files.items()})
         for n, trains in enumerate(FINE_TUNING):
             part, tuned = span(progress, 0.6 + 0.2 * n, 0.8 + 0.2 * n), f"{name}_{trains}"
@@ -245,11 +249,18 @@ class _Work:
         if not self.zero_shot:
             return None, "None of these networks was transferred to MCI."
         best = max(self.zero_shot, key=lambda path: self.zero_shot[path][0])
-        model, split, out = load_model(best), self.zero_shot[best][1], self.folder.path / CONVERSION
-        is_same = (out / CARD_FILE).exists() and read_card(out).settings == model.card.settings
-        try:
+        split, out = self.zero_shot[best][1], self.folder.path / CONVERSION
+
+        def calibrated() -> tuple[Model, Scores]:
+            model = load_model(best)
             card = calibrated_card(model, split.development, split.classes, horizon, progress)
-            test = score_unseen(replace(model, card=card), split.test, progress)
+            model = replace(model, card=card)
+            return model, score_unseen(model, split.test, progress)
+
+        is_same = (out / CARD_FILE).exists() and read_card(out).settings == read_card(best).settings
+        try:
+            model, test = on_gpu_or_cpu(calibrated)
+            card = model.card
             performance = Performance.of([], test, card.threshold or 0.5)
             files = model_files(card, map(model.weights, range(card.members)))
             with claimed(out):
@@ -308,7 +319,7 @@ class _Work:
                     progress=span(progress, 0, 1, f"{name}, "),
                     on_epoch=lambda fold, history: self.on_epoch(f"{name}, {fold}", history),
                 )
-        model = load_model(folder)
+        model = on_gpu_or_cpu(lambda: load_model(folder))
         return model, Performance.from_dict(model.card.metrics)
 
 

@@ -28,6 +28,7 @@ from mcigui.models.networks.training import presets, splits
 from mcigui.models.networks.training.prepare import prepare_for
 from mcigui.models.networks.training.schedule import OnEpoch, no_curves
 from mcigui.results.training import CHECKPOINTS, Report
+from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.workflows.cross_validate import Run, cross_validate
 
 
@@ -142,9 +143,10 @@ def train(
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
     starter = STARTER if visits == "change" else STARTER / PRETRAINED
-    parent = (
-        load_model(starter if start_from == "starter" else Path(start_from)) if start_from else None
-    )
+    parent = None
+    if start_from:
+        parent_folder = starter if start_from == "starter" else Path(start_from)
+        parent = on_gpu_or_cpu(lambda: load_model(parent_folder))
     transfer = parent is not None and parent.card.score_kind != "atrophy_pattern"
     trains = fine_tune or ("head" if transfer else "all")
     if test_share is None:

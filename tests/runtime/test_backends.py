@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from importlib.util import find_spec
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -45,7 +46,23 @@ def test_pytorch_is_chosen_when_only_it_sees_the_gpu(
 )
 def test_tensorflow_is_asked_in_a_process_of_its_own(monkeypatch, answer, sees):
     monkeypatch.setattr(choice, "ASK_TENSORFLOW", answer)
+    monkeypatch.setattr(choice, "TENSORFLOWS_GPU_PACKAGES", ["numpy"])
     assert choice._tensorflow_sees_gpu() == sees
+
+
+def test_tensorflow_is_not_asked_if_it_has_no_cuda(monkeypatch):
+    monkeypatch.setattr(choice, "ASK_TENSORFLOW", "print(1)")
+    monkeypatch.setattr(choice, "TENSORFLOWS_GPU_PACKAGES", ["not-installed"])
+    monkeypatch.setattr(choice, "TENSORFLOWS_CUDA", "libabsent.so")
+    assert not choice._tensorflow_sees_gpu()
+
+
+def test_a_card_that_is_too_old_for_pytorch_does_not_count(monkeypatch):
+    torch = Mock(**{"backends.mps.is_available.return_value": False})
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    assert choice._torch_sees_gpu()
+    torch.ones.side_effect = RuntimeError("CUDA error: no kernel image is available")
+    assert not choice._torch_sees_gpu()
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ class ClinicalTable:
     path: Path | None = field(default=None, repr=False)
     """The file that it was read from, if any, as an absolute path without links."""
 
-    def to_frame(self) -> DataFrame:
+    def to_frame(self) -> "DataFrame":
         """The cells as text, as the models read them."""
         return as_frame(self.table.headings, self.table.rows)
 

@@ -128,6 +128,7 @@ def has_slow_3d_kernels() -> bool:
 @contextmanager
 def training_scope() -> Iterator[int]:
     """Build and compile in here to train in mixed precision. Yields the number of devices."""
+    _fallen_back.clear()  # training always tries the GPU
     before = keras.config.dtype_policy()
     keras.config.set_dtype_policy(engine.training_precision())
     try:

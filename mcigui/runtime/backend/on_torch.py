@@ -18,7 +18,7 @@ from mcigui.runtime.devices import BFLOAT16_CAPABILITY, BFLOAT16_FLAGS, cpu_flag
 
 NAME = "PyTorch"
 OUT_OF_MEMORY = re.compile(
-    "out of memory|can't allocate memory|unable to find an engine"
+    "out of memory|can't allocate memory|unable to find an engine|busy or unavailable"
     "|_STATUS_(ALLOC_FAILED|NOT_INITIALIZED|INTERNAL_ERROR)"
 )
 
@@ -47,6 +47,8 @@ def is_out_of_memory(error: Exception) -> bool:
 
 
 def on_cpu() -> AbstractContextManager[Any]:
+    """It gives back what a failed job took of the GPU, which other workers may need."""
+    torch.cuda.empty_cache()
     return keras.device("cpu")
 
 

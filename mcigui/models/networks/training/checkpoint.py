@@ -19,10 +19,11 @@ LARGE_EVERY_SECONDS = 300
 
 
 class Checkpoint:
-    def __init__(self, path: Path, state: list[Any]) -> None:
-        """`state` is the model's variables and the optimiser's."""
-        self._path, self._state = path, state
-        is_large = 4 * sum(math.prod(variable.shape) for variable in state) > LARGE_BYTES
+    def __init__(self, path: Path, of_model: list[Any], of_optimiser: list[Any]) -> None:
+        """Both are lists of variables."""
+        self._path, self._of_model, self._of_optimiser = path, of_model, of_optimiser
+        self._state = [*of_model, *of_optimiser]
+        is_large = 4 * sum(math.prod(variable.shape) for variable in self._state) > LARGE_BYTES
         self._every_seconds = LARGE_EVERY_SECONDS if is_large else 0
         self._saved_at = monotonic()
 
@@ -40,9 +41,13 @@ class Checkpoint:
     def restore(self) -> tuple[dict[str, Any], list[Epoch]]:
         """Set the state, and return the best weights and the curves."""
         arrays = read_weights(self._path)
-        if "state/0" in arrays:
-            for n, variable in enumerate(self._state):
-                variable.assign(arrays[f"state/{n}"])
+        stored = [array for name, array in arrays.items() if name.startswith("state/")]
+        for variable, array in zip(self._of_model, stored, strict=False):
+            variable.assign(array)
+        # From the end: in float16 the loss's scale comes first, and the last GPU may have differed.
+        of_optimiser = stored[len(self._of_model) :]
+        for variable, array in zip(self._of_optimiser[::-1], of_optimiser[::-1], strict=False):
+            variable.assign(array)
         best_names = [name for name in arrays if name.startswith("best/")]
         best = {name.removeprefix("best/"): arrays[name] for name in best_names}
         return best, [Epoch(**epoch) for epoch in json.loads(str(arrays["history"]))]

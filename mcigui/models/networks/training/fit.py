@@ -57,7 +57,7 @@ class Trainer:
         on_epoch: Callable[[list[Epoch]], None] = lambda history: None,
     ) -> Fitted:
         """Train, or go on from `checkpoint`. `start` may hold some of the weights or all."""
-        stored = Checkpoint(checkpoint, [*self._model.variables, *self._model.optimizer.variables])
+        stored = Checkpoint(checkpoint, self._model.variables, self._model.optimizer.variables)
         if checkpoint.exists():
             best, history = stored.restore()
             on_epoch(history)
