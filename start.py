@@ -125,6 +125,9 @@ def install_python_packages(extras: list[str]) -> None:
     install = [PYTHON, "-m", "pip", "install", "-q", "--no-compile", "-c", pins.name, "-e", project]
     if subprocess.call(install, cwd=ROOT):
         sys.exit("The Python packages could not be installed; pip's message above says why.")
+    # On every core, where pip would use one. Python itself may be set to keep no bytecode.
+    compile_all = [PYTHON, "-W", "ignore", "-m", "compileall", "-qq", "-j0"]
+    subprocess.call([*compile_all, ENVIRONMENT, ROOT / "mcigui"])
     for stamp in stamps:
         stamp.write_text(wanted)
 
