@@ -78,7 +78,7 @@ def reason_for_no_volumes(
     if not architecture.regions or architecture.sees_change:
         return None
     reason = volumes().withheld.get("hippocampus")
-    # Thick slices withhold the volume but not the score. docs/starter.md has their effect.
+    # Thick slices withhold the volume but not the score, which allows for their error.
     if reason is None or reason.endswith(TOO_THICK):
         return None
     message = f"it gets no single-scan score, since its hippocampi have no volume: {reason}."

@@ -1,5 +1,6 @@
 """What a region network reads: the person's own regions, each with what was measured in it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
@@ -12,11 +13,11 @@ from mcigui.models.card import RegionNorm
 from mcigui.morphometry import lattice
 from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
 from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
-from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, Volumes
+from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, TOO_THICK, Volumes
 from mcigui.morphometry.measured import MIN_MONTHS, MeasuredChange, Region
 
-VERSION = 1
-"""Raise this with any change to the maps. It keys the cache, and the starters need rebuilding."""
+VERSION = 2
+"""Raise this with any change to the maps. It keys the cache."""
 
 # Its voxels are 4 mm wide, and the midline runs between two of them.
 GRID = Grid.around(lattice.GRID.centre_mm + np.array([0, 1, 0]), (40, 48, 40), 4.0)
@@ -26,6 +27,9 @@ GROWS_WITH_ATROPHY = ("ventricles",)
 # Both from healthy IXI people: how the hippocampi's volume grows with the brain's, and the volume
 # of a brain that is scaled to the template.
 BRAIN_EXPONENT, BRAIN_ON_TEMPLATE_ML = 0.75, 1550.0
+# The SD, in percent, that thick slices add to a labelled volume. It is rough, being from two real
+# people with two such scans each, between which their hippocampi differed by 4 and by 21.
+THICK_SLICE_ERROR = 11.0
 IS_LEFT = (np.arange(GRID.shape[0]) < GRID.shape[0] / 2)[:, None, None]
 
 
@@ -37,6 +41,8 @@ class RegionMap:
     """How much of the region lies in each voxel. They sum to 1."""
     weighted: Array | None
     """The measure times those weights, or `None` if the scan does not show the region whole."""
+    error: float = 0
+    """An SD of the measure that this scan adds to the spread between normal people."""
 
     def mean(self, where: Array | bool = True) -> float:
         """The measure in a part of the grid, such as `IS_LEFT`."""
@@ -71,7 +77,8 @@ def size_maps(
         if volumes.withheld.get(region) != OUT_OF_VIEW:
             sizes = [100 * (log_ml(part) - BRAIN_EXPONENT * log_brain) for part in parts]
             weighted = _at_4mm(np.tensordot(sizes, list(parts.values()), 1))
-        maps[region] = RegionMap(_at_4mm(np.sum(list(parts.values()), axis=0)), weighted)
+        error = THICK_SLICE_ERROR * volumes.withheld.get(region, "").endswith(TOO_THICK)
+        maps[region] = RegionMap(_at_4mm(np.sum(list(parts.values()), axis=0)), weighted, error)
     return maps
 
 
@@ -112,13 +119,14 @@ def excess_atrophy(norms: Sequence[RegionNorm], maps: RegionMaps) -> list[Volume
         if found.weighted is not None:
             sign = 1 if norm.region in GROWS_WITH_ATROPHY else -1
             mean = norm.mean + np.where(IS_LEFT, norm.asymmetry, -norm.asymmetry)
-            excess += sign * (found.weighted - mean * found.weights) / norm.sd
+            sd = math.hypot(norm.sd, found.error)
+            excess += sign * (found.weighted - mean * found.weights) / sd
         inputs.append(Volume(excess, GRID.affine))
     return inputs
 
 
 def as_volumes(maps: RegionMaps) -> dict[str, Volume]:
-    """For the cache. `from_volumes` undoes it."""
+    """For the cache. `from_volumes` undoes it, given any errors."""
     volumes = {}
     for region, found in maps.items():
         volumes[region] = Volume(found.weights, GRID.affine)
@@ -127,10 +135,12 @@ def as_volumes(maps: RegionMaps) -> dict[str, Volume]:
     return volumes
 
 
-def from_volumes(volumes: Mapping[str, Volume]) -> RegionMaps:
+def from_volumes(volumes: Mapping[str, Volume], errors: Mapping[str, float] = {}) -> RegionMaps:
     arrays = {name: volume.data for name, volume in volumes.items()}
-    regions = arrays.keys() & REGION_LABELS.keys()
-    return {name: RegionMap(arrays[name], arrays.get(f"weighted_{name}")) for name in regions}
+    return {
+        name: RegionMap(arrays[name], arrays.get(f"weighted_{name}"), errors.get(name, 0))
+        for name in arrays.keys() & REGION_LABELS.keys()
+    }
 
 
 def _parts(region: str, labels: Array) -> dict[str, Array]:

@@ -12,10 +12,17 @@ from mcigui.models.card import Architecture, RegionNorm
 from mcigui.models.networks.eligibility import reason_for_no_score
 from mcigui.models.networks.heatmaps import rank_regions
 from mcigui.models.networks.model import load_model
-from mcigui.models.networks.region_maps import GRID, excess_atrophy, rate_maps, size_maps
+from mcigui.models.networks.region_maps import (
+    GRID,
+    NORMAL_RANGE_SD,
+    THICK_SLICE_ERROR,
+    excess_atrophy,
+    rate_maps,
+    size_maps,
+)
 from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
 from mcigui.morphometry.labels.labelled import label_scan
-from mcigui.morphometry.labels.volumes import OUT_OF_VIEW
+from mcigui.morphometry.labels.volumes import OUT_OF_VIEW, TOO_THICK
 from mcigui.morphometry.measured import REGIONS, Figure, MeasuredChange
 from tests.helpers import positions, prepared, with_ball
 
@@ -124,6 +131,19 @@ def test_a_brain_that_is_partly_out_of_view_does_not_make_the_hippocampi_look_la
     assert size(cut, labelled.volumes.without(["brain"], OUT_OF_VIEW)) == pytest.approx(
         whole, abs=6
     )
+
+
+def test_thick_slices_make_the_same_small_hippocampi_weaker_evidence(head, labelled):
+    norm = RegionNorm(region="hippocampus", mean=-350, sd=THICK_SLICE_ERROR)
+
+    def sds_below_normal(volumes):
+        maps = size_maps(["hippocampus"], labelled.labels, volumes, prepared(head).transform)
+        return excess_atrophy([norm], maps)[0].data.sum() + NORMAL_RANGE_SD
+
+    thin = sds_below_normal(labelled.volumes)
+    thick = sds_below_normal(labelled.volumes.without(["hippocampus"], f"slices of 3 {TOO_THICK}"))
+    assert thin > 1
+    assert thick == pytest.approx(thin / 2**0.5, rel=1e-3)
 
 
 def test_the_usual_difference_between_the_sides_is_no_atrophy(labels):

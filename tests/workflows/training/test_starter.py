@@ -6,6 +6,7 @@ from mcigui.simulation.rescan import Scanner, rescan
 from tests.helpers import save
 
 
+@pytest.mark.timeout(900)  # twenty scans are simulated, labelled and measured
 def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path, monkeypatch):
     fewer = {"none": (("normal",),), "ad": (("ad",),)}
     monkeypatch.setattr("mcigui.simulation.cohort.FOLLOWUPS", fewer)

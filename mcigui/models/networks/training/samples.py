@@ -96,10 +96,10 @@ class Sample:
         scan, regions = self.scans[visit], architecture.region_names
         key = self._key("sizes", visit, regions)
         if entry := cache.read(key):
-            return from_volumes(entry[1])
+            return from_volumes(entry[1], errors=entry[0])
         labelled = scan.labelled()
         maps = size_maps(regions, labelled.labels, labelled.volumes, scan.load().transform)
-        cache.write(key, None, as_volumes(maps))
+        cache.write(key, {name: found.error for name, found in maps.items()}, as_volumes(maps))
         return maps
 
     def _measured(self, regions: Sequence[str] = ()) -> tuple[MeasuredChange, dict[str, Volume]]:
