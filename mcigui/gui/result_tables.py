@@ -66,7 +66,7 @@ def change(result: Result) -> str:
     if not (result.change and result.change.figures):
         return ""
     months = result.interval_months
-    title = "Change" if months is None else f"Change in {months:.0f} months"
+    title = "Change" if months is None else f"Change in {round(months, 1):g} months"
     if result.is_series:
         title = "Baseline to follow-up"
     has_intervals = any(figure.low is not None for figure in result.change.figures.values())
