@@ -20,6 +20,7 @@ from mcigui.runtime.parallel import MAX_THREADS
 from mcigui.runtime.worker import Worker
 
 BYTES_A_WORKER = 3e9  # labelling and scoring a 1 mm pair peaks at 2.7 GB
+BYTES_A_FURTHER_VISIT = 0.17e9  # and ten such visits at 4.0 GB
 COPIES_OF_A_MODEL = 1.25  # one of its networks is there twice while it loads
 MAX_WORKERS = 16
 POLL_SECONDS = 0.1
@@ -34,6 +35,7 @@ def run_each[Output](
     scheduler: str | None = None,
     workers: int | None = None,
     model_bytes: int = 0,
+    further_visits: int = 0,
     in_threads: bool = False,
     limit_seconds: float = math.inf,
     on_wait: Callable[[str], None] = lambda text: None,
@@ -43,7 +45,8 @@ def run_each[Output](
 
     Only a few results wait at a time, so memory stays flat. An item
     that runs past `limit_seconds` gives `TimedOut`, except in threads, which cannot be stopped.
-    `on_wait` is told when a cluster has no workers. Each worker needs room for `model_bytes`.
+    `on_wait` is told when a cluster has no workers. Each worker needs room for `model_bytes`,
+    and for `further_visits` beyond a pair.
     """
     if not calls:
         return
@@ -55,9 +58,8 @@ def run_each[Output](
     elif in_threads:
         pool = _threads()
     else:
-        pool = _processes(
-            min(workers or affordable_workers(model_bytes), len(calls)), limit_seconds
-        )
+        workers = workers or affordable_workers(model_bytes, further_visits)
+        pool = _processes(min(workers, len(calls)), limit_seconds)
     with pool as (submit, room):
         running: dict[Future[Any], int] = {}
         while running or submitted < len(calls):
@@ -89,8 +91,9 @@ def _outcome(future: Future[Any]) -> Any:
         raise
 
 
-def affordable_workers(model_bytes: int) -> int:
-    by_memory = free_bytes() // (BYTES_A_WORKER + COPIES_OF_A_MODEL * model_bytes)
+def affordable_workers(model_bytes: int, further_visits: int = 0) -> int:
+    beyond_a_pair = COPIES_OF_A_MODEL * model_bytes + BYTES_A_FURTHER_VISIT * further_visits
+    by_memory = free_bytes() // (BYTES_A_WORKER + beyond_a_pair)
     return int(max(min(allotted_cores(), by_memory, MAX_WORKERS), 1))
 
 

@@ -137,6 +137,7 @@ def batch(
             scheduler=scheduler,
             workers=workers,
             model_bytes=weights_bytes(folder),
+            further_visits=max((len(inputs.entry.further) for inputs in waiting), default=0),
             limit_seconds=limit_seconds,
             on_wait=clock.say,
             control=control,

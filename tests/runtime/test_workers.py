@@ -48,6 +48,7 @@ def test_workers_fit_in_the_jobs_memory_with_their_model(node, files):
     node(files)
     assert pool.affordable_workers(model_bytes=0) == 5
     assert pool.affordable_workers(model_bytes=int(2.4 * GB)) == 2
+    assert pool.affordable_workers(model_bytes=0, further_visits=8) == 3
     assert pool.affordable_workers(model_bytes=20 * GB) == 1
 
 
