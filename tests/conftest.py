@@ -8,9 +8,6 @@ settings.load_profile("quick")
 os.environ["QT_API"] = "pyside6"
 # The test processes fill the cores, and idle BLAS threads would spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-# glibc then reuses freed arrays' memory, which saves a tenth of the time on a virtual machine.
-os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(32 << 20))
-os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(1 << 30))
 
 
 def pytest_collection_modifyitems(items):
