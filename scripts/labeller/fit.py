@@ -14,6 +14,7 @@ from mcigui.image.volume import Array, Volume
 from mcigui.morphometry.labels.network import forward
 from mcigui.morphometry.labels.network_input import GRID, position_features
 from mcigui.runtime.backend import compiled, gradients, has_bfloat16, keras
+from mcigui.runtime.backend.convolution import trainable_convolution
 from mcigui.runtime.parallel import each
 from scripts.labeller.deformations import Deformation
 from scripts.labeller.examples import Box, draw_example
@@ -124,7 +125,7 @@ def _training_step(weights: dict[str, Any], optimiser: Any) -> Callable[..., Any
             def judge(example: dict[str, Any]) -> tuple[Any, Any]:
                 inputs = example["image"][None, ..., None], position[None]
                 image, where = (ops.cast(part, dtype) for part in inputs)
-                logits = forward(image, where, lambda name, _: named[name])
+                logits = forward(image, where, lambda name, _: named[name], trainable_convolution)
                 voxels, parcels = (ops.cast(ops.squeeze(part, 0), "float32") for part in logits)
                 return example_losses(voxels, parcels, example, is_left, emphasis)
 

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from mcigui.runtime.backend import device_name, has_slow_3d_kernels, keras
+from mcigui.runtime.backend.convolution import trainable_convolution
 
 ops = keras.ops
 
 FEW_VOXELS = 200
-# With more channels, stacking three planes costs more memory than the time saved is worth.
-FEW_CHANNELS = 32
 
 # Which of a kernel's 27 weights falls on each of a patch's 64 voxels, in each of its 8 places.
 _ALONG_AN_AXIS = np.stack([np.eye(4, 3), np.eye(4, 3, k=-1)], axis=1).astype(np.float32)
@@ -18,14 +17,13 @@ _PLACES = np.einsum("api,bqj,crk->abcpqrijk", *[_ALONG_AN_AXIS] * 3).reshape(64 
 
 
 class Conv(keras.layers.Conv3D):
+    """With "same" padding, and one size and stride along every axis."""
+
     def convolution_op(self, inputs: Any, kernel: Any) -> Any:
-        _, x, y, z, channels = inputs.shape
-        if self.kernel_size == (3, 3, 3) and self.strides == (1, 1, 1):
-            if x * y * z <= FEW_VOXELS:
-                return _as_matrix_product(inputs, kernel)
-            if channels <= FEW_CHANNELS and has_slow_3d_kernels():
-                return _plane_by_plane(inputs, kernel)
-        return super().convolution_op(inputs, kernel)
+        _, x, y, z, _ = inputs.shape
+        if self.kernel_size == (3, 3, 3) and self.strides == (1, 1, 1) and x * y * z <= FEW_VOXELS:
+            return _as_matrix_product(inputs, kernel)
+        return trainable_convolution(inputs, kernel, self.strides[0])
 
 
 class MaxPool(keras.layers.MaxPooling3D):
@@ -86,13 +84,6 @@ def _as_matrix_product(inputs: Any, kernel: Any) -> Any:
     rows = ops.reshape(patches, (-1, patches.shape[-1]))
     product = ops.matmul(rows, ops.reshape(kernel, (-1, filters)))
     return ops.reshape(product, (-1, *inputs.shape[1:4], filters))
-
-
-def _plane_by_plane(inputs: Any, kernel: Any) -> Any:
-    stacked, filters = _with_neighbours(inputs, 1), kernel.shape[-1]
-    planes = ops.reshape(stacked, (-1, *stacked.shape[2:]))
-    flat = ops.reshape(ops.transpose(kernel, (1, 2, 0, 3, 4)), (3, 3, -1, filters))
-    return ops.reshape(ops.conv(planes, flat, padding="same"), (-1, *inputs.shape[1:4], filters))
 
 
 def _with_neighbours(x: Any, axis: int, step: int = 1) -> Any:

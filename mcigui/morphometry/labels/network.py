@@ -56,7 +56,13 @@ def _doubled(x: Any) -> Any:
     return keras.ops.reshape(keras.ops.image.resize(x, (2 * a, 1)), (2 * a, 2 * b, 2 * c, width))
 
 
-def forward(image: Any, position: Any, weight: Weight) -> tuple[Any, Any]:
+def _convolve(x: Any, kernel: Any) -> Any:
+    return keras.ops.conv(x, kernel, padding="same")
+
+
+def forward(
+    image: Any, position: Any, weight: Weight, convolve: Callable[[Any, Any], Any] = _convolve
+) -> tuple[Any, Any]:
     """The logits of each voxel, and those of the cortex's parcels at half the resolution.
 
     A voxel's logits are those of `CLASSES`, of lying inside the skull, and of lying on the left.
@@ -71,7 +77,7 @@ def forward(image: Any, position: Any, weight: Weight) -> tuple[Any, Any]:
 
     def convolved(name: str, x: Any, width: int) -> Any:
         kernel = ops.reshape(weight(name, (27 * x.shape[-1], width)), (3, 3, 3, -1, width))
-        return ops.conv(x, kernel, padding="same") + weight(f"{name}_bias", (width,))
+        return convolve(x, kernel) + weight(f"{name}_bias", (width,))
 
     def residual(name: str, x: Any) -> Any:
         x = ops.relu(x)

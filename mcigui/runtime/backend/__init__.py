@@ -18,10 +18,15 @@ from numpy.typing import NDArray
 from mcigui.core.errors import InputError
 from mcigui.runtime.backend.choice import chosen_backend
 from mcigui.runtime.backend.engine import Engine
+from mcigui.runtime.devices import cpu_flags
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's GPUs lack a few operations
+# TensorFlow leaves oneDNN off on most CPUs without AVX-512 (tensorflow/core/util/port.cc), though
+# it convolves several times as fast there too. See `has_slow_3d_kernels` for the one exception.
+if "avx2" in cpu_flags():
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 @contextmanager
@@ -121,7 +126,10 @@ def naming_memory() -> Iterator[None]:
 
 
 def has_slow_3d_kernels() -> bool:
-    """Whether this is a CPU on which 2D kernels are far quicker."""
+    """Whether this is a CPU on which 2D kernels train far more quickly.
+
+    Without AVX-512, oneDNN takes up to 60 times as long over a 3D kernel's gradient.
+    """
     return not engine.has_quick_cpu_kernels() and device_name().startswith("CPU")
 
 

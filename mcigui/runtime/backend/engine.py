@@ -23,7 +23,7 @@ class Engine(Protocol):
         """Whether the CPU multiplies bfloat16 natively. Emulated, it is slower than float32."""
 
     def has_quick_cpu_kernels(self) -> bool:
-        """Whether the CPU's 3D convolution and pooling are oneDNN's."""
+        """Whether the CPU's 3D convolution and pooling are quick, and their gradients too."""
 
     def compiled(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """`function` of tensors, made to take arrays and to free each tensor early."""

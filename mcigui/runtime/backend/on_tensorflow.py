@@ -1,7 +1,6 @@
 """TensorFlow as an `Engine`, which says what each function is for."""
 
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
@@ -41,10 +40,7 @@ def has_bfloat16() -> bool:
 
 
 def has_quick_cpu_kernels() -> bool:
-    """On Linux, oneDNN is on only for these instruction sets (tensorflow/core/util/port.cc)."""
-    newer = {"avx512_vnni", "avx512_bf16", "avx_vnni", "amx_tile", "amx_int8", "amx_bf16"}
-    by_default = sys.platform == "win32" or bool(newer & cpu_flags())
-    return os.environ.get("TF_ENABLE_ONEDNN_OPTS", str(int(by_default))) == "1"
+    return os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and "avx512f" in cpu_flags()
 
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:

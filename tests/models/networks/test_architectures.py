@@ -65,14 +65,38 @@ def test_a_change_that_all_share_survives_training_in_a_siamese_network():
     assert abs(np.mean(network.model([before, before / 2], training=True))) > 0.01
 
 
-def test_plane_by_plane_is_the_same_convolution_and_pooling(monkeypatch):
-    monkeypatch.setattr("mcigui.models.networks.layers.has_slow_3d_kernels", lambda: True)
-    x = np.random.default_rng(0).normal(size=(2, 7, 6, 9, 3)).astype("f4")
-    layer = Conv(5, 3, padding="same")
+def pretend_slow_kernels(monkeypatch, are_slow=True):
+    for module in ("models.networks.layers", "runtime.backend.convolution"):
+        monkeypatch.setattr(f"mcigui.{module}.has_slow_3d_kernels", lambda: are_slow)
+
+
+@pytest.mark.parametrize("planes", [7, 8])
+@pytest.mark.parametrize(("size", "stride"), [(3, 1), (3, 2), (1, 1), (1, 2)])
+def test_plane_by_plane_is_the_same_convolution_and_pooling(monkeypatch, planes, size, stride):
+    pretend_slow_kernels(monkeypatch)
+    x = np.random.default_rng(0).normal(size=(2, planes, 6, 9, 3)).astype("f4")
+    layer = Conv(5, size, strides=stride, padding="same")
     np.testing.assert_allclose(
-        layer(x), keras.ops.conv(x, layer.kernel.value, padding="same"), atol=1e-5
+        layer(x), keras.ops.conv(x, layer.kernel.value, stride, padding="same"), atol=1e-5
     )
     np.testing.assert_array_equal(MaxPool(2)(x), keras.ops.max_pool(x, 2))
+
+
+@pytest.mark.parametrize("flags", [{"avx2"}, {"avx2", "avx_vnni"}, set()])
+def test_without_avx_512_no_3d_kernel_is_trained_as_one(monkeypatch, flags):
+    """Windows gives no flags, and has oneDNN on by default, as do CPUs with AVX-VNNI."""
+    monkeypatch.setenv("TF_ENABLE_ONEDNN_OPTS", "1")
+    monkeypatch.setattr("mcigui.runtime.backend.on_tensorflow.cpu_flags", lambda: flags)
+    ranks, conv = set(), keras.ops.conv
+
+    def noting(inputs, kernel, *arguments, **options):
+        ranks.add(len(kernel.shape) - 2)
+        return conv(inputs, kernel, *arguments, **options)
+
+    monkeypatch.setattr(keras.ops, "conv", noting)
+    for size, stride in ((3, 1), (3, 2), (1, 2)):
+        Conv(2, size, strides=stride, padding="same")(np.ones((1, 8, 8, 8, 64), "f4"))
+    assert ranks == {2}
 
 
 def test_the_matrix_product_is_the_same_convolution():
@@ -117,7 +141,7 @@ def test_pooling_before_the_bias_gives_the_same_values_and_gradients(
     monkeypatch, device, slow_kernels, shape
 ):
     monkeypatch.setattr("mcigui.models.networks.layers.device_name", lambda: device)
-    monkeypatch.setattr("mcigui.models.networks.layers.has_slow_3d_kernels", lambda: slow_kernels)
+    pretend_slow_kernels(monkeypatch, slow_kernels)
     rng = np.random.default_rng(0)
     x, kernel = (
         rng.normal(size=size).astype("f4") for size in ((2, *shape), (3, 3, 3, shape[-1], 5))
