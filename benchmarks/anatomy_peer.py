@@ -1,5 +1,6 @@
-"""The labeller beside SAMSEG, on the same scans and cores: `python -m benchmarks.anatomy_peer`.
+"""The labeller beside SAMSEG, on the same cores: `python -m benchmarks.anatomy_peer [COUNT]`.
 
+COUNT scans at 2 mm come first, and then one at 1 mm.
 Ours is timed from the file to the saved labels, with an empty cache: once in a new process, which
 has to import TensorFlow, and once more in that process, as in a batch.
 """
@@ -23,7 +24,6 @@ from benchmarks.common import (
 )
 
 SAMSEG = Path(os.environ.get("MCIGUI_SAMSEG_VENV", ROOT / ".venv-samseg"))
-IXI_SCANS = 3
 
 
 def samseg_program(name: str) -> Path:
@@ -104,10 +104,10 @@ def compare(scan: Path, subject: str | None) -> list[object]:
     return row
 
 
-def main() -> None:
+def main(count: str = "3") -> None:
     from benchmarks.anatomy import OLDER
 
-    scans = [(person.scan, person.name) for person in OLDER[:IXI_SCANS]]
+    scans = [(person.scan, person.name) for person in OLDER[: int(count)]]
     rows = [compare(*scan) for scan in (*scans, (DATA / "scans/philips_mprage.nii.gz", None))]
     print(cpu_name(), "Pairs of figures are ours / SAMSEG's.", sep="\n")
     times = "SAMSEG s", "ours in a batch", "ours cold"
@@ -115,4 +115,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    ours(*sys.argv[1:]) if sys.argv[1:] else main()
+    ours(*sys.argv[1:]) if sys.argv[2:] else main(*sys.argv[1:])

@@ -15,6 +15,9 @@ from mcigui.runtime.backend import as_array, compiled, device_name, keras, on_gp
 
 _ONE_AT_A_TIME = threading.Lock()  # or each thread would build the graph for itself
 
+# The logits become probabilities this many planes at a time, which keeps the peak memory down.
+SLAB_PLANES = 8
+
 Weight = Callable[[str, tuple[int, ...]], Any]
 """Gives the weight of this name and shape. Kernels are kept as matrices."""
 
@@ -25,35 +28,49 @@ def predict(image: Array) -> tuple[Array, Array]:
     The probabilities run along the first axis, in the order of `forward`'s logits.
     """
     with _ONE_AT_A_TIME:
-        voxels, parcels = on_gpu_or_cpu(lambda: _shipped(device_name())(image))
-    return as_array(voxels), as_array(parcels)
+        return on_gpu_or_cpu(lambda: _shipped(device_name())(image))
 
 
 @cache
-def _shipped(device: str) -> Callable[..., Any]:
+def _shipped(device: str) -> Callable[[Array], tuple[Array, Array]]:
     ops = keras.ops
     with np.load(WEIGHTS) as archive:
         weights = {name: ops.convert_to_tensor(w.astype(np.float32)) for name, w in archive.items()}
     position = ops.convert_to_tensor(position_features()[None])
 
-    def probabilities(image: Any) -> tuple[Any, Any]:
+    @compiled
+    def logits(image: Any) -> tuple[Any, Any]:
         batch = image[None, ..., None], position
         voxels, parcels = (part[0] for part in forward(*batch, lambda name, _: weights[name]))
+        return voxels, _with_twice_the_planes(parcels)
+
+    @compiled
+    def probabilities(voxels: Any, parcels: Any) -> tuple[Any, Any]:
         classes, others = ops.split(voxels, [len(CLASSES)], axis=-1)
         shares = ops.softmax(classes)
         shares = ops.where(shares > MIN_SHARE, shares, 0)
         shares /= ops.sum(shares, axis=-1, keepdims=True)
+        parcels = ops.image.resize(parcels, voxels.shape[1:3])
         voxels = ops.concatenate([shares, ops.sigmoid(others)], axis=-1)
-        return ops.moveaxis(voxels, -1, 0), ops.argmax(_doubled(parcels), axis=-1)
+        return ops.moveaxis(voxels, -1, 0), ops.argmax(parcels, axis=-1)
 
-    return compiled(probabilities)
+    def in_slabs(image: Array) -> tuple[Array, Array]:
+        voxels, parcels = logits(image)
+        shares = np.empty((voxels.shape[-1], *image.shape), np.float32)
+        likeliest = np.empty(image.shape, np.uint8)
+        for start in range(0, len(image), SLAB_PLANES):
+            slab = slice(start, start + SLAB_PLANES)
+            found = probabilities(voxels[slab], parcels[slab])
+            shares[:, slab], likeliest[slab] = map(as_array, found)
+        return shares, likeliest
+
+    return in_slabs
 
 
-def _doubled(x: Any) -> Any:
-    """Linear interpolation to twice the resolution. Keras resizes two axes at a time."""
-    a, b, c, width = x.shape
-    x = keras.ops.reshape(keras.ops.image.resize(x, (2 * b, 2 * c)), (a, 1, -1))
-    return keras.ops.reshape(keras.ops.image.resize(x, (2 * a, 1)), (2 * a, 2 * b, 2 * c, width))
+def _with_twice_the_planes(x: Any) -> Any:
+    """Linear interpolation along the first axis, which Keras takes for a batch's."""
+    planes = keras.ops.image.resize(keras.ops.reshape(x, (x.shape[0], 1, -1)), (2 * x.shape[0], 1))
+    return keras.ops.reshape(planes, (-1, *x.shape[1:]))
 
 
 def _convolve(x: Any, kernel: Any) -> Any:
