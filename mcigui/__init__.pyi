@@ -30,6 +30,8 @@ from .morphometry.measured import MeasuredChange as MeasuredChange
 from .morphometry.norms import Centiles as Centiles
 from .morphometry.norms import Norms as Norms
 from .morphometry.rescan_errors import RescanErrors as RescanErrors
+from .results.analysis import Analysis as Analysis
+from .results.analysis import GroupMap as GroupMap
 from .results.batch_folder import BatchFile as BatchFile
 from .results.batch_folder import read_batch as read_batch
 from .results.batch_rows import Batch as Batch
@@ -50,6 +52,8 @@ from .results.trajectory import Trajectory as Trajectory
 from .runtime.cache import clear_cache as clear_cache
 from .runtime.devices import Device as Device
 from .stats.performance import Performance as Performance
+from .workflows.analysis.analyse import analyse as analyse
+from .workflows.analysis.columns import study_columns as study_columns
 from .workflows.batch import batch as batch
 from .workflows.batch_plan import find_pairs as find_pairs
 from .workflows.batch_plan import save_manifest as save_manifest

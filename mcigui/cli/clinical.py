@@ -60,6 +60,9 @@ OrderBy = Annotated[
 Mri = Annotated[Path | None, Option(metavar="RESULTS.csv", help="A batch's results, to join.")]
 Network = Annotated[Path | None, Option(metavar="DIR", help="The model that scored that batch.")]
 Eliminate = Annotated[bool, Option("--eliminate", help="Recursive feature elimination.")]
+Harmonise = Annotated[
+    str | None, Option(metavar="COLUMN", help="The sites, to harmonise volumes over by ComBat.")
+]
 Configurations = Annotated[int, Option(help="How many random SVM configurations to try.")]
 Folds = Annotated[int, Option(help="The most folds to use. Fewer are quicker on a large table.")]
 File = Annotated[Path, Option(metavar="FILE", help="CSV, or xlsx or TSV if it is named so.")]
@@ -86,6 +89,7 @@ def train(
     network: Network = None,
     validation: Annotated[Validation, Option(help="pairs is leave-pair-out.")] = "folds",
     eliminate: Eliminate = False,
+    harmonise: Harmonise = None,
     configurations: Configurations = PAPER_CONFIGURATIONS,
     folds: Folds = PAPER_FOLDS,
     seed: int = 0,
@@ -112,6 +116,7 @@ def train(
             network=network,
             validation=validation,
             eliminate=eliminate,
+            harmonise=harmonise,
             configurations=configurations,
             folds=folds,
             seed=seed,
@@ -203,6 +208,7 @@ def compare(
     horizon_years: Horizon = DEFAULT_HORIZON_YEARS,
     codes: CodesOption = None,
     eliminate: Eliminate = False,
+    harmonise: Harmonise = None,
     configurations: Configurations = PAPER_CONFIGURATIONS,
     seed: int = 0,
 ) -> None:
@@ -225,6 +231,7 @@ def compare(
             horizon_years=horizon_years,
             codes=codes,
             eliminate=eliminate,
+            harmonise=harmonise,
             configurations=configurations,
             seed=seed,
             progress=progress,

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import mcigui
-from mcigui.cli import anatomy, batch, clinical, reliability, scoring, training
+from mcigui.cli import analysis, anatomy, batch, clinical, reliability, scoring, training
 from mcigui.cli.console import say
 from mcigui.core.errors import InputError, WouldOverwrite
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 app.add_typer(scoring.commands)
 app.add_typer(batch.commands)
+app.add_typer(analysis.commands)
 app.add_typer(anatomy.commands)
 app.add_typer(reliability.commands)
 app.add_typer(training.commands)

@@ -68,3 +68,7 @@ class TrainingOptions:
     backend: Backend | None = None
     scheduler: str | None = None
     """A Dask scheduler's address, for preprocessing the cohort."""
+
+
+# For the voxelwise test. With the default, a p of 0.05 is known to about 0.005.
+DEFAULT_PERMUTATIONS, MIN_PERMUTATIONS, MAX_PERMUTATIONS = 2000, 100, 100_000

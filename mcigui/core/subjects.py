@@ -1,5 +1,6 @@
 """People and their visits, as every reader of a data set yields them."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -18,6 +19,14 @@ class Protocol:
     repetition_ms: float | None = None
     echo_ms: float | None = None
     flip_degrees: float | None = None
+
+    @property
+    def scanner_words(self) -> str:
+        """Such as "Prisma 3 T". Some headers give that scanner's strength as 2.89."""
+        strength = self.field_strength_t
+        is_known = strength and math.isfinite(strength)
+        tesla = f"{round(strength * 2) / 2 or strength:g} T" if strength and is_known else ""
+        return " ".join(f"{self.scanner or ''} {tesla}".split())
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from PySide6.QtWidgets import (
 SIDE_WIDTH = 340
 STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
 ICON = "icon_name"
+ENDING = re.compile(r"(?:\.\w+)+")
 
 
 class PathField(QLineEdit):
@@ -100,9 +101,9 @@ def ask_to_save(parent: QWidget, name: str, kinds: str) -> Path | None:
     typed, kind = QFileDialog.getSaveFileName(parent, "Save as", name, kinds)
     if not typed:
         return None
-    if Path(typed).suffix.casefold() in re.findall(r"\.\w+", kinds):
+    if typed.casefold().endswith(tuple(ENDING.findall(kinds))):
         return Path(typed)
-    path = Path(typed + re.findall(r"\.\w+", kind or kinds)[0])
+    path = Path(typed + ENDING.findall(kind or kinds)[0])
     return None if path.exists() and not confirm(parent, "Replace the file of that name?") else path
 
 

@@ -81,6 +81,7 @@ class MainWindow(QMainWindow):
             self.scoring.form.options,
             lambda: self.preferences.norms,
             lambda: self.preferences.errors,
+            lambda: self.scoring.viewer.view.radiological,
         )
         tab.norms_made.connect(self.norms.use)
         self.norms.changed.connect(tab.describe_centiles)

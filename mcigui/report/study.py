@@ -14,6 +14,8 @@ from mcigui.core.output_names import VOLUMES
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
+from mcigui.models.card import Card
+from mcigui.models.networks.heatmaps import unweighted, weight_of_score
 from mcigui.morphometry.labels.table import MAIN_REGIONS
 from mcigui.morphometry.measured import (
     NOT_CUT_OFFS,
@@ -55,7 +57,7 @@ def study_page(
     scored = [row for row in kept if row.score is not None]
     statuses, rejected = Counter(r.status for r in rows), sum(r.verdict == "rejected" for r in rows)
     panels = _panels(kept)
-    mean_heatmap, averaged = _mean_heatmap(folder, scored)
+    mean_heatmap, averaged = _mean_heatmap(folder, scored, settings.card)
     card, steps = settings.card, sum((row.steps for row in kept), Counter())
     return render_page(
         file_name,
@@ -184,15 +186,16 @@ def _spread(name: str, values: Sequence[float]) -> tuple[str, ...]:
     return name, str(len(values)), f"{median:.2f}", f"{low:.2f} to {high:.2f}"
 
 
-def _mean_heatmap(folder: Path, rows: Sequence[ResultRow]) -> tuple[bytes | None, int]:
+def _mean_heatmap(folder: Path, rows: Sequence[ResultRow], card: Card) -> tuple[bytes | None, int]:
     """The picture, and how many subjects are in it. A map that is deleted or damaged is not."""
 
     def latest(row: ResultRow) -> Array | None:
         paths = [folder / row.folder / f"{visit}_{VOLUMES['heatmap']}" for visit in TIMEPOINTS]
         try:
-            return read_scan(paths[1] if paths[1].exists() else paths[0]).volume.data
+            heat = read_scan(paths[1] if paths[1].exists() else paths[0]).volume
         except InputError:
             return None
+        return unweighted(heat, weight_of_score(card, row.score or 0)).data
 
     brain, total, count = template.brain(), np.zeros(template.GRID.shape), 0
     for heatmap in each(latest, rows):

@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, ClassVar
 
+from pydantic import BaseModel
+
 from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.core.files import PathLike
 from mcigui.core.options import Heatmap
@@ -42,6 +44,13 @@ FILES = (BATCH_FILE, RESULTS, REPORT, VERDICTS, LEFT_OVER, *LONG_TABLES, *PREVIO
 PLAIN_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_+-]{0,79}", re.I)
 
 
+class LeftOut(BaseModel):
+    """A subject of the study who was not scored. An analysis counts them by group."""
+
+    reason: str
+    covariates: dict[str, float | str]
+
+
 class BatchFile(StoredRecord):
     """batch.json. `key` is a digest of all that could change a score or a volume, but for the scans
     and their corrected labels."""
@@ -62,6 +71,7 @@ class BatchFile(StoredRecord):
     """The lab's own rescans, if they set the intervals."""
     has_rates: bool = False
     """Beside a batch from before 0.4.0, a rates.csv is the user's."""
+    left_out: dict[str, LeftOut] = {}
 
     def sets_intervals_of(self, row: ResultRow) -> bool:
         """Whether the row's intervals, if it has any, are by these settings' errors."""

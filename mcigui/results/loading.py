@@ -125,6 +125,7 @@ def _visit(folder: Path, name: str, saved: StoredVisit) -> VisitResult:
         months=saved.months,
         position=saved.position,
         left_out=saved.left_out,
+        scanner=saved.scanner,
     )
 
 

@@ -91,6 +91,8 @@ class VisitResult:
         Those of the main volumes, or the reason why there are none.
     header_age, header_sex
         What a DICOM header says. The result's `age` and `sex` are the ones that were used.
+    scanner : str
+        Its model and field strength, as far as the header or the sidecar gives them.
     fingerprint : str
         A hash of the image, which tells two scans of one name apart.
     """
@@ -115,6 +117,7 @@ class VisitResult:
     months: float | None = None
     position: int | None = None
     left_out: str | None = None
+    scanner: str = ""
 
     @cached_property
     def labels_digest(self) -> str:
@@ -153,6 +156,7 @@ class VisitResult:
             labels_digest=self.labels_digest,
             header_age=self.header_age,
             header_sex=self.header_sex,
+            scanner=self.scanner,
             **self.measures,
         )
 

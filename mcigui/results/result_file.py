@@ -70,6 +70,7 @@ class StoredVisit(BaseModel):
     """Of the labels that the volumes were counted in, so that an edit shows."""
     header_age: float | None = None
     header_sex: Sex | None = None
+    scanner: str = ""
 
     @property
     def is_corrected(self) -> bool:

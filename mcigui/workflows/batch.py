@@ -37,7 +37,13 @@ from mcigui.runtime.pool import run_each
 from mcigui.workflows import batch_resume
 from mcigui.workflows.batch_plan import find_pairs
 from mcigui.workflows.batch_review import save_study_report
-from mcigui.workflows.batch_subject import SubjectInputs, failure, inputs_of, score_subject
+from mcigui.workflows.batch_subject import (
+    SubjectInputs,
+    failure,
+    inputs_of,
+    left_out_of,
+    score_subject,
+)
 
 TABLE_SHARE = 0.05  # of the time, at most, goes to rewriting results.csv
 # A subject takes seconds. Occlusion runs each of a model's networks several hundred times.
@@ -245,6 +251,7 @@ def _settings(
         norms=norms,
         errors=errors,
         has_rates=True,
+        left_out=left_out_of(plan),
         paths={entry.subject: batch_resume.paths_key(entry, plan.source) for entry in plan.chosen},
     )
 

@@ -10,8 +10,8 @@ from mcigui.core.outputs import digest_of
 from mcigui.core.subjects import Covariates
 from mcigui.datasets.baseline_covariates import BidsDemographics
 from mcigui.datasets.demographics import Demographics, from_covariates
-from mcigui.datasets.plan import PlannedPair
-from mcigui.results.batch_folder import BatchFile
+from mcigui.datasets.plan import Plan, PlannedPair
+from mcigui.results.batch_folder import BatchFile, LeftOut
 from mcigui.results.covariate_columns import personal_columns, shareable
 from mcigui.results.result import Result
 from mcigui.results.result_file import BatchStamp
@@ -64,6 +64,19 @@ def inputs_of(entries: Sequence[PlannedPair]) -> list[SubjectInputs]:
         return SubjectInputs(entry, stated, shareable(entry.covariates, personal), labels)
 
     return list(map(inputs, entries))
+
+
+def left_out_of(plan: Plan) -> dict[str, LeftOut]:
+    """Those without a scan to score, with the covariates that may be written out."""
+    personal = personal_columns(entry.covariates for entry in plan.entries)
+    left_out = {}
+    for entry in plan.entries:
+        if not entry.baseline:
+            covariates = shareable(entry.covariates, personal)
+            if sex := from_covariates(entry.covariates).sex:
+                covariates["sex"] = sex
+            left_out[entry.subject] = LeftOut(reason=entry.problem, covariates=covariates)
+    return left_out
 
 
 def score_subject(

@@ -9,7 +9,7 @@ import numpy as np
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.progress import Progress, silent, span
-from mcigui.io.tables import TableSource
+from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.clinical import estimates
 from mcigui.models.clinical.card import ScoredPeople
 from mcigui.models.clinical.folds import people_per_class
@@ -49,6 +49,7 @@ def compare_clinical(
     exclude: Iterable[Hashable] = (),
     validation: Validation = "folds",
     eliminate: bool = False,
+    harmonise: Hashable | None = None,
     configurations: int = PAPER_CONFIGURATIONS,
     folds: int = PAPER_FOLDS,
     seed: int = 0,
@@ -74,7 +75,7 @@ def compare_clinical(
     positive, negative : label or list of labels
         The class that should score high, and the one that should score low. A label may be of any
         type: 1, 1.0, "1" and True are the same. Rows with other labels are left out.
-    features, exclude, validation, eliminate, configurations, folds, seed
+    features, exclude, validation, eliminate, harmonise, configurations, folds, seed
         As in `train_clinical`. The nested estimate uses folds, whatever `validation` is.
     subject, preset, horizon_years, codes, missing_codes, visits, order_by, mri, network
         How to read the table; see `open_clinical_table`. They are ignored if it is already open.
@@ -118,6 +119,7 @@ def compare_clinical(
         exclude=column_names(exclude),
         validation=validation,
         eliminate=eliminate,
+        harmonise=None if harmonise is None else cell_text(harmonise),
         configurations=configurations,
         folds=folds,
         seed=seed,
@@ -154,6 +156,7 @@ def _compare(
             problem,
             values=problem.values[:, columns],
             predictor_of_column=problem.predictor_of_column[columns],
+            sites=problem.sites.among(columns) if problem.sites else None,
         )
         part = span(progress, number / len(sets), (number + 1) / len(sets), f"{name}: ")
         scores[name] = estimates.nested_scores(restricted, search, part)

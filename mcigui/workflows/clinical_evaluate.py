@@ -115,7 +115,7 @@ def evaluate_clinical(
     encoded = encode_for(card, chosen.source)
     notes = summary(chosen, encoded.remarks)
     notes += _check_leakage(card, chosen.source, encoded.values, other_study)
-    scores = model.scores(encoded.values)
+    scores = model.scores(model.card.harmonised(chosen.source.table, encoded.values))
     has_score = ~np.isnan(scores)
     chosen = chosen.keep(has_score, "with no value for any predictor")
     refuse_few(chosen, 1)

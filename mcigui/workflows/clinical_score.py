@@ -167,18 +167,19 @@ def score_person(
     model = load_clinical_model(model)
     card, machine = model.card, model.machine
     names = [predictor.name for predictor in card.predictors]
-    cells = dict.fromkeys(names, "")
-    predictors = Table("The model", names, [], [])
+    cells = dict.fromkeys(card.inputs, "")
+    predictors = Table("The model", card.inputs, [], [])
     for key, value in values.items():
         name = cell_text(key)
         heading = predictors.find(*presets.spellings(name)) or predictors.require(name)
         cells[heading] = "" if value is None else cell_text(value)
-    source = ClinicalTable(Table("", names, [list(cells.values())], [1]))
+    source = ClinicalTable(Table("", card.inputs, [list(cells.values())], [1]))
     encoded = encode(source, card.predictors, refused=["unknown"])
-    score = float(model.scores(encoded.values)[0])
+    harmonised = card.harmonised(source.table, encoded.values)
+    score = float(model.scores(harmonised)[0])
     if math.isnan(score):
         raise InputError("Give a value for at least one predictor.")
-    shares = explain.contributions(machine, predictor_numbers(card.predictors), encoded.values[0])
+    shares = explain.contributions(machine, predictor_numbers(card.predictors), harmonised[0])
     contributions = zip(names, (card.sigmoid.slope * shares).tolist(), strict=True)
     titles = "Imputed: ", "Out of range: ", ""
     texts = _remark_cells(encoded.remarks)
@@ -202,7 +203,8 @@ def _score_rows(
         remarks[remark.row].append(remark)
     in_training = card.trained.among(source, encoded.values, other_study).tolist()
     subjects, rows = source.subjects, []
-    for number, score in enumerate(model.scores(encoded.values).tolist()):
+    scores = model.scores(card.harmonised(source.table, encoded.values))
+    for number, score in enumerate(scores.tolist()):
         row: list[Any] = [subjects[number]] if source.subject else []
         row.append(source.table.lines[number])
         if math.isnan(score):

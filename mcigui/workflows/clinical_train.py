@@ -7,7 +7,7 @@ from pathlib import Path
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent
-from mcigui.io.tables import TableSource
+from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.clinical.fit import fit_model
 from mcigui.models.clinical.label_types import labels_in_frame, numeric_labels
 from mcigui.models.clinical.model import ClinicalModel, model_files, model_folder
@@ -40,6 +40,7 @@ def train_clinical(
     exclude: Iterable[Hashable] = (),
     validation: Validation = "folds",
     eliminate: bool = False,
+    harmonise: Hashable | None = None,
     configurations: int = PAPER_CONFIGURATIONS,
     folds: int = PAPER_FOLDS,
     seed: int = 0,
@@ -77,6 +78,9 @@ def train_clinical(
         Stratified folds, or leave-pair-out.
     eliminate : bool
         Recursive feature elimination inside each fold.
+    harmonise : column name, optional
+        The sites, over which the predictors that are volumes are harmonised by ComBat. It is
+        fitted inside each fold, and the model can then score only people from those sites.
     configurations : int
         How many random settings of C and gamma are tried.
     folds : int
@@ -126,6 +130,7 @@ def train_clinical(
         exclude=column_names(exclude),
         validation=validation,
         eliminate=eliminate,
+        harmonise=None if harmonise is None else cell_text(harmonise),
         configurations=configurations,
         folds=folds,
         seed=seed,

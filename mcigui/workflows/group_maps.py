@@ -1,4 +1,4 @@
-"""Each class's mean heatmap."""
+"""Each class's mean heatmap, not weighted by the scores."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from mcigui.image import template
 from mcigui.image.volume import Volume
 from mcigui.io.scans.nifti import encode_volume
 from mcigui.models.card import Classes
+from mcigui.models.networks.heatmaps import unweighted, weight_of_logit
 from mcigui.models.networks.model import Model
 from mcigui.models.networks.training.samples import Sample
 from mcigui.report.figures import group_heatmaps
@@ -39,7 +40,9 @@ def _files(
         for sample in group:
             progress(f"heatmaps of {label}", 1)
             inputs = sample.inputs(model.card.architecture)
-            totals += [heatmap.data for heatmap in model.explain(inputs, method)[1]]
+            logits, heatmaps = model.explain(inputs, method)
+            weight = weight_of_logit(model.card, float(logits.mean()))
+            totals += [unweighted(heatmap, weight).data for heatmap in heatmaps]
         for visit, total in zip(visits, totals, strict=True):
             mean = Volume(total / len(group), template.GRID.affine)
             files[f"{label}_{visit}.nii.gz"] = encode_volume(mean, standard_space=True)

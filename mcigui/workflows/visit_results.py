@@ -70,6 +70,7 @@ def visit_result(visit: PreparedVisit, labelled: Labelled | None) -> VisitResult
         head=head,
         mask=done.mask,
         fingerprint=fingerprint(scan.volume),
+        scanner=scan.protocol.scanner_words,
     )
     if not visit.left_out:  # it may be a stranger's
         part = replace(part, header_age=scan.age_years, header_sex=scan.sex)

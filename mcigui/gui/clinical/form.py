@@ -58,6 +58,8 @@ class ClinicalForm(QWidget):
         self.configurations = QSpinBox(minimum=1, maximum=MAX_CONFIGURATIONS)
         self.configurations.setValue(PAPER_CONFIGURATIONS)
         self.eliminate = QCheckBox("Recursive feature elimination")
+        self.harmonise = options_box()
+        self.harmonise.setToolTip("The column of the sites, for ComBat of the volumes in each fold")
 
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -70,6 +72,7 @@ class ClinicalForm(QWidget):
         bottom.addRow("Validation", self.validation)
         bottom.addRow("Folds", self.folds)
         bottom.addRow("Configurations", self.configurations)
+        bottom.addRow("Harmonise over", self.harmonise)
         bottom.addRow(self.eliminate)
         self.label.currentIndexChanged.connect(self._show_classes)
         for box in (self.positive, self.negative):
@@ -82,6 +85,12 @@ class ClinicalForm(QWidget):
         if not same_table or (source and self._source and source.preset != self._source.preset):
             self._user_ticks = {}
         self._source = source
+        site = self.harmonise.currentData() if same_table else None
+        self.harmonise.clear()
+        self.harmonise.addItem("Nothing", None)
+        for heading in filter(None, source.table.headings if source else ()):
+            self.harmonise.addItem(heading, heading)
+        self.harmonise.setCurrentIndex(max(self.harmonise.findData(site), 0))
         self.label.blockSignals(True)
         self.label.clear()
         if source:
@@ -106,6 +115,7 @@ class ClinicalForm(QWidget):
             features=self.features(),
             validation=self.validation.currentData(),
             eliminate=self.eliminate.isChecked(),
+            harmonise=self.harmonise.currentData(),
             folds=self.folds.value(),
             configurations=self.configurations.value(),
         )

@@ -47,6 +47,9 @@ class PersonPage(QWidget):
     def show_model(self, model: ClinicalModel) -> None:
         self._model = model
         self.fields = {p.name: self._field(p) for p in model.card.predictors}
+        if harmonisation := model.card.harmonisation:
+            sites = Predictor(name=harmonisation.site_column, levels=tuple(harmonisation.lines))
+            self.fields[sites.name] = self._field(sites)
         form = QFormLayout(page := QWidget())
         form.setRowWrapPolicy(QFormLayout.RowWrapPolicy.WrapLongRows)
         for name, field in self.fields.items():

@@ -150,6 +150,7 @@ class ClinicalTab(QWidget):
             features=search.features,
             validation=search.validation,
             eliminate=search.eliminate,
+            harmonise=search.harmonise,
             configurations=search.configurations,
             folds=search.folds,
         )
@@ -168,6 +169,7 @@ class ClinicalTab(QWidget):
             features=search.features,
             validation=search.validation,
             eliminate=search.eliminate,
+            harmonise=search.harmonise,
             configurations=search.configurations,
             folds=search.folds,
         )

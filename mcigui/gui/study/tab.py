@@ -1,4 +1,4 @@
-"""Find a study's visits, run them, and review the results."""
+"""Find a study's visits, run them, and review and analyse the results."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -8,13 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from PySide6.QtCore import QUrl, Signal
+from PySide6.QtCore import Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
 from mcigui.core.errors import InputError
 from mcigui.core.output_names import BATCH_FILE
 from mcigui.datasets.plan import Plan
+from mcigui.gui.analysis.page import AnalysisPage
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.norms_choice import NORMS_FILTER
 from mcigui.gui.operations import operations
@@ -52,6 +53,7 @@ class StudyTab(QWidget):
         options: Callable[[], ScoringOptions],
         chosen_norms: Callable[[], Path | None],
         chosen_errors: Callable[[], Path | None] = lambda: None,
+        radiological: Callable[[], bool] = lambda: False,
     ) -> None:
         super().__init__()
         self._options, self._chosen_norms = options, chosen_norms
@@ -61,6 +63,7 @@ class StudyTab(QWidget):
         self._unsaved: dict[str, Verdict] = {}
         self.jobs, self.errands = Jobs(self), Jobs(self)
         self.pairs, self.results, self.review = Pairs(), Results(), Review()
+        self.analysis = AnalysisPage(self.jobs, self.save_verdicts, radiological)
         self.source, self.out = (
             PathField("A folder or a manifest"),
             PathField("A folder for results"),
@@ -93,6 +96,7 @@ class StudyTab(QWidget):
             (self.pairs, "1  Visits"),
             (self.results, "2  Results"),
             (self.review, "3  Review"),
+            (self.analysis, "4  Analysis"),
         ):
             self.pages.addTab(page, name)
 
@@ -113,6 +117,8 @@ class StudyTab(QWidget):
         self.errands.busy_changed.connect(self._update)
         self.pairs.edited.connect(self._update)
         self.pages.currentChanged.connect(self._fill_review)
+        self.pages.currentChanged.connect(self._prepare_analysis)
+        self.jobs.busy_changed.connect(self._prepare_analysis, Qt.ConnectionType.QueuedConnection)
         self.review.judged.connect(self._judge)
         for source in (self.results, self.review):
             source.opened.connect(
@@ -255,6 +261,7 @@ class StudyTab(QWidget):
         self.describe_centiles()
         self.results.model.replace_all(())
         self.review.show_rows(folder or Path(), [])
+        self.analysis.show_batch(folder)
         self.results.meaning.setText(f"{card.score_kind}: {card.meaning}" if card else "")
         self.pages.setCurrentWidget(self.results if folder else self.pairs)
         if folder:
@@ -294,6 +301,12 @@ class StudyTab(QWidget):
     def _fill_review(self) -> None:
         if self.pages.currentWidget() is self.review and self._folder:
             self.review.show_rows(self._folder, self.results.finished)
+
+    def _prepare_analysis(self) -> None:
+        if self.pages.currentWidget() is self.analysis:
+            if not self.jobs.current:
+                self.stage.clear()
+            self.analysis.prepare()
 
     def _judge(self, row: ResultRow) -> None:
         self.results.model.update([row])

@@ -116,7 +116,12 @@ class ColourBar(QWidget):
         self._view = View()
 
     def show_view(self, view: View) -> None:
-        if (view.overlay, view.threshold) != (self._view.overlay, self._view.threshold):
+        shown = self._view
+        if (view.overlay, view.scale, view.threshold) != (
+            shown.overlay,
+            shown.scale,
+            shown.threshold,
+        ):
             self._view = view
             self.update()
 

@@ -33,7 +33,9 @@ class View:
     outlines: Outlines = "main"
     as_volume: bool = False
     clip_axis: int | None = None
+    group_scale: Scale | None = None
+    """That of a study's map, in place of the overlay's own."""
 
     @property
     def scale(self) -> Scale:
-        return CHANGE if self.overlay == "change" else HEAT
+        return self.group_scale or (CHANGE if self.overlay == "change" else HEAT)

@@ -153,11 +153,11 @@ def _fits(names: int, below: list[Line]) -> bool:
 
 
 def _rows_under(name: str, reading: Reading, header: Line) -> Table:
-    headings = [_text(cell) for cell in header[1]]
+    headings = [without_apostrophe(cell) for cell in header[1]]
     width = len(headings)
     rows, lines = [], []
     for line, raw in reading.lines(after=header[0]):
-        cells = [cell and _text(cell) for cell in raw]
+        cells = [cell and without_apostrophe(cell) for cell in raw]
         if cells == headings or not any(cells):
             continue
         if any(cells[width:]):
@@ -169,7 +169,7 @@ def _rows_under(name: str, reading: Reading, header: Line) -> Table:
     return Table(name, headings, rows, lines)
 
 
-def _text(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running the cell as a formula."""
+def without_apostrophe(cell: str) -> str:
+    """A cell's text, less the apostrophe that keeps a spreadsheet from running it as a formula."""
     cell = cell.strip()
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell[1:]) else cell

@@ -7,16 +7,19 @@ from pydantic import Field
 
 from mcigui.core.records import StoredRecord
 from mcigui.image.volume import Array
-from mcigui.io.tables import aligned_text
+from mcigui.io.tables import Table, aligned_text
 from mcigui.models.card import Classes, Record
 from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.options import Validation
 from mcigui.models.clinical.predictors import Predictor
+from mcigui.models.clinical.sites import Harmonisation
 from mcigui.models.clinical.svm import Sigmoid
 from mcigui.stats.operating import Roc
 from mcigui.stats.performance import Estimate
 
 READING_RULES = 2
+PLAIN_FORMAT, HARMONISED_FORMAT = 1, 2
+"""A release that cannot harmonise must refuse a model that does, and can open any other."""
 SCORE_KIND = "class_probability"
 SIMULATED_NOTE = "SIMULATED data: these figures and scores say nothing about real people."
 
@@ -56,6 +59,7 @@ class ClinicalCard(Record, StoredRecord):
 
     DESCRIPTION: ClassVar[str] = "a clinical model's card"
 
+    format_version: int = HARMONISED_FORMAT
     reading_rules: int = 1
     """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
     not joined, and a batch of lone scans gives `mri_score`."""
@@ -70,6 +74,7 @@ class ClinicalCard(Record, StoredRecord):
     people: tuple[int, int]
     rows: int
     predictors: list[Predictor] = Field(min_length=1)
+    harmonisation: Harmonisation | None = None
     mri_score_kind: str = ""
     mri_starter_version: int = 1
     tuning: Tuning
@@ -84,6 +89,18 @@ class ClinicalCard(Record, StoredRecord):
     notes: list[str]
     software: dict[str, str]
     trained: TrainingPeople
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a person is scored from."""
+        site = [self.harmonisation.site_column] if self.harmonisation else []
+        return [*(predictor.name for predictor in self.predictors), *site]
+
+    def harmonised(self, table: Table, values: Array) -> Array:
+        """The table's encoded values, as the machine takes them."""
+        if self.harmonisation is None:
+            return values
+        return self.harmonisation.applied(table, self.predictors, values)
 
     def prediction(self, score: float) -> str:
         return self.classes.positive if score >= self.threshold else self.classes.negative

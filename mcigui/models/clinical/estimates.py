@@ -60,7 +60,7 @@ def nested_scores(problem: Problem, options: SearchOptions, progress: Progress) 
         inner = folds.stratified(rest.positive, rest.people, max_folds, options.seed)
         name = f"part {number + 1} of {len(outer)}, "
         part = span(progress, number / len(outer), (number + 1) / len(outer), name)
-        scores[rows] = tune(rest, configurations, inner, part).scores(problem.values[rows])
+        scores[rows] = tune(rest, configurations, inner, part).scores(problem.split(rows)[1])
     return scores
 
 

@@ -8,11 +8,19 @@ import numpy as np
 from mcigui.core.progress import Progress, span
 from mcigui.models.card import Classes
 from mcigui.models.clinical import estimates, explain, folds, mri
-from mcigui.models.clinical.card import READING_RULES, ClinicalCard, ScoredPeople, Tuning
+from mcigui.models.clinical.card import (
+    HARMONISED_FORMAT,
+    PLAIN_FORMAT,
+    READING_RULES,
+    ClinicalCard,
+    ScoredPeople,
+    Tuning,
+)
 from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.label_types import NumericLabel
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.options import SearchOptions
+from mcigui.models.clinical.sites import Harmonisation
 from mcigui.models.clinical.training_set import TrainingSet
 from mcigui.stats.operating import Roc
 
@@ -35,14 +43,19 @@ def fit_model(
     nesting = span(progress, SEARCH_SHARE, 0.97, "Nested estimate: ")
     nested = estimates.nested_scores(problem, options, nesting)
     progress("Intervals and importance", 0.97)
-    values = problem.values[:, tuned.columns]
+    values, (harmonised, lines) = problem.values[:, tuned.columns], problem.harmonised()
+    harmonisation = None
+    if problem.sites and lines:
+        harmonisation = Harmonisation.of(problem.sites, lines, training_set.predictors)
     predictor_of_column = problem.predictor_of_column[tuned.columns]
     predictors = [training_set.predictors[number] for number in np.unique(predictor_of_column)]
     names = [predictor.name for predictor in predictors]
     sizes = tuned.sigmoid.slope * explain.importance(
-        tuned.machine, predictor_of_column, values, options.seed
+        tuned.machine, predictor_of_column, harmonised[:, tuned.columns], options.seed
     )
     card = ClinicalCard(
+        format_version=HARMONISED_FORMAT if harmonisation else PLAIN_FORMAT,
+        harmonisation=harmonisation,
         reading_rules=READING_RULES,
         simulated=source.simulated,
         table=source.table.name,

@@ -66,6 +66,8 @@ class SearchOptions:
     seed: int = 0
     exclude: Sequence[str] = ()
     """Columns that are not to be predictors."""
+    harmonise: str | None = None
+    """The column of the sites over which volumes are harmonised."""
 
     def __post_init__(self) -> None:
         if self.validation not in ("folds", "pairs"):

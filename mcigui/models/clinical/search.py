@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mcigui.core.progress import Progress, silent
 from mcigui.image.volume import Array
 from mcigui.models.clinical import eliminate
+from mcigui.models.clinical.sites import SiteLines, Sites
 from mcigui.models.clinical.svm import Machine, Scaling, Sigmoid, distances, solve
 from mcigui.runtime.parallel import each
 from mcigui.stats import metrics
@@ -19,6 +20,7 @@ from mcigui.stats import metrics
 COST_EXPONENTS = (-4, 6)
 WIDTHS = 2 ** np.arange(-7, 0.5, 0.5)
 MAX_KERNEL_ROWS = 3000  # above this a whole kernel is too large, and libsvm computes what it needs
+NO_ROWS = np.array([], int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +32,28 @@ class Problem:
     """For each column, its predictor's number. A category has a column for each level."""
     positive: Array
     people: Array
+    sites: Sites | None = None
+    """If the volumes are to be harmonised. `values` are then as they were measured."""
 
     def without(self, rows: Array) -> Problem:
         values, positive, people = (
             np.delete(part, rows, 0) for part in (self.values, self.positive, self.people)
         )
-        return Problem(values, self.predictor_of_column, positive, people)
+        sites = self.sites.without(rows) if self.sites else None
+        return Problem(values, self.predictor_of_column, positive, people, sites)
+
+    def harmonised(self, held_out: Array = NO_ROWS) -> tuple[Array, SiteLines | None]:
+        """Every row's values, by a ComBat that has not seen the rows that are held out."""
+        if self.sites is None:
+            return self.values, None
+        training = self.without(held_out)
+        lines = self.sites.without(held_out).fit(training.values, training.positive)
+        return self.sites.harmonised(lines, self.values, self.sites.of_rows), lines
+
+    def split(self, held_out: Array) -> tuple[Problem, Array]:
+        """The problem of the other rows, and these rows' values, both ready for scaling."""
+        whole = replace(self, values=self.harmonised(held_out)[0], sites=None)
+        return whole.without(held_out), whole.values[held_out]
 
     @property
     def predictors(self) -> int:
@@ -96,10 +114,11 @@ def tune(
         key=lambda n: metrics.log_loss(problem.positive, sigmoids[n].logits(found.decisions[n])),
     )
     chosen, sigmoid = configurations[best], sigmoids[best]
-    scaled = Scaling.fit(problem.values).apply(problem.values)
+    values, _ = problem.harmonised()
+    scaled = Scaling.fit(values).apply(values)
     columns = _columns(problem, scaled, [chosen.kept])[chosen.kept]
     gamma = chosen.width / len(columns)
-    machine = Machine.fit(problem.values[:, columns], problem.positive, chosen.cost, gamma)
+    machine = Machine.fit(values[:, columns], problem.positive, chosen.cost, gamma)
     scores = sigmoid.scores(found.decisions[best])
     return Tuned(machine, columns, sigmoid, chosen, len(tied), found.aucs[best], scores)
 
@@ -113,7 +132,7 @@ def search(
     from threadpoolctl import threadpool_limits
 
     def run(rows: Array) -> tuple[Array, Array]:
-        decisions = _decide(problem.without(rows), problem.values[rows], configurations)
+        decisions = _decide(*problem.split(rows), configurations)
         return decisions, metrics.auc_of_each(problem.positive[rows], decisions)
 
     aucs = np.empty((len(configurations), len(folds)))

@@ -4,7 +4,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from mcigui.models.clinical.predictors import (
     predictor_numbers,
 )
 from mcigui.models.clinical.search import Problem
+from mcigui.models.clinical.sites import find_sites
 from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.leakage import listed
 
@@ -64,7 +65,7 @@ def read_training_set(
 ) -> TrainingSet:
     source = read_clinical_table(table, reading, [cell_text(label), *(search.features or ())])
     chosen = select(source, label, positive, negative)
-    training_set = make_training_set(chosen, search.features, search.exclude)
+    training_set = make_training_set(chosen, search.features, search.exclude, search.harmonise)
     logger.info(
         "Training on %d of %d rows, with %d predictors.",
         len(training_set.problem.values),
@@ -75,13 +76,16 @@ def read_training_set(
 
 
 def make_training_set(
-    chosen: LabelledRows, features: Sequence[str] | None, exclude: Sequence[str] = ()
+    chosen: LabelledRows,
+    features: Sequence[str] | None,
+    exclude: Sequence[str] = (),
+    harmonise: str | None = None,
 ) -> TrainingSet:
     """The predictors are `features`, or else the columns that `suggest` offers, less `exclude`."""
     if (count := len(chosen.positive)) > MAX_ROWS:
         raise InputError(f"{count:,} rows are past the limit of {MAX_ROWS:,} for training.")
     refuse_few(chosen, MIN_PEOPLE)
-    names, notes = _features(chosen, features, exclude)
+    names, notes = _features(chosen, features, [*exclude, *filter(None, [harmonise])])
     chosen = with_mri_values(chosen, names)
     refuse_few(chosen, MIN_PEOPLE)
     chosen.source.refuse_networks_people(names)
@@ -100,6 +104,14 @@ def make_training_set(
     problem = Problem(
         encoded.values[~blank], predictor_numbers(predictors), chosen.positive, chosen.people()
     )
+    if harmonise:
+        sites = find_sites(chosen.source.table, harmonise, predictors, chosen.positive)
+        problem = replace(problem, sites=sites)
+        volumes = [names[number] for number in problem.predictor_of_column[sites.columns]]
+        notes.append(
+            f"Harmonised over {sites.heading} by ComBat, which was fitted inside each fold: "
+            f"{', '.join(volumes)}."
+        )
     if not chosen.source.subject:
         notes.append("No subject column was found, so each row counts as a different person.")
     if min(folds.people_per_class(problem.positive, problem.people)) < FEW_PEOPLE:

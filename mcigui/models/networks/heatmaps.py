@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from mcigui.core.options import SIDES, Side
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
+from mcigui.models.card import Card
 from mcigui.morphometry.labels.table import LABELS
 
 SMOOTHING_MM = 4.0  # single voxels hold noise, and max pooling scatters the gradient
 HALF_SCALE_PER_ML = 0.1  # the logit per millilitre that is drawn as 0.5
 EMPTY_BELOW = 0.01
+MIN_WEIGHT = 0.1
 DRAWN_FROM = 0.21  # the viewer and the report hide weaker values, unless the user asks for them
 REGIONS_RANKED = 10
 
@@ -41,9 +44,26 @@ def heatmap(signed: Sequence[Volume], brain: Volume, weight: float = 1) -> Volum
     density = weight * np.maximum(np.mean(per_ml, axis=0), 0)
     density *= (brain.data > 0) & template.surround(4)  # a generous mask holds dura too
     heat = (density / (density + HALF_SCALE_PER_ML)).astype(np.float32)
-    if heat.max() < EMPTY_BELOW:
+    if unweighted(brain.with_data(heat), weight).data.max() < EMPTY_BELOW:
         heat = np.zeros_like(heat)
     return brain.with_data(heat)
+
+
+def weight_of_logit(card: Card, mean_logit: float) -> float:
+    """The paper's networks find strong evidence both for and against in any brain. One person's
+    map is therefore weighted by the score, so that a brain with a low score gets a faint one."""
+    return max(float(expit(mean_logit)), MIN_WEIGHT) if card.architecture.is_papers else 1
+
+
+def weight_of_score(card: Card, score: float) -> float:
+    """The same, from a score that may be calibrated."""
+    log_odds, line = float(logit(score)), card.calibration
+    return weight_of_logit(card, (log_odds - line.intercept) / line.slope if line else log_odds)
+
+
+def unweighted(heat: Volume, weight: float) -> Volume:
+    """For a group's map, which would otherwise differ between groups because their scores do."""
+    return heat.with_data(heat.data / (heat.data + np.float32(weight) * (1 - heat.data)))
 
 
 def is_too_faint(heat: Volume) -> bool:

@@ -17,12 +17,10 @@ from mcigui.core.progress import Progress, silent
 from mcigui.image.volume import Array, Volume
 from mcigui.models.card import CARD_FILE, Card, read_card, weight_names
 from mcigui.models.networks.gradcam import GradCam
-from mcigui.models.networks.heatmaps import heatmap
+from mcigui.models.networks.heatmaps import heatmap, weight_of_logit
 from mcigui.models.networks.network import Network, Weights, build_for_scoring
 from mcigui.models.networks.occlusion import occlude
 from mcigui.runtime.backend import device_name
-
-MIN_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +65,7 @@ class Model:
             signed = [[visit_map] for visit_map in maps]
         else:
             logits, signed = self._grad_cam(inputs, method, layer)
-        # The paper's networks find strong evidence both for and against in any brain. Their maps
-        # are weighted by the score, so that a brain with a low score gets a faint heatmap.
-        weight = max(float(expit(logits.mean())), MIN_WEIGHT) if architecture.is_papers else 1
+        weight = weight_of_logit(self.card, float(logits.mean()))
         maps = [
             heatmap(evidence, brain, weight)
             for evidence, brain in zip(signed, brains, strict=False)

@@ -1,0 +1,1 @@
+"""The Study tab's Analysis page."""
