@@ -117,7 +117,7 @@ def speed() -> None:
 
 
 def scans(folder: str, count: int = 24) -> None:
-    """Each group's people have their own rates, planted by a simulator that is not the product's."""
+    """Everyone has their own rates, planted by a simulator that is not the product's."""
     from benchmarks import known_change
     from mcigui.io.scans.nifti import write_volume
     from mcigui.runtime.parallel import each

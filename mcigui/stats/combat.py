@@ -2,7 +2,8 @@
 
 A batch is a scanner at a site. Each batch shifts every feature and scales its noise. Both are
 estimated beside the effects to keep, and are shrunk towards the batch's usual ones over features.
-combatlearn has the same methods, but would bring numba and plotly with it; a test holds its values.
+The noise is the mean squared residual, which longCombat calls MSR. neuroCombat has no
+longitudinal form, and combatlearn's takes no missing values. A test holds this to neuroCombat.
 """
 
 from dataclasses import dataclass

@@ -145,7 +145,7 @@ def compare_rates(logs: Array, visits: Visits, design: Design) -> Comparison:
     reference, differences = found.coefficients[0], [found.estimate, found.low, found.high]
     # A number's unit may be large, so its effect is the tangent at its mean.
     figures = 100 * np.exp(reference) * (np.expm1 if design.groups else np.array)(differences)
-    terms = np.column_stack([design.nuisance, interest])[followed]
+    terms = _centred(np.column_stack([design.nuisance, interest])[followed])
     scatter = residuals_after(terms, slopes[followed])
     sd = np.sqrt(scatter @ scatter / max(len(followed) - np.linalg.matrix_rank(terms) - 1, 1))
     effects = _effects(groups, figures, found.p, found.estimate * _unit(design, followed) / sd)

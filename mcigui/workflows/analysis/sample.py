@@ -131,7 +131,7 @@ def _site(roster: Roster, name: str | None, compared: Variable) -> Variable | No
             return None
     elif name.casefold() == NONE:
         return None
-    sites = read_variable(roster, name or "site", "levels")
+    sites = read_variable(roster, name or "site", "sites")
     if len(sites.levels) > MAX_LEVELS:
         raise InputError(f"{sites.name} has over {MAX_LEVELS} values, which is too many for sites.")
     return Variable(sites.name, np.where(sites.is_known, sites.values, UNKNOWN))
@@ -164,7 +164,7 @@ def _named_covariates(
         if column == roster.find(compared.name):
             raise InputError(f"{compared.name} is what is compared, so it cannot be a covariate.")
         if not (sites and column == roster.find(sites.name)):
-            kind: Kind = "levels" if plain(name) in ("site", "scanner") else "as written"
+            kind: Kind = "sites" if plain(name) in ("site", "scanner") else "as written"
             covariates[column] = variable = read_variable(roster, name, kind)
             if not variable.is_number and len(variable.levels) > MAX_LEVELS:
                 raise InputError(f"The covariate {name} has over {MAX_LEVELS} different texts.")

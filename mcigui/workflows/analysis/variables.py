@@ -20,7 +20,7 @@ from mcigui.models.clinical.personal import is_personal
 from mcigui.results.analysis import Variable
 from mcigui.workflows.analysis.roster import Roster, Source
 
-Kind = Literal["as written", "levels", "few numbers are levels"]
+Kind = Literal["as written", "levels", "sites", "few numbers are levels"]
 MAX_CODED_GROUPS = 5
 SEX_WORDS = {"F": "female", "M": "male"}  # R would read a column of F as FALSE
 
@@ -44,7 +44,8 @@ def read_variable(roster: Roster, name: str, kind: Kind = "as written") -> Varia
     cells = _cells(*roster.require(name), roster.subjects)
     name = plain(name) if plain(name) in ("age", "sex") else cells.heading
     name = name.removeprefix("covariate_")
-    if kind != "levels" and is_personal(cells.heading, cells.texts):
+    # A site may well be named after a person or a town.
+    if is_personal("site" if kind == "sites" else cells.heading, cells.texts):
         raise InputError(
             f"{cells.heading} holds dates or personal details, which must stay out of the results. "
             "Use an age, a time or a neutral code."
@@ -52,7 +53,7 @@ def read_variable(roster: Roster, name: str, kind: Kind = "as written") -> Varia
     given = [text for text in cells.texts if text.casefold() not in MISSING]
     if sum(map(looks_numeric, given)) <= len(given) / 2:
         return Variable(name, _levels(name, cells.texts))
-    if kind == "levels" or name == "sex":
+    if kind in ("levels", "sites") or name == "sex":
         numbers = [value_of(text) for text in cells.texts]
         pairs = zip(numbers, cells.texts, strict=True)
         return Variable(name, _levels(name, [t if n is None else cell_text(n) for n, t in pairs]))
