@@ -1,4 +1,7 @@
-"""Take the docs' pictures, all of the simulated example: xvfb-run ... screenshot.py FOLDER"""
+"""Take the docs' pictures, all simulated: xvfb-run ... screenshot.py FOLDER [BATCH]
+
+BATCH is that of `benchmarks.analysis scans`, for the picture of the Analysis page.
+"""
 
 import shutil
 import sys
@@ -41,7 +44,7 @@ def write_visits(folder: Path) -> list[Path]:
     return paths
 
 
-def main(out: Path, scratch: Path) -> None:
+def main(out: Path, scratch: Path, batch: Path | None = None) -> None:
     window = MainWindow(QSettings(str(scratch / "settings.ini"), QSettings.Format.IniFormat))
     window.show()
 
@@ -76,12 +79,23 @@ def main(out: Path, scratch: Path) -> None:
     study.open(scans)
     settle(study.jobs)
     study.start.click()
-    window.resize(window.width(), 400)
+    size = window.size()
+    window.resize(size.width(), 400)
     shoot("study", study.jobs)
+    if batch:
+        window.resize(size)
+        study.open(batch)
+        settle(study.jobs)
+        study.pages.setCurrentWidget(study.analysis)
+        settle(study.jobs)
+        study.analysis.start.click()
+        settle(study.jobs)
+        study.analysis.figures.choice.setCurrentText("Trajectories")
+        shoot("analysis", study.jobs)
     window.close()
 
 
 if __name__ == "__main__":
     app = QApplication([])
     with TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+        main(Path(sys.argv[1]), Path(folder), *map(Path, sys.argv[2:]))

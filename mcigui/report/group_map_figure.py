@@ -5,9 +5,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
-from mcigui.image import template
 from mcigui.image.volume import Array, Volume, apply
-from mcigui.report.group_scales import scale_of
+from mcigui.report.group_scales import backdrop, scale_of
 from mcigui.report.maps import CUTS, GREY_GAMMA, SIDE_LETTERS
 from mcigui.results.analysis import SIGNIFICANT, Analysis, MapKind
 
@@ -19,8 +18,8 @@ def maps_figure(analysis: Analysis, kind: MapKind, width_inches: float) -> Figur
     shown = [m for m in analysis.maps if m.kind == kind and m.content != "logp"]
     p_maps = {m.group: m.volume for m in analysis.maps if (m.kind, m.content) == (kind, "logp")}
     figure = Figure((width_inches, ROW_INCHES * len(shown)), layout="constrained")
-    brain = template.brain()
-    greys = brain.with_data((brain.data / brain.data.max()) ** GREY_GAMMA)
+    brain = backdrop()
+    greys = brain.with_data(brain.data**GREY_GAMMA)
     widths = [_cut(brain, *cut).shape[1] / _cut(brain, *cut).shape[0] for cut in CUTS]
     for part, made in zip(
         figure.subfigures(len(shown), 1, squeeze=False)[:, 0], shown, strict=True

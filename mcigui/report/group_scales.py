@@ -1,13 +1,18 @@
 """How a group's map is coloured. Maps that are to be compared share a scale."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
+from mcigui.image import template
+from mcigui.image.volume import Volume
 from mcigui.report.maps import Scale
 from mcigui.results.analysis import SIGNIFICANT, GroupMap
 
 MAX_LOG_P = 3
+# The template is drawn this much darker under a group's map, whose weak colours are pale.
+DIMMED = 0.75
 TITLES = {"change": "Change, % a year", "heatmap": "Evidence"}
 
 
@@ -21,4 +26,10 @@ def scale_of(shown: GroupMap, maps: Sequence[GroupMap]) -> Scale:
     high = float(f"{peak:.2g}") or 1
     if (shown.kind, shown.content) == ("heatmap", "mean"):
         return Scale(TITLES[shown.kind], "inferno", 0, high, 0.2)
-    return Scale(TITLES[shown.kind], "berlin", -high, high, 0.2)
+    return Scale(TITLES[shown.kind], "RdBu_r", -high, high, 0.2)
+
+
+@cache
+def backdrop() -> Volume:
+    brain = template.brain()
+    return brain.with_data(DIMMED * brain.data / brain.data.max())

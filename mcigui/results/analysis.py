@@ -157,6 +157,10 @@ class Analysis:
             return f"Each estimate is a group's difference from {self.groups[0]}."
         return f"Each estimate is the difference for one unit of {self.by}."
 
+    def to_frame(self) -> "DataFrame":
+        """With the rows and columns of effects.csv."""
+        return self.effects.copy()
+
     def title_of(self, group_map: GroupMap) -> str:
         subject = {"change": "Change", "heatmap": "Heatmap"}[group_map.kind]
         if group_map.content == "mean":

@@ -12,9 +12,8 @@ from mcigui.gui.view.scene import Column, map_voxel
 from mcigui.gui.view.slices import Slices
 from mcigui.gui.view.state import View
 from mcigui.gui.widgets import ask_to_save, button, in_a_row, paragraph, tell, with_tip
-from mcigui.image import template
 from mcigui.io.scans.nifti import write_volume
-from mcigui.report.group_scales import scale_of
+from mcigui.report.group_scales import backdrop, scale_of
 from mcigui.results.analysis import Analysis, GroupMap
 
 
@@ -58,11 +57,10 @@ class GroupMaps(QWidget):
 
     def _change(self, fields: dict[str, Any]) -> None:
         self.view = view = replace(self.view, **fields)
-        brain, shown, voxel = template.brain(), self.shown, map_voxel(view.cursor_mm)
-        anatomy = brain.with_data(brain.data / brain.data.max())
+        shown, voxel = self.shown, map_voxel(view.cursor_mm)
         self.controls.show_view(view)
         self.controls.axis.hide()
-        self.slices.draw([Column("", anatomy, shown.volume, template_anatomy())], view)
+        self.slices.draw([Column("", backdrop(), shown.volume, template_anatomy())], view)
         parts = [
             "MNI {:.0f}, {:.0f}, {:.0f} mm".format(*view.cursor_mm),
             describe([template_anatomy()], voxel),

@@ -141,6 +141,7 @@ class AnalysisPage(QWidget):
             (self.flow, analysis.flow),
         ):
             table.setModel(_listing_of(frame, table))
+            table.horizontalHeader().setStretchLastSection(False)
             table.resizeColumnsToContents()
         self.methods.setPlainText("\n\n".join([*analysis.notes, analysis.methods]))
         analysed = analysis.flow.set_index("stage")["all"]

@@ -164,7 +164,7 @@ def analyse(
         regional.trials_table(sample, comparisons),
         made,
         [],
-        f"{_measuring_methods(folder, records)} {analysis_methods(run, effects, made)}".strip(),
+        f"{_measuring_methods(folder, records)}\n\n{analysis_methods(run, effects, made)}".strip(),
         analysis_notes(sample, terms, partial, effects, made),
     )
     logs = sample.measured.log_volumes()
@@ -213,4 +213,5 @@ def _measuring_methods(folder: Path, records: Records) -> str:
         return ""
     settings = BatchFile.read(folder / BATCH_FILE)
     steps = sum(records.steps.values(), Counter())
+    del steps["rated"]  # the analysis fits rates of its own
     return methods(settings.card, settings.heatmap, settings.software, steps, settings.norms)

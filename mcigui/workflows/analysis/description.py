@@ -13,6 +13,7 @@ from mcigui.morphometry.measured import MIN_MONTHS
 from mcigui.results.analysis import STAGES, MapKind, Variable, p_text
 from mcigui.stats.comparison import own_rates
 from mcigui.workflows.analysis.sample import Sample
+from mcigui.workflows.analysis.scanners import UNKNOWN
 from mcigui.workflows.analysis.terms import Terms
 
 UNKNOWN_GROUP = "group unknown"
@@ -36,7 +37,7 @@ def demographics_table(sample: Sample, terms: Terms) -> pd.DataFrame:
     columns = [*is_in.values(), np.ones(len(measured.subjects), bool)]
     rows = [["people", *(str(column.sum()) for column in columns), ""]]
     for variable in variables:
-        if len(variable.levels) > 1 or variable in sample.described:
+        if variable.levels and variable.levels != [UNKNOWN]:
             p = _p_of_groups(variable, list(is_in.values())) if is_in else None
             for number, row in enumerate(_rows(variable, columns)):
                 rows.append([*row, "" if number else p_text(p)])

@@ -11,7 +11,7 @@ from mcigui.core.progress import Progress, span
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
-from mcigui.models.networks.heatmaps import unweighted
+from mcigui.models.networks.heatmaps import EMPTY_BELOW, unweighted
 from mcigui.results.analysis import GroupMap, MapKind
 from mcigui.runtime.parallel import each
 from mcigui.stats.comparison import MIN_GROUP
@@ -130,6 +130,8 @@ def _differences(
         values = found.coarse[rows]
         is_tested = np.mean(~np.isnan(values), axis=0) >= MIN_COVERED
         is_tested[is_tested] = np.nanstd(values[:, is_tested], axis=0) > 1e-6
+        if kind == "heatmap":  # elsewhere, differences too faint to matter would cost power
+            is_tested &= values.mean(0) >= EMPTY_BELOW
         if not is_tested.any():
             continue
         values = values[:, is_tested]
