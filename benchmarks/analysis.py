@@ -1,7 +1,8 @@
 """The statistics of `mcigui analyse`: `python -m benchmarks.analysis PART [FOLDER]`.
 
-error_rates and speed use simulated tables. scans simulates a study from IXI's people, and ageing
-uses their real scans; both keep their batch in FOLDER, and resume it.
+error_rates and map_errors use simulated numbers. scans simulates a study from IXI's people,
+and ageing uses their real scans; both keep their batch in FOLDER, and resume it.
+speed uses simulated tables, and takes the FOLDER of scans.
 """
 
 import json
@@ -23,6 +24,7 @@ from benchmarks.common import DATA, cpu_name, in_own_process, ixi_ages, peak_mb,
 from mcigui.core.progress import silent
 from mcigui.results import rate_rows
 from mcigui.stats.comparison import compare_rates
+from mcigui.stats.permutation import permutation_test
 from mcigui.workflows.analysis import regional, scanners
 from mcigui.workflows.analysis.measurements import read_measurements
 from mcigui.workflows.analysis.roster import read_roster
@@ -85,13 +87,47 @@ def error_rates() -> None:
     show(["volume; rate", "false positives", "intervals cover", "plain t test's false"], rows)
 
 
+def one_map(patients: int, spread: float, is_skewed: bool, seed: int) -> list[bool]:
+    """Whether any of 500 independent voxels is significant: by our test, and by nilearn's alone."""
+    from nilearn.mass_univariate import permuted_ols
+
+    rng, is_ill = np.random.default_rng(seed), (np.arange(60) < patients) * 1.0
+    noise = rng.exponential(size=(60, 500)) - 1 if is_skewed else rng.normal(size=(60, 500))
+    values, age = noise * np.where(is_ill, spread, 1)[:, None], rng.normal(size=(60, 1))
+    alone = permuted_ols(is_ill[:, None], values, age, n_perm=199, random_state=seed)
+    ours = permutation_test(values, is_ill, age, 399).p.min()
+    return [ours <= 0.05, 10 ** -alone["logp_max_t"].max() <= 0.0501]
+
+
+def map_errors() -> None:
+    rows = []
+    for case in ((30, 1, False), (15, 1, True), (15, 1.5, False), (15, 2, False), (15, 1.5, True)):
+        with ProcessPoolExecutor() as pool:
+            found = np.mean(list(pool.map(partial(one_map, *case), range(300), chunksize=50)), 0)
+        rows.append([*case, *map("{:.1%}".format, found)])
+    show(["patients of 60", "their SD", "skewed", "family-wise error", "nilearn alone"], rows)
+
+
 def timed_analysis(folder: str, harmonise: str) -> None:
     options = {"table": Path(folder, "scanners.csv"), "harmonise": harmonise == "True"}
-    found = mcigui.analyse(folder, "group", Path(folder, "out"), **options)
+    found = mcigui.analyse(folder, "group", Path(folder, "out"), maps=False, **options)
     print(json.dumps([found.effects["p"].count().item(), peak_mb()]))
 
 
-def speed() -> None:
+def write_records(real: Path, folder: Path, subjects) -> None:
+    """Everyone gets a real result.json, with its last visit repeated to make five."""
+    saved = json.loads((real / "sub-02/result.json").read_text())
+    saved["visits"] |= dict.fromkeys(["visit_4", "visit_5"], saved["visits"]["visit_3"])
+    saved["course"]["visits"] += saved["course"]["visits"][-1:] * 2
+    content = json.dumps(saved, indent=2)
+    for subject in subjects:
+        (folder / subject).mkdir()
+        (folder / subject / "result.json").write_text(content)
+    settings = json.loads((real / "batch.json").read_text()) | {"subjects": list(subjects)}
+    (folder / "batch.json").write_text(json.dumps(settings))
+
+
+def speed(folder: str) -> None:
     """2,000 people with five visits, in a new process; and one region beside statsmodels."""
     from statsmodels.formula.api import mixedlm
 
@@ -99,7 +135,8 @@ def speed() -> None:
     for sites, harmonise in ((4, False), (4, True), (60, False)):
         with tempfile.TemporaryDirectory() as name:
             study = Invented(1000, 1000, 5, faster=1, sites=sites, scanner_step=1)
-            study.write(Path(name), rate_rows.REGIONS)
+            people = study.write(Path(name), rate_rows.REGIONS)
+            write_records(Path(folder, "batch"), Path(name), people["subject"])
             start = time.perf_counter()
             models, memory = in_own_process("analysis", "timed_analysis", name, harmonise)
             rows.append([sites, harmonise, models, f"{time.perf_counter() - start:.0f}", memory])

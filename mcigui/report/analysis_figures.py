@@ -1,6 +1,6 @@
 """An analysis's figures, at a journal's width, as vector files whose text stays text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from io import BytesIO
@@ -17,7 +17,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 
 from mcigui.core.progress import Progress
-from mcigui.image.volume import Array
 from mcigui.report.group_map_figure import maps_figure
 from mcigui.results.analysis import (
     SIGNIFICANT,
@@ -55,8 +54,7 @@ UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 class Plotted:
     by: Variable
     visits: Visits
-    log_volumes: Mapping[str, Array]
-    """Of each visit, for each region that is drawn."""
+    regions: Sequence[str]
     comparisons: Comparisons
 
 
@@ -120,17 +118,17 @@ def _forest(analysis: Analysis) -> Figure:
     return figure
 
 
-def _panels(plotted: Plotted, measure: str) -> tuple[Figure, list[tuple[Axes, str, Comparison]]]:
+def _panels(plotted: Plotted, measure: str) -> tuple[Figure, list[tuple[Axes, Comparison]]]:
     """One for each region. One that has no model says why."""
-    count = len(plotted.log_volumes)
+    count = len(plotted.regions)
     columns = min(count, COLUMNS)
     rows = -(-count // columns)
     size = WIDTH_INCHES * max(columns, 1.5) / COLUMNS, 0.5 + 2.3 * rows
     figure, panels = Figure(size, layout="constrained"), []
-    for number, region in enumerate(plotted.log_volumes, 1):
+    for number, region in enumerate(plotted.regions, 1):
         axes = figure.add_subplot(rows, columns, number, title=region_words(region))
         if (found := plotted.comparisons[measure, region]).effects:
-            panels.append((axes, region, found))
+            panels.append((axes, found))
         else:
             axes.text(0.5, 0.5, "\n".join(wrap(f"No figure: {found.note}.", 28)), ha="center")
             axes.set_axis_off()
@@ -141,7 +139,7 @@ def _groups(analysis: Analysis, plotted: Plotted, measure: str) -> Figure:
     """Everyone's own figure, under each group's box or the fitted line."""
     figure, panels = _panels(plotted, measure)
     by, rng = plotted.by.values, np.random.default_rng(0)
-    for axes, _, found in panels:
+    for axes, found in panels:
         assert found.adjusted is not None and found.reference_mean is not None
         values, is_used = found.adjusted, ~np.isnan(found.adjusted)
         dots = {"s": np.clip(900 / is_used.sum(), 2, 12), "alpha": 0.55, "linewidths": 0}
@@ -183,9 +181,10 @@ def _trajectories(analysis: Analysis, plotted: Plotted) -> Figure:
             f"{analysis.by} {by[thirds == n].min():.3g} to {by[thirds == n].max():.3g}"
             for n in centres
         ]
-    for axes, region, found in panels:
+    for axes, found in panels:
         assert found.adjusted is not None and found.reference_mean is not None
-        logs = plotted.log_volumes[region]
+        logs = found.log_volumes
+        assert logs is not None
         if analysis.groups:
             members = [by == group for group in groups]
             excesses = {0: 0.0} | {n: effect.estimate for n, effect in found.effects.items()}

@@ -68,9 +68,10 @@ def _volumes(run: WhatWasRun, regions: int) -> list[str]:
     sentences = []
     if run.harmonised:
         sentences.append(
-            "Log volumes were harmonised over sites and scanners by ComBat (Johnson et al. 2007), "
-            "in its longitudinal form where there were several visits (Beer et al. 2020), keeping "
-            f"the effects of {_listed([run.by, *run.covariates, 'head size', 'time'])}."
+            "For the comparison of volumes alone, their logarithms were harmonised over sites and "
+            "scanners by ComBat (Johnson et al. 2007), in its longitudinal form where there were "
+            "several visits (Beer et al. 2020), keeping the effects of "
+            f"{_listed([run.by, *run.covariates, 'head size', 'time'])}."
         )
     sentences.append(
         f"The baseline volumes of {regions} regions were fitted by least squares{_adjusted(terms)}."
@@ -88,7 +89,7 @@ def _rates(run: WhatWasRun, models: pd.Series[str]) -> list[str]:
     sentences = [
         f"The yearly rates of {len(models)} regions are from linear mixed models of log volume "
         f"({outcome if run.has_measured_change else 'as labelled at each visit'}) over all visits, "
-        f"fitted by REML with {_listed(kinds)}.",
+        f"fitted by mcigui's REML with {_listed(kinds)}.",
         f"The fixed effects were time, {_listed([run.by, *run.terms])}, and their interactions "
         "with time.",
     ]
@@ -121,7 +122,8 @@ def _maps(run: WhatWasRun, maps: Sequence[GroupMap]) -> list[str]:
         sentences.append(
             f"They were tested in voxels of {voxel_mm:g} mm after {width_mm:g} mm FWHM smoothing"
             f"{_adjusted(terms)}, with the family-wise error controlled by the largest t over "
-            f"{run.permutations} permutations (Freedman and Lane 1983)."
+            f"{run.permutations} permutations (Freedman and Lane 1983) and over as many wild "
+            "bootstrap samples with HC2 errors (Wu 1986), whichever gave the larger p."
         )
     return sentences
 

@@ -69,7 +69,10 @@ class Comparison:
     model: str = ""
     note: str = ""
     adjusted: Array | None = None
-    """Each person's own figure, moved to the average covariates. NaN for one who is not used."""
+    """Each person's volume at the average covariates, or their own rate without scanners' steps.
+    It is NaN for one who is not used."""
+    log_volumes: Array | None = None
+    """Of each visit, without those steps."""
 
 
 def compare_volumes(volumes: Array, design: Design) -> Comparison:
@@ -79,7 +82,7 @@ def compare_volumes(volumes: Array, design: Design) -> Comparison:
         is_compared, interest, groups = design.of_interest(is_known)
         people = np.flatnonzero(is_known & is_compared)
         nuisance = _centred(design.nuisance[people])
-        matrix = _matrix([np.ones(len(people)), nuisance], interest[people])
+        matrix, _ = _matrix([np.ones(len(people)), nuisance], interest[people])
         found = _tested(volumes[people], matrix, people, len(groups))
     except NotEstimable as reason:
         return Comparison(note=str(reason))
@@ -100,6 +103,9 @@ class Visits:
     """Since the person's baseline."""
     scanner_steps: Array
     """A column for each scanner: 1 after a change to it, and -1 after a change from it."""
+    steps_are_time: bool = False
+    """As when everyone changes scanner between two visits. The groups' difference then holds, but
+    no rate can be freed of the step."""
 
 
 def own_rates(logs: Array, visits: Visits, count: int) -> Array:
@@ -131,7 +137,7 @@ def compare_rates(logs: Array, visits: Visits, design: Design) -> Comparison:
         nuisance = (design.nuisance - design.nuisance[followed].mean(0))[people]
         levels = [np.ones(len(people)), nuisance, interest[people]]
         changes = [nuisance * years, visits.scanner_steps[rows]]
-        matrix = _matrix([years, *levels, *changes], interest[people] * years)
+        matrix, is_kept = _matrix([years, *levels, *changes], interest[people] * years)
         if np.ptp(slopes[followed]) < MIN_SCATTER:
             raise NotEstimable(NO_SCATTER)
         if len(followed) <= matrix.shape[1] / 2:  # each term has a level and a slope
@@ -143,14 +149,22 @@ def compare_rates(logs: Array, visits: Visits, design: Design) -> Comparison:
         return Comparison(note=str(reason))
 
     reference, differences = found.coefficients[0], [found.estimate, found.low, found.high]
+    coefficients = np.zeros(len(is_kept))
+    coefficients[is_kept] = found.coefficients
+    sizes = coefficients[-len(groups) - visits.scanner_steps.shape[1] : -len(groups)]
+    freed = logs - visits.scanner_steps @ sizes
+    if visits.steps_are_time:
+        reference += np.mean((slopes - own_rates(freed, visits, len(slopes)))[followed])
+    else:
+        logs, slopes = freed, own_rates(freed, visits, len(slopes))
     # A number's unit may be large, so its effect is the tangent at its mean.
     figures = 100 * np.exp(reference) * (np.expm1 if design.groups else np.array)(differences)
-    terms = _centred(np.column_stack([design.nuisance, interest])[followed])
+    terms = np.column_stack([np.ones(len(slopes)), design.nuisance, interest])[followed]
     scatter = residuals_after(terms, slopes[followed])
-    sd = np.sqrt(scatter @ scatter / max(len(followed) - np.linalg.matrix_rank(terms) - 1, 1))
+    sd = np.sqrt(scatter @ scatter / max(len(followed) - independent_columns(terms).sum(), 1))
     effects = _effects(groups, figures, found.p, found.estimate * _unit(design, followed) / sd)
     own = np.where(is_compared, 100 * np.expm1(slopes), np.nan)
-    return Comparison(effects, 100 * float(np.expm1(reference)), model, note, own)
+    return Comparison(effects, 100 * float(np.expm1(reference)), model, note, own, logs)
 
 
 def _correlation(
@@ -170,8 +184,8 @@ def _correlation(
         raise NotEstimable(NOT_CONVERGED) from None
 
 
-def _matrix(nuisance: list[Array], interest: Array) -> Array:
-    """Without redundant nuisance, such as a site at which nobody has this region."""
+def _matrix(nuisance: list[Array], interest: Array) -> tuple[Array, Array]:
+    """Without redundant nuisance, such as a site that lacks this region; and what is kept."""
     matrix = np.column_stack([*nuisance, interest])
     if len(matrix) <= interest.shape[1] + 1:
         raise NotEstimable(TOO_FEW_PEOPLE)
@@ -180,7 +194,7 @@ def _matrix(nuisance: list[Array], interest: Array) -> Array:
         raise NotEstimable(TOO_FEW_PEOPLE)
     if not is_kept[-interest.shape[1] :].all():
         raise NotEstimable(ENTANGLED)
-    return matrix[:, is_kept]
+    return matrix[:, is_kept], is_kept
 
 
 def _tested(values: Array, matrix: Array, people: Array, count: int) -> Contrasts:

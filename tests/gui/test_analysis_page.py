@@ -42,13 +42,14 @@ def test_from_a_bids_folder_to_an_exported_figure(window, qtbot, pair, tmp_path,
     tab.pages.setCurrentWidget(page)
     idle()
     assert page.form.by.currentText() == "group"
-    assert page.form.options["adjust"] == ["age", "sex"]
+    age, sex = (page.form.covariates.item(row) for row in range(2))
+    assert (age.text(), age.checkState()) == ("age", Qt.CheckState.Checked)
+    sex.setCheckState(Qt.CheckState.Unchecked)
     qtbot.mouseClick(page.start, LEFT)
     idle()
     assert "age is constant" in page.message.text()
 
-    for row in range(page.form.covariates.count()):
-        page.form.covariates.item(row).setCheckState(Qt.CheckState.Unchecked)
+    age.setCheckState(Qt.CheckState.Unchecked)
     page.form.regions.setCurrentText("The main regions")
     qtbot.mouseClick(page.start, LEFT)
     qtbot.mouseClick(tab.stop, LEFT)

@@ -45,9 +45,17 @@ def test_the_permutation_test_controls_the_family_wise_error_beside_a_confounder
     age, found = rng.normal(70, 5, 30) + 5 * is_ill, []
     for _ in range(200):
         values = rng.normal(size=(30, 50)) + 0.2 * age[:, None]
-        found.append(permutation_test(values, is_ill, age[:, None], 99).p.min() <= 0.05)
+        found.append(permutation_test(values, is_ill, age[:, None], 199).p.min() <= 0.05)
     assert 0.02 <= np.mean(found) <= 0.08
     values[:, 7] += 4 * is_ill
     test = permutation_test(values, is_ill, age[:, None], 450)
     assert (np.flatnonzero(test.p < 0.01).tolist(), test.p[7]) == ([7], 1 / 451)
     assert test.estimate[7] == pytest.approx(4, abs=1)
+
+
+def test_the_family_wise_error_holds_for_a_small_group_that_varies_more():
+    rng, is_ill, found = np.random.default_rng(0), (np.arange(60) < 15) * 1.0, []
+    for _ in range(200):
+        values, age = rng.normal(size=(60, 300)) * (1 + is_ill[:, None]), rng.normal(size=(60, 1))
+        found.append(permutation_test(values, is_ill, age, 99).p.min() <= 0.05)
+    assert np.mean(found) <= 0.08

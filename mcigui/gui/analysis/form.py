@@ -75,9 +75,12 @@ class AnalysisForm(QWidget):
     def options(self) -> dict[str, Any]:
         """The keywords of `analyse`."""
         items = (self.covariates.item(row) for row in range(self.covariates.count()))
+        ticked = {i.text() for i in items if i.checkState() == TICKED and not i.isHidden()}
+        usual = (self._columns.keys() & USUAL_COVARIATES) - {self.by.currentText()}
         return {
             "reference": self.reference.currentData(),
-            "adjust": [i.text() for i in items if i.checkState() == TICKED and not i.isHidden()],
+            # As in the command, the usual ones give way, with a note, where few people have them.
+            "adjust": None if ticked == usual else sorted(ticked),
             "table": self.table.path,
             "site": self.site.currentData(),
             "scanner": self.scanner.currentData(),

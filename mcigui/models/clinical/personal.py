@@ -99,6 +99,12 @@ def is_personal(heading: str, texts: Sequence[str]) -> bool:
     return _most(given, lambda text: any(pattern.fullmatch(text) for pattern in UNMISTAKABLE))
 
 
+def is_a_personal_site(heading: str, texts: Sequence[str]) -> bool:
+    """For a column of sites or scanners, which may well be named after a person or a town."""
+    is_a_site = re.search(r"\b(site|cent(re|er)|scanner|hospital|clinic)", words(heading))
+    return is_personal("site" if is_a_site else heading, texts)
+
+
 def may_be_personal(heading: str, texts: Sequence[str]) -> bool:
     """Whether the values look like years, dates or names. The user may know better."""
     said, given = _without_accents(words(heading)), _given(texts)

@@ -8,14 +8,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcigui.core.errors import InputError
+from mcigui.datasets.covariates import USUAL_NAMES
 from mcigui.datasets.identifiers import some_names
 from mcigui.image.volume import Array
-from mcigui.io.tables import Table, cell_text
+from mcigui.io.tables import Table, cell_text, plain
 from mcigui.models.card import Record
 from mcigui.models.clinical import cells
 from mcigui.models.clinical.codes import value_of
 from mcigui.models.clinical.headings import words
+from mcigui.models.clinical.personal import is_a_personal_site
 from mcigui.models.clinical.predictors import Predictor, predictor_numbers
+from mcigui.models.clinical.svm import Scaling
 from mcigui.stats.combat import fit_combat
 from mcigui.stats.design import is_confounded
 
@@ -48,9 +51,15 @@ class Sites:
     numbers: dict[str, int]
     of_rows: Array
     columns: Array
+    demographics: Array
+    """Each row's age and sex, if they are predictors. Their effects are kept."""
 
     def without(self, rows: Array) -> Sites:
-        return replace(self, of_rows=np.delete(self.of_rows, rows))
+        return replace(
+            self,
+            of_rows=np.delete(self.of_rows, rows),
+            demographics=np.delete(self.demographics, rows, 0),
+        )
 
     def among(self, is_kept: Array) -> Sites | None:
         """For a problem with only some of the columns, which may have no volume."""
@@ -65,7 +74,8 @@ class Sites:
         volumes = values[:, self.columns]
         logs = np.log(np.where(volumes > 0, volumes, np.nan))
         present, batches = np.unique(self.of_rows, return_inverse=True)
-        combat = fit_combat(logs, batches, positive[:, None].astype(float))
+        kept = np.column_stack([positive, Scaling.fit(self.demographics).apply(self.demographics)])
+        combat = fit_combat(logs, batches, kept)
         known = np.maximum(np.isfinite(logs).sum(0), 1)
         centres, shape = np.nansum(logs, 0) / known, (max(self.numbers.values()) + 1, len(known))
         offsets, gains = np.zeros(shape), np.ones(shape)
@@ -111,8 +121,12 @@ class Harmonisation(Record):
         return changed
 
 
-def find_sites(table: Table, name: str, predictors: Sequence[Predictor], positive: Array) -> Sites:
+def find_sites(
+    table: Table, name: str, predictors: Sequence[Predictor], values: Array, positive: Array
+) -> Sites:
     names = _site_names(table, heading := table.require(name))
+    if is_a_personal_site(heading, table.column(heading)):
+        raise InputError(f"{heading} holds dates or personal details, which no model may store.")
     sizes = Counter(names)
     large = sorted(site for site, size in sizes.items() if size >= MIN_ROWS_OF_A_SITE)
     numbers = {site: large.index(site) if site in large else len(large) for site in sorted(sizes)}
@@ -132,7 +146,9 @@ def find_sites(table: Table, name: str, predictors: Sequence[Predictor], positiv
         raise InputError(
             "There is nothing to harmonise: no predictor is a volume, such as mri_hippocampus_ml."
         )
-    return Sites(heading, numbers, of_rows, np.flatnonzero(is_volume))
+    usual = {*USUAL_NAMES["age"], *USUAL_NAMES["sex"]}
+    is_kept = np.array([plain(p.name) in usual for p in predictors])[predictor_numbers(predictors)]
+    return Sites(heading, numbers, of_rows, np.flatnonzero(is_volume), values[:, is_kept])
 
 
 def _is_a_volume(predictor: Predictor) -> bool:

@@ -105,7 +105,9 @@ def make_training_set(
         encoded.values[~blank], predictor_numbers(predictors), chosen.positive, chosen.people()
     )
     if harmonise:
-        sites = find_sites(chosen.source.table, harmonise, predictors, chosen.positive)
+        sites = find_sites(
+            chosen.source.table, harmonise, predictors, problem.values, chosen.positive
+        )
         problem = replace(problem, sites=sites)
         volumes = [names[number] for number in problem.predictor_of_column[sites.columns]]
         notes.append(

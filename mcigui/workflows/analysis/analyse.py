@@ -167,13 +167,7 @@ def analyse(
         f"{_measuring_methods(folder, records)}\n\n{analysis_methods(run, effects, made)}".strip(),
         analysis_notes(sample, terms, partial, effects, made),
     )
-    logs = sample.measured.log_volumes()
-    plotted = Plotted(
-        sample.by,
-        terms.visits,
-        {region: logs[:, sample.measured.regions.index(region)] for region in drawn},
-        comparisons,
-    )
+    plotted = Plotted(sample.by, terms.visits, drawn, comparisons)
     figures = draw_figures(analysis, plotted, span(progress, 0.9, 0.97))
     analysis = replace(analysis, figures=list(figures))
     progress("Saving", 0.97)

@@ -96,6 +96,12 @@ def partial_losses(
     if terms.has_head_size:
         without = dict.fromkeys(subjects[np.isnan(measured.head_ml)], "all")
         losses[f"Without an {INTRACRANIAL} volume, and so in no volume's model"] = without
+    for stage, is_lost in (
+        ("With a visit left out", ~measured.is_used),
+        ("With a visit whose months are unknown", measured.is_used & np.isnan(measured.years)),
+    ):
+        visits = pd.Series(measured.visits[is_lost]).groupby(subjects[measured.people[is_lost]])
+        losses[stage] = {str(subject): ", ".join(map(str, lost)) for subject, lost in visits}
     logs = measured.log_volumes()[:, columns]
     no_rate = np.isnan([own_rates(column, terms.visits, count) for column in logs.T]).T
     if not no_rate.all():

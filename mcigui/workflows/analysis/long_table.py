@@ -57,7 +57,7 @@ OTHER_TABLES = {
     },
     "sample_sizes.csv": {
         "slowed": ("text", "What the treatment slows by a quarter."),
-        "mean_rate, sd_rate": ("% a year", "Of the group's own rates, unadjusted."),
+        "mean_rate, sd_rate": ("% a year", "Of the group's own rates, less any scanner's step."),
         "per_arm": ("people", "For 80% power at a two-sided 5%, with this study's visits."),
         "low, high": ("people", "Its 95% interval. An empty cell is a size without a limit."),
     },

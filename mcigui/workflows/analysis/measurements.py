@@ -15,7 +15,7 @@ from mcigui.morphometry.labels.table import INTRACRANIAL
 from mcigui.morphometry.measured import MIN_MONTHS
 
 FIGURES = ["volume_ml", "centile", "change_percent"]
-TYPES = dict.fromkeys(["subject", "visit", "region"], "category")
+TYPES = dict.fromkeys(["subject", "visit", "region", "source"], "category")
 TYPES |= dict.fromkeys(["months", *FIGURES], "float64")
 
 
@@ -139,4 +139,9 @@ def _read_rows(folder: Path) -> pd.DataFrame:
         ) from error
     if (rows := rows.dropna(subset=["subject", "region"])).empty:
         raise InputError(f"{path}: it holds no subject.")
+    if len(sources := set(rows["source"].dropna())) > 1 and "freesurfer" in sources:
+        raise InputError(
+            f"{path}: it holds both FreeSurfer's volumes and mcigui's, which differ by more than "
+            "most diseases do. Analyse the batch's own folder, or import FreeSurfer's without it."
+        )
     return rows

@@ -30,6 +30,11 @@ def analysis_notes(
             f"The scanner of {unknown} of {len(terms.scanners)} visits is unknown, so a change of "
             "scanner there is not adjusted for."
         )
+    if terms.visits.steps_are_time:
+        notes.append(
+            "Nearly everyone changed scanner between their visits. The differences in rate hold, "
+            "but the groups' own rates and the sample sizes include the scanners' step."
+        )
     regions = defaultdict(list)
     for row in effects[effects["note"] != ""].to_dict("records"):
         outcome = f"fell back to a {row['model']}" if row["model"] else "has no figure"

@@ -1,6 +1,6 @@
 """Everyone who entered a study: what became of them, and their covariates."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +17,8 @@ from mcigui.results.batch_rows import HEADINGS
 from mcigui.workflows.people_table import COLUMNS
 
 MONTHS = (*COLUMNS["months"], "Month", "M")
+# A table's months are often the protocol's, and the scan's are by the calendar. A judgement.
+WITHIN_MONTHS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +108,20 @@ def read_roster(folder: Path, table: TableSource | None, measured: Sequence[str]
     if table is not None:
         joined = _source(open_table(table, [n for names in COLUMNS.values() for n in names]))
     everyone = sorted({*subjects, *losses}, key=lambda name: (natural_order(name), name))
+    joined = _with_zeros_restored(joined, everyone) if joined else None
     return Roster(everyone, losses, _source(results), joined)
+
+
+def _with_zeros_restored(source: Source, subjects: Sequence[str]) -> Source:
+    """A spreadsheet makes 7 of subject 007. That will do, unless two subjects would both be 7."""
+    keys = [key for key in map(person_key, subjects) if key.isdecimal()]
+    counts = Counter(key.lstrip("0") for key in keys)
+    restored = {
+        key: rows
+        for key in keys
+        if counts[key.lstrip("0")] == 1 and (rows := source.rows.get(key.lstrip("0")))
+    }
+    return replace(source, rows=restored | source.rows)
 
 
 def _with_rows(table: Table, rows: Iterable[dict[str, float | str]]) -> Table:

@@ -34,7 +34,8 @@ MIN_KNOWN = 0.8
 # The usual names of a reference group, the likeliest first.
 REFERENCES = (
     *("cn", "hc", "nc", "nl", "control", "controls", "healthy", "normal", "placebo"),
-    *("stable", "smci", "mcis", "mcinc", "nonconverter", "no", "false"),
+    *("cu", "ctl", "ctrl", "con", "nondemented", "unimpaired", "healthycontrol"),
+    *("stable", "smci", "mcis", "mcinc", "nonconverter", "no", "false", "none", "negative", "0"),
 )
 
 
@@ -91,7 +92,14 @@ def choose_sample(
             f"{some_names(roster.subjects)}."
         )
     sites = _site(roster, site, compared)
-    usual = [read_variable(roster, name) for name in ("age", "sex") if roster.find(name)]
+    usual = []
+    for name in filter(roster.find, ("age", "sex")):
+        try:
+            usual.append(read_variable(roster, name))
+        except InputError as error:
+            if adjust is None:
+                raise
+            notes.append(f"The demographics leave out {name}. {error}")
     if adjust is None:
         covariates = _usual_covariates(usual, compared, remaining(), notes)
     else:
@@ -107,6 +115,10 @@ def choose_sample(
     analysed = [subject for subject in measured.subjects if subject not in losses]
     rows = np.array([places[subject] for subject in analysed], int)
     groups = _groups(compared.of(rows), reference, losses)
+    if groups and reference is None and plain(groups[0]) not in REFERENCES:
+        notes.append(f"{groups[0]} is the reference only because it comes first by name.")
+    if sites and (siteless := subjects[rows][sites.values[rows] == UNKNOWN].tolist()):
+        notes.append(f"Counted as one site, since theirs is unknown: {some_names(siteless)}.")
     if roster.joined and (absent := [s for s in analysed if not roster.joined.rows_of(s)]):
         notes.append(f"Not in the table, but analysed without it: {some_names(absent)}.")
     described = {v.name: v for v in (*usual, *covariates) if v.name != compared.name}

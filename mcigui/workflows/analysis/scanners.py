@@ -8,13 +8,12 @@ import pandas as pd
 from mcigui.core.errors import InputError
 from mcigui.image.volume import Array
 from mcigui.io.tables.table import MISSING
+from mcigui.models.clinical.personal import is_a_personal_site
 from mcigui.stats.design import indicators
 from mcigui.workflows.analysis.measurements import Measurements
-from mcigui.workflows.analysis.roster import Source
+from mcigui.workflows.analysis.roster import WITHIN_MONTHS, Source
 
 UNKNOWN = "unknown"
-# A table's months are often the protocol's, and the scan's are by the calendar. A judgement.
-WITHIN_MONTHS = 3
 
 
 def from_headers(measured: Measurements, recorded: Mapping[tuple[str, str], str]) -> Array:
@@ -26,6 +25,8 @@ def from_headers(measured: Measurements, recorded: Mapping[tuple[str, str], str]
 def from_table(measured: Measurements, source: Source, heading: str) -> Array:
     """A subject's only row holds for all their visits. Of several, the nearest in time does."""
     cells = source.table.column(heading)
+    if is_a_personal_site(heading, cells):
+        raise InputError(f"{heading} holds dates or personal details, so it cannot name scanners.")
     spellings = {text.casefold(): text for text in cells if text.casefold() not in MISSING}
 
     def scanner(person: int, months: float) -> str | None:

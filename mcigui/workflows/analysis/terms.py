@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from mcigui.core.errors import InputError
 from mcigui.image.volume import Array
 from mcigui.results.analysis import Variable
 from mcigui.stats.comparison import Design, Visits
-from mcigui.stats.design import indicators, is_confounded, residuals_after
+from mcigui.stats.design import MAX_EXPLAINED, indicators, is_confounded, residuals_after
 from mcigui.workflows.analysis.sample import Sample
 from mcigui.workflows.analysis.scanners import steps_between
 
@@ -56,11 +57,43 @@ def make_terms(sample: Sample, scanners: Array) -> Terms:
             compared, len(sample.groups), np.column_stack([*heads, covariates, indicators(batches)])
         ),
         Design(compared, len(sample.groups), np.column_stack([covariates, indicators(sites)])),
-        Visits(measured.people, measured.years, steps_between(scanners, measured)),
+        _visits(sample, interest, scanners),
         scanners,
         covariates,
         has_head_size,
     )
+
+
+def _visits(sample: Sample, interest: Array, scanners: Array) -> Visits:
+    """Refuses changes of scanner that would account for a group's whole change."""
+    measured, steps = sample.measured, steps_between(scanners, sample.measured)
+    rows = measured.is_used & ~np.isnan(measured.years)
+    people, years = measured.people[rows], measured.years[rows, None]
+
+    def within_people(columns: Array) -> Array:
+        return columns - pd.DataFrame(columns).groupby(people).transform("mean").to_numpy()
+
+    def is_taken_by_steps(column: Array, others: Array) -> bool:
+        whole, left = (
+            np.square(residuals_after(terms, column)).sum()
+            for terms in (others, np.column_stack([others, within_people(steps[rows])]))
+        )
+        return bool(left < (1 - MAX_EXPLAINED) * whole)
+
+    if not steps.size:
+        return Visits(measured.people, measured.years, steps)
+    slopes = within_people(np.column_stack([years, interest[people] * years]))
+    if any(
+        is_taken_by_steps(slopes[:, n], np.delete(slopes, n, 1)) for n in range(1, slopes.shape[1])
+    ):
+        raise InputError(
+            f"The effects of a change of scanner and of {sample.by.name} cannot be told apart: "
+            "the one follows the other, and too few people have two visits on one scanner. To "
+            "compare all the same, set the scanner to none (--scanner none), and say so in the "
+            "paper."
+        )
+    is_time = is_taken_by_steps(slopes[:, 0], slopes[:, 1:])
+    return Visits(measured.people, measured.years, steps, is_time)
 
 
 def _refuse_confounded(sample: Sample, interest: Array, batches: Array, kind: str) -> None:

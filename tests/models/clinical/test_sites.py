@@ -65,7 +65,13 @@ def test_no_fit_but_the_last_sees_everyone(monkeypatch):
 
 def test_a_held_out_persons_volume_and_class_change_nobody_elses():
     table, held_out = cohort(), np.arange(20)
-    sites = Sites("centre", {"1": 0, "2": 1, "3": 2}, table["centre"].to_numpy() - 1, np.array([0]))
+    sites = Sites(
+        "centre",
+        {"1": 0, "2": 1, "3": 2},
+        table["centre"].to_numpy() - 1,
+        np.array([0]),
+        np.empty((180, 0)),
+    )
     values, positive = table[["hippocampus_ml"]].to_numpy(copy=True), np.array(table["dx"] == "AD")
 
     def split():
@@ -83,3 +89,16 @@ def test_what_cannot_be_harmonised_is_refused():
         train(table.assign(centre=table["dx"] == "AD"), harmonise="centre")
     with pytest.raises(mcigui.InputError, match="no predictor is a volume"):
         train(table, harmonise="centre", exclude=["hippocampus_ml"])
+    with pytest.raises(mcigui.InputError, match="personal details"):
+        train(table.assign(physician="Dr Jane Smith"), harmonise="physician")
+
+
+def test_sites_that_differ_only_in_age_are_not_shifted():
+    table = cohort()
+    table["age"] = (55 + 8 * table["centre"] + np.random.default_rng(0).normal(0, 6, 180)).round(1)
+    table["hippocampus_ml"] *= np.exp(-0.25 * (table["centre"] - 2) - 0.015 * (table["age"] - 71))
+    options = {"features": ["hippocampus_ml", "age"], "harmonise": "centre", **QUICK}
+    lines = mcigui.train_clinical(table, "dx", "AD", "CN", **options).card.harmonisation.lines
+    centre = np.log(table["hippocampus_ml"]).mean()
+    for offset, gain in (site["hippocampus_ml"] for site in lines.values()):
+        assert offset + gain * centre == pytest.approx(centre, abs=0.03)  # age alone makes 0.12

@@ -71,6 +71,9 @@ def is_ill(people):
         (lambda p: p.assign(age=["old", *p["age"][1:]]), {}, "line 2, column age: 'old' is not a"),
         (lambda p: p.assign(age=[999, *p["age"][1:]]), {}, "'999' looks like a code"),
         (lambda p: p.assign(x=[-4, *range(20, 79)]), {"adjust": ["x"]}, "'-4' looks like a code"),
+        (lambda p: p.assign(group=p.index % 4 / 2 - (p.index % 4 == 0)), {}, "'-1' looks like"),
+        (lambda p: p.assign(x="2020-03-04"), {"scanner": "x"}, "personal details"),
+        (lambda p: p.assign(physician="Jane Smith"), {"site": "physician"}, "personal details"),
         (lambda p: p.assign(dob="1950-03-04"), {"adjust": ["dob"]}, "personal details"),
         (lambda p: p.assign(site="1950-03-04"), {}, "personal details"),
         (
@@ -106,8 +109,11 @@ def test_a_table_as_people_save_it_gives_the_clean_result(people, analyse, tmp_p
 def test_a_table_of_visits_gives_the_first_visits_value(people, analyse):
     clean = analyse().effects
     later = people.assign(months=12, group="dementia", age=people["age"] + 1)
-    visits = pd.concat([later, people.assign(months=0)])
+    visits = pd.concat([later, people.assign(months=0)], ignore_index=True)
     pd.testing.assert_frame_equal(analyse(table=visits).effects, clean)
+    late = visits.query("subject != 's1' or months > 0")
+    late.loc[late.eval("subject == 's2' and months == 0"), "group"] = ""
+    assert "there is no value under group): s1, s2." in str(analyse(table=late))
     with pytest.raises(mcigui.InputError, match=r"differs between the rows of s1\. Add a column"):
         analyse(table=visits.rename(columns={"months": "visit"}))
 
@@ -119,3 +125,31 @@ def test_a_folder_that_is_no_finished_batch_is_refused(batch, people, analyse):
     (batch / "volumes.csv").unlink()
     with pytest.raises(mcigui.InputError, match="not a batch's folder"):
         analyse()
+
+
+def test_two_programs_volumes_are_never_mixed(batch, people, analyse):
+    volumes = pd.read_csv(batch / "volumes.csv")
+    volumes.loc[volumes["subject"] == "s60", "source"] = "freesurfer"
+    volumes.to_csv(batch / "volumes.csv", index=False)
+    with pytest.raises(mcigui.InputError, match="both FreeSurfer's volumes and mcigui's"):
+        analyse()
+
+
+def test_visits_that_are_left_out_or_undated_are_counted(batch, people, analyse):
+    volumes = pd.read_csv(batch / "volumes.csv")
+    volumes.loc[volumes.eval("subject == 's60' and visit == 'visit_3'"), "change_percent"] = None
+    volumes.loc[volumes.eval("subject == 's1' and visit == 'visit_3'"), "months"] = None
+    volumes.to_csv(batch / "volumes.csv", index=False)
+    assert analyse().left_out.to_numpy().tolist() == [
+        ["s60", "converter", "With a visit left out", "visit_3"],
+        ["s1", "stable", "With a visit whose months are unknown", "visit_3"],
+    ]
+
+
+def test_zeros_that_a_spreadsheet_dropped_and_a_group_called_none(batch, people, analyse):
+    for path in (batch / "volumes.csv", batch / "results.csv"):
+        rows = pd.read_csv(path)
+        rows.assign(subject="sub-" + rows["subject"].str[1:].str.zfill(3)).to_csv(path, index=False)
+    table = people.assign(subject=range(1, 61)).replace({"stable": "none"})
+    found = analyse(table=table)
+    assert found.groups == ["none", "converter"] and found.left_out.empty

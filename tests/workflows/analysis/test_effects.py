@@ -145,3 +145,25 @@ def test_another_analysis_is_kept_and_a_stale_file_goes(people, analyse, tmp_pat
         analyse()
     analyse("age", overwrite=True)
     assert [path.name for path in (first.folder / "figures").iterdir()] == ["forest.png"]
+
+
+def test_a_scanners_step_is_in_no_effect_size_and_no_trial(batch, analyse):
+    found = []
+    for step in (1e-9, 4):
+        Invented(faster=2, visits=4, scanner_step=step).write(batch)
+        found.append(analyse(table=batch / "scanners.csv"))
+    for table in ("effects", "sample_sizes"):
+        without, with_step = (getattr(analysis, table) for analysis in found)
+        pd.testing.assert_frame_equal(without, with_step, rtol=0.01)
+
+
+def test_an_upgrade_for_all_is_noted_and_one_for_a_group_is_refused(batch, analyse):
+    people = Invented(faster=2, visits=2).write(batch)
+    plain, visits = analyse(), pd.read_csv(batch / "scanners.csv")
+    found = analyse(table=visits.assign(scanner=visits["months"] > 0))
+    assert "include the scanners' step" in str(found)
+    rates = (effect(analysis, "rate")["reference_mean"] for analysis in (plain, found))
+    assert next(rates) == pytest.approx(next(rates), abs=0.1)
+    is_ill = visits["subject"].isin(people.query("group == 'converter'")["subject"])
+    with pytest.raises(mcigui.InputError, match="change of scanner and of group cannot be told"):
+        analyse(table=visits.assign(scanner=is_ill & (visits["months"] > 0)))
