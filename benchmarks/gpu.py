@@ -21,7 +21,8 @@ import numpy as np
 import torch
 
 from benchmarks.common import DATA, cpu_name, show, write_table
-from benchmarks.network_speed import PAIRS_A_STEP, in_turn, plain_twin
+from benchmarks.network_speed import PAIRS_A_STEP, in_turn
+from benchmarks.plain_networks import plain_twin
 from mcigui.core.bundled import STARTER
 from mcigui.datasets.cohort_file import read_cohort
 from mcigui.models.card import Architecture, read_card

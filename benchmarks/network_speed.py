@@ -1,17 +1,18 @@
-"""Inference and a training step of the twin, beside a plain Keras build with the same weights.
+"""Inference and a training step of the twin, beside plain builds in Keras and in PyTorch.
 
-Parts: twins, agreement, change_network. Plain Keras is always in float32. mcigui is in float32,
-and also in bfloat16 where the CPU has it.
+Parts: twins, agreement, change_network. The plain builds are always in float32. mcigui uses
+bfloat16 where the CPU has it.
 """
 
 import argparse
+import os
 from functools import partial
-from unittest import mock
 
 import numpy as np
 from scipy.special import expit
 
-from benchmarks.common import cpu_name, ixi_ages, show, timed
+from benchmarks.common import cpu_name, in_own_process, ixi_ages, show, timed
+from benchmarks.plain_networks import plain_twin
 from mcigui import read_scan
 from mcigui.image import template
 from mcigui.models.card import Architecture
@@ -22,27 +23,8 @@ from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.runtime import backend
 from mcigui.runtime.backend import keras
 
-layers = keras.layers
 STEPS, TESTED = 25, 16
 PAIRS_A_STEP = {1: 4, 1 / 8: 8}  # by width
-
-
-def plain_twin(width: float):
-    inputs, features = [keras.Input((91, 109, 91, 1)) for _ in range(2)], []
-    for visit, x in zip(("baseline", "followup"), inputs, strict=True):
-        for n in range(1, 7):
-            name, penalty = f"{visit}_block{n}", keras.regularizers.L2(0.005)
-            options = {"padding": "same", "activation": "relu", "kernel_regularizer": penalty}
-            x = layers.Conv3D(round(32 * 2**n * width), 3, name=f"{name}_conv", **options)(x)
-            x = layers.BatchNormalization(momentum=0, name=f"{name}_norm")(
-                layers.MaxPooling3D(2)(x)
-            )
-        features.append(layers.GlobalMaxPooling3D()(x))
-    x = layers.Concatenate()(features)
-    x = layers.Rescaling(3 / x.shape[-1] ** 0.5)(x)
-    model = keras.Model(inputs, layers.Dense(1, name="head_logit")(x))
-    model.compile(keras.optimizers.Adam(1e-4), keras.losses.BinaryCrossentropy(from_logits=True))
-    return model
 
 
 def in_turn(*jobs, repeats: int) -> np.ndarray:
@@ -69,11 +51,6 @@ def ixi_brains(count: int) -> tuple[np.ndarray, np.ndarray]:
     return scans, np.array(list(ages.values())) >= 55
 
 
-def precisions() -> list[str]:
-    """What mcigui can compute in here. The first is like for like with plain Keras."""
-    return ["float32", "bfloat16"] if backend.has_bfloat16() else ["float32"]
-
-
 def to_score(architecture: Architecture) -> dict:
     networks = {"float32": build(architecture)}
     if backend.has_bfloat16() and architecture.width >= WIDE:
@@ -81,52 +58,22 @@ def to_score(architecture: Architecture) -> dict:
     return networks
 
 
-def to_train(architecture: Architecture) -> dict:
-    networks = {}
-    for precision in precisions():
-        with mock.patch.object(backend.engine, "has_bfloat16", lambda p=precision: p == "bfloat16"):
-            networks[precision] = Trainer(architecture, Schedule()).network
-    return networks
-
-
-def compare(width: float, scans: np.ndarray, old: np.ndarray, steps: int) -> list:
-    keras.utils.set_random_seed(0)
-    architecture, plain, batch = Architecture(width=width), plain_twin(width), PAIRS_A_STEP[width]
-    rows = []
-
-    def race(job: str, theirs, ours, networks: dict, repeats: int) -> None:
-        for network in networks.values():
-            network.set_weights({weight.path: weight.numpy() for weight in plain.weights})
-        jobs = [partial(ours, network) for network in networks.values()]
-        reference, *times = in_turn(theirs, *jobs, repeats=repeats)
-        for precision, seconds in zip(networks, times, strict=True):
-            cells = ["{:.3f}, {:.3f}".format(*side) for side in (reference, seconds)]
-            ratios = "{:.1f}, {:.1f}".format(*reference / seconds)
-            rows.append((f"{width:g}", job, precision, *cells, ratios))
-
-    pair, x, y = [scans[0, ..., 0]] * 2, [scans[:batch]] * 2, old[:batch, None] * 1.0
-    race(
-        "score a pair",
-        lambda: plain.predict_on_batch([scans[:1]] * 2),
-        lambda network: network.logit(pair),
-        to_score(architecture),
-        repeats=7,
-    )
-    race(
-        f"train on {batch} pairs",
-        lambda: plain.train_on_batch(x, y),
-        lambda network: network.model.train_on_batch(x, y),
-        to_train(architecture),
-        repeats=steps,
-    )
-    return rows
-
-
 def twins(steps: int) -> None:
-    scans, old = ixi_brains(max(PAIRS_A_STEP.values()))
-    headings = "width", "job", "mcigui in", "plain Keras: s, CPU s", "mcigui: s, CPU s", "ratios"
-    for width in PAIRS_A_STEP:
-        show(headings, compare(width, scans, old, steps))
+    rows = []
+    os.environ.pop("TF_ENABLE_ONEDNN_OPTS", None)  # which importing mcigui's back end has set
+    for width, pairs in PAIRS_A_STEP.items():
+        times = [
+            in_own_process("plain_networks", name, width, pairs, steps)
+            for name in ("our", "keras", "torch")
+        ]
+        for job, (ours, *theirs) in zip(
+            ("score a pair", f"train on {pairs} pairs"), zip(*times, strict=True), strict=True
+        ):
+            cells = [
+                f"{seconds:.2f} ({seconds / ours[0]:.1f} x), {cpu:.2f}" for seconds, cpu in theirs
+            ]
+            rows.append((f"{width:g}", job, "{:.2f}, {:.2f}".format(*ours), *cells))
+    show(("width", "job", "mcigui: s, CPU s", "plain Keras", "plain PyTorch"), rows)
 
 
 def agreement() -> None:
@@ -151,16 +98,11 @@ def agreement() -> None:
 def change_network() -> None:
     """One pass of each network on the same pair, as mcigui would score it on this CPU."""
     pair = [template.brain().data / 255, template.brain().data / 256]
-    twin, plain = build_for_scoring(Architecture()), plain_twin(1)
+    twin = build_for_scoring(Architecture())
     change = build(Architecture(visits="change", head="average"))
-    batch = [visit[None, ..., None] for visit in pair]
-    jobs = (
-        lambda: plain.predict_on_batch(batch),
-        lambda: twin.logit(pair),
-        lambda: change.logit(pair),
-    )
-    names = "the paper's twin, plain Keras", "the paper's twin, mcigui", "the change network"
-    rows = zip(names, (plain, twin.model, change.model), in_turn(*jobs, repeats=9), strict=True)
+    jobs = lambda: twin.logit(pair), lambda: change.logit(pair)
+    names = "the paper's twin", "the change network"
+    rows = zip(names, (twin.model, change.model), in_turn(*jobs, repeats=9), strict=True)
     show(
         ("network", "weights", "ms", "CPU ms"),
         [(name, model.count_params(), *np.round(times * 1000, 1)) for name, model, times in rows],

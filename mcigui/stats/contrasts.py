@@ -32,7 +32,8 @@ class Contrasts:
 
 def fit_contrasts(values: Array, design: Array, people: Array, tested: int) -> Contrasts:
     """Test the last `tested` of the independent columns. The rows are sorted by `people`."""
-    fit = OLS(values, design, hasconst=True).fit(method="qr")
+    # Looking for a constant takes statsmodels longer than the fit, and only R squared needs it.
+    fit = OLS(values, design, hasconst=False).fit()
     influences = design @ fit.normalized_cov_params
     scores, weights = [], []
     for rows in rows_of_people(people):

@@ -55,13 +55,14 @@ class Correlation:
 def fit_correlation(values: Array, fixed: Array, random: Array, people: Array) -> Correlation:
     """`fixed` has independent columns and spans a constant. The rows are sorted by `people`."""
     # The optimum is the same for any basis of the fixed effects, and this one loses no digits.
-    basis = np.linalg.qr(fixed)[0]
+    basis = fixed @ np.linalg.inv(np.linalg.cholesky(fixed.T @ fixed)).T
     columns = np.column_stack([basis, values - basis @ (basis.T @ values)])
     starts = np.unique(people, return_index=True)[1]
     random_products, mixed_products = (
         np.add.reduceat(random[:, :, None] * other[:, None], starts) for other in (random, columns)
     )
     products, size = columns.T @ columns, random.shape[1]
+    mixed_rows = mixed_products.reshape(-1, len(products))
     freedom, lower = len(values) - fixed.shape[1], np.tril_indices(size)
     if freedom < 1:
         raise NotConverged
@@ -78,14 +79,14 @@ def fit_correlation(values: Array, fixed: Array, random: Array, people: Array) -
         covariance = factor @ factor.T
         inverses, log_determinants = _inverted(np.eye(size) + random_products @ covariance)
         shrunk = inverses @ mixed_products
-        explained = np.tensordot(covariance @ mixed_products, shrunk, ((0, 1), (0, 1)))
+        explained = mixed_rows.T @ (covariance @ shrunk).reshape(mixed_rows.shape)
         root = np.linalg.cholesky(products - explained)
         weights = np.append(np.ones(fixed.shape[1]), freedom)
         value = log_determinants.sum() + 2 * weights @ np.log(root.diagonal())
         scores = shrunk.reshape(-1, len(root)) @ (np.linalg.inv(root).T * np.sqrt(weights))
         scores = scores.reshape(shrunk.shape)
         slope = np.tensordot(inverses, random_products, ((0, 2), (0, 1)))
-        slope -= np.tensordot(scores, scores, ((0, 2), (0, 2)))
+        slope -= (scores @ scores.mT).sum(0)
         return value, (2 * slope @ factor)[lower] * np.cosh(parameters)
 
     limit = np.arcsinh(MAX_SD_RATIO)
