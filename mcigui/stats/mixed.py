@@ -1,7 +1,7 @@
 """How a person's visits are correlated, by restricted maximum likelihood (REML).
 
 Given that, a linear mixed model is least squares on decorrelated rows. statsmodels' `MixedLM` finds
-the same optimum, but loops over people at every step, and would need most of an hour for the
+the same optimum, but loops over people at every step, and would need over 20 minutes for the
 regions of a large study (benchmarks/analysis.py). The tests hold this to it, and to R's lme4.
 """
 
