@@ -60,7 +60,7 @@ def cohort(
     folder: Annotated[Path, Argument(help="An ADNI download or a BIDS folder.")],
     out: Out,
     table: Annotated[Path | None, Option(help="For ADNI: ADNIMERGE or DXSUM.")] = None,
-    horizon: Annotated[int, Option(help="Years from baseline: 2, 3 or 5.")] = 3,
+    horizon: Annotated[int, Option(help="Years from baseline: 1, 2, 3 or 5.")] = 3,
     column: Annotated[
         list[str] | None, Option(metavar="ROLE=HEADING", help="Such as diagnosis=DX_NEW.")
     ] = None,

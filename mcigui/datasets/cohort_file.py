@@ -15,6 +15,9 @@ from mcigui.datasets.manifest import folder_of, read_manifest
 from mcigui.io.scans.stand_ins import shown_path
 from mcigui.io.tables import TableSource, cell_text
 
+# `mcigui cohort` writes these columns for people with MCI.
+HORIZON_COLUMN, WEIGHT_COLUMN = "outcome_horizon_years", "outcome_weight"
+
 
 @dataclass(frozen=True)
 class Member:
@@ -93,6 +96,20 @@ def read_cohort(
     problems += too_few([member.positive for member in members], high, low, min_per_class)
     refuse_if_any(problems)
     return members
+
+
+def weights_of(members: Sequence[Member]) -> list[float] | None:
+    """Those that allow for dropout, or `None` for a cohort that has none."""
+    given = [member.subject.covariates.get(WEIGHT_COLUMN) for member in members]
+    if not any(given):
+        return None
+    for member, weight in zip(members, given, strict=True):
+        if not isinstance(weight, float) or weight < 0:
+            raise InputError(
+                f"The cohort, line {member.line}: its {WEIGHT_COLUMN} is not a number of 0 or "
+                "more. Give everyone one, or remove the column."
+            )
+    return [float(weight or 0) for weight in given]
 
 
 def too_few(labels: Sequence[bool], positive: str, negative: str, min_per_class: int) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Literal
 
 from mcigui.core.subjects import Outcome, Subject, Visit
@@ -17,10 +18,21 @@ EARLIEST_FOLLOWUP = 9  # after the baseline visit, so that a late month-6 scan d
 CODE_TRUSTED_WITHIN = 5
 SAME_VISIT = 1.5
 HORIZON_SLACK = 3
+# Times count in steps of the usual visits, or someone last seen at month 23.8 would seem lost
+# before a conversion that was found at the same visit, at 24.3.
+VISIT_STEP = 6
 
 
 class LeftOut(Exception):
     """Why someone is in no cohort."""
+
+
+class Unlabelled(LeftOut):
+    """Someone with MCI who could have converted, but is neither a converter nor stable."""
+
+    def __init__(self, reason: str, followed_months: float) -> None:
+        super().__init__(reason)
+        self.followed_months = followed_months
 
 
 @dataclass(frozen=True)
@@ -49,28 +61,34 @@ class History:
 
 @dataclass(frozen=True)
 class Placed:
-    """Someone in a cohort. The subject has the two chosen visits, and an outcome."""
+    """Someone in a cohort. The subject has the chosen visits, and an outcome."""
 
     subject: Subject
     label: Label
+    followed_months: float | None = None
+    """For MCI: see `followed_months`."""
 
     @property
     def interval_months(self) -> float | None:
-        baseline, followup = self.subject.visits
-        return baseline.months_until(followup)
+        baseline, *later = self.subject.visits
+        return baseline.months_until(later[0]) if later else None
 
 
-def place(subject: Subject, history: History, horizon_years: float) -> Placed:
+def place(
+    subject: Subject, history: History, horizon_years: float, *, single_scan: bool = False
+) -> Placed:
     """The visits' months count from the baseline assessment. Raises `LeftOut` with the reason."""
     diagnosis = baseline_diagnosis(history)
-    baseline, followup = _choose_pair(subject.visits)
-    label: Label
-    if diagnosis == "MCI":
-        label = course_label(history.assessments, horizon_years, followup.months)
-    else:
-        label = diagnosis
+    visits = [_choose_baseline(subject.visits)] if single_scan else _choose_pair(subject.visits)
     outcome = None if diagnosis == "AD" else _outcome(history.assessments)
-    return Placed(replace(subject, visits=(baseline, followup), outcome=outcome), label)
+    subject = replace(subject, visits=tuple(visits), outcome=outcome)
+    if diagnosis != "MCI":
+        return Placed(subject, diagnosis)
+    if not single_scan and 12 * horizon_years <= USUAL_MONTHS:
+        raise LeftOut("the follow-up scan is no earlier than the horizon")
+    last_scan_months = None if single_scan else visits[-1].months
+    label = course_label(history.assessments, horizon_years, last_scan_months)
+    return Placed(subject, label, followed_months(history.assessments, horizon_years))
 
 
 def baseline_diagnosis(history: History) -> Diagnosis:
@@ -89,32 +107,52 @@ def course_label(
 
     Where no later scan is used, nothing can give the outcome away and early converters count too.
     """
-    horizon = 12 * horizon_years
-    course = sorted((a for a in assessments if a.months >= 0), key=lambda a: a.months)
+    horizon, course = 12 * horizon_years, _after_baseline(assessments)
     dementia = [a for a in course if a.diagnosis == "AD"]
     if last_scan_months is not None and any(
         a.months <= last_scan_months + SAME_VISIT or a.nominal <= 12 for a in dementia
     ):
         raise LeftOut("converted before the follow-up scan")
 
-    # A visit soon after the horizon stands for it, unless another was nearer.
-    near = [a for a in course if abs(a.nominal - horizon) <= HORIZON_SLACK]
-    end = min(near, key=lambda a: abs(a.nominal - horizon)).nominal if near else horizon
-    so_far = [a for a in course if a.nominal <= max(end, horizon)]
+    so_far, followed = _until(horizon, course), followed_months(assessments, horizon_years)
     if so_far and so_far[-1].diagnosis == "AD":
         return "pMCI"
     if any(a.diagnosis == "AD" for a in so_far):
-        raise LeftOut("a diagnosis of dementia was later withdrawn")
+        raise Unlabelled("a diagnosis of dementia was later withdrawn", followed)
     # Without a visit at the horizon, the next one must show that nothing had changed by then.
     witnesses = [a for a in so_far[-1:] if a.nominal >= horizon - HORIZON_SLACK]
     witnesses += [a for a in course if a not in so_far]
     if not witnesses:
-        raise LeftOut("followed for too short a time to count as stable")
+        raise Unlabelled("followed for too short a time to count as stable", followed)
     if witnesses[0].diagnosis == "AD":
-        raise LeftOut("converted in a gap between visits that spans the horizon")
+        raise Unlabelled("converted in a gap between visits that spans the horizon", followed)
     if witnesses[0].diagnosis == "CN":
-        raise LeftOut("reverted to normal")
+        raise Unlabelled("reverted to normal", followed)
     return "sMCI"
+
+
+def followed_months(assessments: list[Assessment], horizon_years: float) -> float:
+    """Until the dementia that lasted, or else until the last visit by the horizon.
+
+    Visits after the horizon do not count for anyone, since they show only who had not converted.
+    """
+    so_far = _until(12 * horizon_years, _after_baseline(assessments))
+    lasting = list(takewhile(lambda a: a.diagnosis == "AD", reversed(so_far)))
+    months = (lasting or so_far)[-1].nominal if so_far else 0
+    if months >= 12 * horizon_years - HORIZON_SLACK:
+        return 12 * horizon_years
+    return VISIT_STEP * round(months / VISIT_STEP)
+
+
+def _after_baseline(assessments: list[Assessment]) -> list[Assessment]:
+    return sorted((a for a in assessments if a.months >= 0), key=lambda a: a.months)
+
+
+def _until(horizon: float, course: list[Assessment]) -> list[Assessment]:
+    """A visit soon after the horizon stands for it, unless another was nearer."""
+    near = [a for a in course if abs(a.nominal - horizon) <= HORIZON_SLACK]
+    end = min(near, key=lambda a: abs(a.nominal - horizon)).nominal if near else horizon
+    return [a for a in course if a.nominal <= max(end, horizon)]
 
 
 def _outcome(assessments: list[Assessment]) -> Outcome:
@@ -124,23 +162,32 @@ def _outcome(assessments: list[Assessment]) -> Outcome:
     return Outcome(False, max(0, *(a.months for a in assessments)))
 
 
+def _choose_baseline(visits: Sequence[Visit]) -> Visit:
+    scans = (choose_alike([scans])[0] for scans in _at_baseline(visits))
+    return min(scans, key=lambda scan: abs(scan.months or 0))
+
+
+def _at_baseline(visits: Sequence[Visit]) -> list[list[Visit]]:
+    if not (early := _scans_within(visits, BASELINE_WINDOW)):
+        raise LeftOut("no T1 scan at baseline" if visits else "no T1 scan")
+    return early
+
+
+def _scans_within(visits: Sequence[Visit], window: tuple[float, float]) -> list[list[Visit]]:
+    found = ([s for s in scans_of(visit) if _within(s.months, window)] for visit in visits)
+    return [scans for scans in found if scans]
+
+
 def _choose_pair(visits: Sequence[Visit]) -> list[Visit]:
     """Unlike `pair_of`, this chooses the baseline too, and takes nothing outside the windows.
 
     Of two follow-ups that are equally near, it takes the earlier.
     """
-
-    def scans_within(window: tuple[float, float]) -> list[list[Visit]]:
-        found = ([s for s in scans_of(visit) if _within(s.months, window)] for visit in visits)
-        return [scans for scans in found if scans]
-
-    if not (early := scans_within(BASELINE_WINDOW)):
-        raise LeftOut("no T1 scan at baseline" if visits else "no T1 scan")
     pairs = []
-    for first in early:
+    for first in _at_baseline(visits):
         start = first[0].months or 0
         window = max(start + INTERVAL_WINDOW[0], EARLIEST_FOLLOWUP), start + INTERVAL_WINDOW[1]
-        pairs += [choose_alike([first, second]) for second in scans_within(window)]
+        pairs += [choose_alike([first, second]) for second in _scans_within(visits, window)]
     if not pairs:
         raise LeftOut("no T1 scan near 12 months")
 

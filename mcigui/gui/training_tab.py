@@ -95,7 +95,9 @@ class TrainingTab(QWidget):
             if not table:
                 return
         question, years = "Years from baseline to the final diagnosis", [str(n) for n in HORIZONS]
-        horizon, chosen = QInputDialog.getItem(self, "Horizon", question, years, 1, False)
+        horizon, chosen = QInputDialog.getItem(
+            self, "Horizon", question, years, years.index("3"), False
+        )
         if chosen and (out := QFileDialog.getExistingDirectory(self, "Where to write the cohorts")):
             call = partial(operations.build_cohorts, folder, out, table, horizon_years=int(horizon))
             self._run(call, self._show_cohorts)

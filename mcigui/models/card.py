@@ -116,6 +116,9 @@ class Calibration(Record):
     horizon_years: float
     conversion_rate: float
     people: int
+    allows_for_dropout: bool = False
+    from_baseline: bool = False
+    """Whether its people had no follow-up scan, at which they would still have had MCI."""
 
 
 class Card(Record, StoredRecord):
@@ -195,11 +198,17 @@ class Card(Record, StoredRecord):
     def meaning(self) -> str:
         """What to show beside every score of this model."""
         if fit := self.calibration:
+            who = (
+                "has MCI at the scan"
+                if fit.from_baseline
+                else "still has MCI at the follow-up scan"
+            )
+            years = "1 year" if fit.horizon_years == 1 else f"{fit.horizon_years:g} years"
+            dropout = ", allowing for dropout" if fit.allows_for_dropout else ""
             return (
-                "For someone who still has MCI at the follow-up scan, the probability of "
-                f"Alzheimer's disease within {fit.horizon_years:g} years of baseline, where "
-                f"{fit.conversion_rate:.0%} convert, as in the {fit.people} people that it was "
-                "calibrated on."
+                f"For someone who {who}, the probability of Alzheimer's disease within {years} of "
+                f"baseline, where {fit.conversion_rate:.0%} convert, as in the {fit.people} people "
+                f"that it was calibrated on{dropout}."
             )
         if self.classes:
             return (

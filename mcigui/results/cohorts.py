@@ -1,7 +1,7 @@
 """The paper's two cohorts, and their files."""
 
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 AD_CN_FILE, MCI_FILE, SETTINGS_FILE = "ad_cn.csv", "mci.csv", "cohorts.json"
-HORIZONS = (2, 3, 5)
+SINGLE_SCAN_FILES = {AD_CN_FILE: "ad_cn_single_scan.csv", MCI_FILE: "mci_single_scan.csv"}
+HORIZONS = (1, 2, 3, 5)
 FIRST_HEADINGS = ("subject", "baseline", "followup", "months", "label", "age", "sex", "mmse")
 NAMES_SHOWN = 8
 
@@ -41,11 +42,17 @@ class Cohorts:
         Each subject who is in a cohort, with their label.
     left_out : dict
         The reason, by the subject's name.
+    conversion_rate : float or None
+        The share of people with MCI who convert by the horizon, allowing for dropout.
+    single_scan : Cohorts or None
+        The same for models of the baseline alone, whose people need no second scan.
     """
 
     folder: Path
     placed: list[Placed]
     left_out: dict[str, str]
+    conversion_rate: float | None = None
+    single_scan: Cohorts | None = None
 
     def table(
         self, labels: Iterable[Label] = get_args(Label)
@@ -80,11 +87,23 @@ class Cohorts:
         by_reason = defaultdict(list)
         for subject, reason in self.left_out.items():
             by_reason[reason].append(subject)
-        lines = [aligned_text(headings, rows), "", f"Left out: {len(self.left_out)}"]
+        lines = [aligned_text(headings, rows), "", *self._about_conversion()]
+        if alone := self.single_scan:
+            sizes = Counter(person.label for person in alone.placed)
+            counts = ", ".join(f"{sizes[label]} {label}" for label in get_args(Label))
+            lines.append(
+                " ".join([f"With the baseline alone: {counts}.", *alone._about_conversion()])
+            )
+        lines.append(f"Left out: {len(self.left_out)}")
         for reason, names in by_reason.items():
             more = " and others in left_out.csv" if len(names) > NAMES_SHOWN else ""
             lines.append(f"  {reason} ({len(names)}): {', '.join(names[:NAMES_SHOWN])}{more}")
         return "\n".join(lines)
+
+    def _about_conversion(self) -> list[str]:
+        if self.conversion_rate is None:
+            return []
+        return [f"Allowing for dropout, {self.conversion_rate:.0%} of those with MCI convert."]
 
 
 def _mean_and_sd(values: Iterable[object]) -> str:

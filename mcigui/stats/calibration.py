@@ -5,7 +5,9 @@ import numpy as np
 from mcigui.image.volume import Array
 
 
-def platt(logits: Array, positive: Array, min_slope: float | None = None) -> tuple[float, float]:
+def platt(
+    logits: Array, positive: Array, min_slope: float | None = None, weights: Array | None = None
+) -> tuple[float, float]:
     """Platt scaling: the slope and intercept from a model's outputs to the log odds.
 
     Platt's softened targets keep the slope finite when the classes separate. `min_slope` is in log
@@ -15,17 +17,18 @@ def platt(logits: Array, positive: Array, min_slope: float | None = None) -> tup
     from scipy.special import expit, logit
 
     logits = np.asarray(logits, float)
-    positives, negatives = positive.sum(), (~positive).sum()
+    weights = np.ones(len(logits)) if weights is None else weights / weights.mean()
+    positives, negatives = weights[positive].sum(), weights[~positive].sum()
     target = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     if min_slope is None and np.ptp(logits) == 0:
-        return 0.0, float(logit(target.mean()))
+        return 0.0, float(logit(np.average(target, weights=weights)))
     centre, spread = logits.mean(), max(logits.std(), 1e-9)
     design = np.column_stack([(logits - centre) / spread, np.ones(len(logits))])
 
     def loss_and_gradient(line: Array) -> tuple[float, Array]:
         log_odds = design @ line
-        loss = (np.logaddexp(0, log_odds) - target * log_odds).mean()
-        return loss, design.T @ (expit(log_odds) - target) / len(target)
+        loss = (weights * (np.logaddexp(0, log_odds) - target * log_odds)).mean()
+        return loss, design.T @ (weights * (expit(log_odds) - target)) / len(target)
 
     bounds = [(min_slope, None), (None, None)]
     fitted = minimize(loss_and_gradient, [1.0, 0.0], jac=True, bounds=bounds, method="L-BFGS-B")

@@ -1,13 +1,16 @@
 """Turn a model's score into a probability of conversion, on people with MCI and known outcomes."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import Refused, read_cohort
+from mcigui.datasets.cohort_file import HORIZON_COLUMN, Member, Refused, read_cohort, weights_of
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Calibration, Card, Classes, read_card
 from mcigui.models.leakage import record, refuse_known
@@ -15,6 +18,7 @@ from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import Model, load_model, model_files
 from mcigui.models.networks.training.samples import Sample, identities, labels_of
 from mcigui.models.networks.training.scoring import logits_of, prepare_unseen
+from mcigui.results.cohorts import MCI_FILE, SETTINGS_FILE, CohortsFile
 from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.calibration import platt
 
@@ -43,7 +47,8 @@ def calibrate(
     ----------
     cohort : path or DataFrame
         A table with `subject`, `baseline`, `label`, and optionally `followup` and `months`.
-        They are people with MCI whom the model has not learnt from.
+        They are people with MCI whom the model has not learnt from. A column `outcome_weight`, as
+        `build_cohorts` writes it, allows for dropout.
     model : path
         A model's folder.
     positive, negative : any
@@ -51,7 +56,7 @@ def calibrate(
     out : path
         A folder for the new model.
     horizon_years : float
-        The time from baseline at which the labels hold.
+        The time from baseline at which the labels hold. It must be the cohort's own.
     other_study : bool
         These people are of another study than the model's, though they may have the same
         identifiers. Only their scans are then compared with those that the model learnt from.
@@ -86,6 +91,8 @@ def calibrate(
     classes = Classes(positive=cell_text(positive), negative=cell_text(negative))
     inputs = card.architecture.inputs
     members = read_cohort(cohort, positive, negative, inputs, MIN_PER_CLASS, other_study)
+    _check_horizon(cohort, members, horizon_years)
+    weights_of(members)  # refuses a bad one before the scans are read
     with claimed(out):
         folder = model_folder(out, card.members, overwrite)
         samples, refused = prepare_unseen(
@@ -101,6 +108,19 @@ def calibrate(
     return card, refused
 
 
+def _check_horizon(cohort: TableSource, members: Sequence[Member], horizon_years: float) -> None:
+    """Earlier releases kept the horizon only in cohorts.json, beside mci.csv."""
+    stated = {member.subject.covariates.get(HORIZON_COLUMN) for member in members} - {None}
+    if not stated and isinstance(cohort, str | os.PathLike) and Path(cohort).name == MCI_FILE:
+        settings = CohortsFile.read_if_valid(Path(cohort).with_name(SETTINGS_FILE))
+        stated = {settings.horizon_years} if settings else set()
+    if others := stated - {horizon_years}:
+        raise InputError(
+            f"The cohort's labels hold at {cell_text(others.pop())} years, not {horizon_years:g}. "
+            "Give that horizon, or build the cohorts again with yours."
+        )
+
+
 def calibrated_card(
     model: Model,
     samples: Sequence[Sample],
@@ -109,13 +129,15 @@ def calibrated_card(
     progress: Progress = silent,
 ) -> Card:
     refuse_known(model.card.people, identities(samples))
-    positive = labels_of(samples)
-    slope, intercept = platt(logits_of(model, samples, progress).mean(axis=0), positive)
+    positive, given = labels_of(samples), weights_of([sample.member for sample in samples])
+    weights = None if given is None else np.array(given)
+    logits = logits_of(model, samples, progress).mean(axis=0)
+    slope, intercept = platt(logits, positive, weights=weights)
     if slope <= 0:
         raise NotCalibrated(
             f"The model does not score {classes.positive} above {classes.negative}."
         )
-    rate = float(positive.mean())
+    rate = float(np.average(positive, weights=weights))
     changes = {
         "name": f"{model.card.name}, calibrated on MCI",
         "score_kind": "conversion_probability",
@@ -126,6 +148,8 @@ def calibrated_card(
             horizon_years=horizon_years,
             conversion_rate=rate,
             people=len(samples),
+            allows_for_dropout=weights is not None,
+            from_baseline=all(len(sample.member.subject.visits) == 1 for sample in samples),
         ),
         "threshold": rate,  # for a calibrated score, this maximises balanced accuracy
         "people": [*model.card.people, record(identities(samples))],

@@ -138,6 +138,11 @@ def study(
     refuse_if_any([f"There is no network {'/'.join(n)}." for n in networks if tuple(n) not in GRID])
     grid = [network for network in GRID if not networks or network in map(tuple, networks)]
     horizon = CohortsFile.read(cohorts / SETTINGS_FILE).horizon_years
+    if horizon == 1:
+        raise InputError(
+            "At a horizon of 1 year, the follow-up scan comes too late to predict from. Train and "
+            "calibrate a model of the baseline on the single-scan cohorts."
+        )
     with claimed(out):
         _check_folder(out, overwrite)
         diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))

@@ -1,12 +1,15 @@
 import csv
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import mcigui
-from mcigui.datasets.cohort_file import read_cohort
+from mcigui.datasets.cohort_file import HORIZON_COLUMN, WEIGHT_COLUMN, read_cohort, weights_of
 from mcigui.datasets.cohort_rules import Assessment, History, LeftOut, place
+from mcigui.models.clinical.headings import why_not_a_predictor
 from tests.adni import COURSES, N3, day, ptid, scan_path, write_adnimerge
+from tests.invented_courses import mean_risks
 
 M, D = "MCI", "Dementia"
 # Diagnoses by month, and the label or the reason for leaving out, at horizons of 2, 3 and 5 years.
@@ -183,3 +186,55 @@ def test_untidy_bids_sessions(tmp_path):
     )
     with pytest.raises(mcigui.InputError, match="DX_TYPO"):
         mcigui.build_cohorts(tmp_path, tmp_path / "again", columns={"dxchange": "DX_TYPO"})
+
+
+@pytest.mark.parametrize("has_codes", [True, False])
+def test_dropout_does_not_raise_the_calibrated_risk(has_codes):
+    truth, unweighted, weighted = mean_risks(6000, 5, 0.15, 0, has_codes)
+    assert unweighted > truth + 0.05
+    assert weighted == pytest.approx(truth, abs=0.02)
+
+
+def write_people(root, courses, scans=(0, 12)):
+    for rid in courses:
+        for months in scans:
+            scan_path(root, rid, months).touch()
+    return write_adnimerge(root / "t.csv", courses)
+
+
+def test_the_weights_are_kaplan_and_meiers(tmp_path):
+    """Of 6 at risk at month 24 one converts, and of the 3 at month 36 another: 1 - 5/6 x 2/3."""
+    start = {0: M, 12: M}
+    courses = [
+        {24: D},
+        {24: M, 36: D},
+        {24: M, 36: M},
+        {24: M, 36: "CN"},
+        {24: M},
+        {24: M, 48: D},
+        {},
+    ]
+    table = write_people(tmp_path, {rid: start | c for rid, c in enumerate(courses, 1)})
+    made = mcigui.build_cohorts(tmp_path, tmp_path / "out", table)
+    assert made.conversion_rate == pytest.approx(4 / 9)
+    assert "Allowing for dropout, 44% of those with MCI convert." in str(made)
+    members = read_cohort(made.folder / "mci.csv", "pMCI", "sMCI", ("baseline", "followup"))
+    assert weights_of(members) == pytest.approx(3 * np.array([1 / 6, 5 / 18, 5 / 9]), abs=1e-4)
+    for column in (WEIGHT_COLUMN, HORIZON_COLUMN):
+        assert why_not_a_predictor(column) == "an outcome"
+
+
+def test_single_scan_cohorts_keep_those_without_a_second_scan_and_early_converters(tmp_path):
+    courses = {1: {0: M, 12: D}, 2: COURSES["sMCI"], 3: COURSES["pMCI"], 4: {0: "CN"}, 5: {0: M}}
+    table = write_people(tmp_path, courses, scans=[0])
+    scan_path(tmp_path, 2, 12).touch()
+    for horizon, expected in ((1, ["pMCI", "sMCI", "sMCI"]), (3, ["pMCI", "sMCI", "pMCI"])):
+        out = tmp_path / f"cohorts_{horizon}"
+        mcigui.build_cohorts(tmp_path / "ADNI", out, table, horizon_years=horizon)
+        alone = rows(out / "mci_single_scan.csv")
+        assert [(row["label"], row["followup"]) for row in alone] == [(e, "") for e in expected]
+        assert len(read_cohort(out / "ad_cn_single_scan.csv", "AD", "CN", ["baseline"], 0)) == 1
+        assert [row["subject"] for row in rows(out / "left_out_single_scan.csv")] == [ptid(5)]
+        assert len(rows(out / "mci.csv")) == (horizon > 1)
+    with pytest.raises(mcigui.InputError, match="too late"):
+        mcigui.study(tmp_path / "cohorts_1", tmp_path / "study")

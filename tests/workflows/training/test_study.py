@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mcigui
@@ -107,7 +108,14 @@ def test_calibration_gives_a_conversion_probability_and_remembers_its_people(
     )
     with pytest.raises(mcigui.InputError, match="does not score"):
         mcigui.calibrate(cohort, model, *labels[::-1], tmp_path / "model", horizon_years=3)
-    mcigui.calibrate(cohort, model, *labels, tmp_path / "model", horizon_years=3)
+    with pytest.raises(mcigui.InputError, match="hold at 3 years, not 5"):
+        mcigui.calibrate(cohort, model, *labels, tmp_path / "model", horizon_years=5)
+    plain, _ = mcigui.calibrate(cohort, model, *labels, tmp_path / "model", horizon_years=3)
+    weighted = pd.read_csv(cohort)
+    weighted["outcome_weight"] = weighted["label"].map({labels[0]: 1, labels[1]: 3})
+    card, _ = mcigui.calibrate(weighted, model, *labels, tmp_path / "weighted", horizon_years=3)
+    assert "25% convert" in card.meaning and card.meaning.endswith("allowing for dropout.")
+    assert card.calibration != plain.calibration and card.threshold == 0.25
 
     mcigui.score(*pair, tmp_path / "scored", model=tmp_path / "model")
     result = json.loads((tmp_path / "scored/result.json").read_text())
