@@ -24,6 +24,8 @@ from .models.clinical.model import ClinicalModel as ClinicalModel
 from .models.clinical.model import load_clinical_model as load_clinical_model
 from .models.clinical.model import save_clinical_model as save_clinical_model
 from .models.clinical.source import ClinicalTable as ClinicalTable
+from .models.survival.card import SurvivalModel as SurvivalModel
+from .models.survival.card import load_survival_model as load_survival_model
 from .morphometry.course import Course as Course
 from .morphometry.course import Estimate as Estimate
 from .morphometry.measured import MeasuredChange as MeasuredChange
@@ -46,6 +48,7 @@ from .results.loading import load_result as load_result
 from .results.reliability import Reliability as Reliability
 from .results.result import Result as Result
 from .results.result import VisitResult as VisitResult
+from .results.survival import RiskCurve as RiskCurve
 from .results.training import PaperStudy as PaperStudy
 from .results.training import Report as Report
 from .results.trajectory import Trajectory as Trajectory
@@ -84,6 +87,8 @@ from .workflows.score import score as score
 from .workflows.score import warm_up as warm_up
 from .workflows.starter import build_starter as build_starter
 from .workflows.study import study as study
+from .workflows.survival import risk_curve as risk_curve
+from .workflows.survival import train_survival as train_survival
 from .workflows.system import info as info
 from .workflows.train import train as train
 

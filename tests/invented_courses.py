@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import mcigui
 from mcigui.datasets.cohort_file import WEIGHT_COLUMN
@@ -40,3 +41,31 @@ def mean_risks(count, horizon_years, dropout, seed, has_codes=True):
     at_risk = scores[onsets > 12]
     risks = [np.mean(1 / (1 + np.exp(-slope * at_risk - intercept))) for slope, intercept in lines]
     return np.mean(onsets[onsets > 12] <= 12 * horizon_years), *risks
+
+
+def survival_table(count, seed, death=0.0, dropout=0.15, horizon_years=3):
+    """Onset is Weibull's, and the rates are a year's. Also gives each person's true risk."""
+    rng = np.random.default_rng(seed)
+    age, memory, noise = rng.normal(size=(3, count))
+    apoe = rng.choice(["none", "one", "two"], count, p=[0.5, 0.4, 0.1])
+    scale = 0.08 * np.exp(0.3 * age - 0.7 * memory + 0.5 * (apoe == "one") + (apoe == "two"))
+    dying = (death + 1e-12) * np.exp(0.6 * age)
+    fates = [
+        np.minimum(rng.exponential(1 / dropout, count), 8),
+        (rng.exponential(size=count) / scale) ** (1 / 1.3),
+        rng.exponential(1 / dying),
+    ]
+    years = np.linspace(0, horizon_years, 301)[:, None]
+    staying = np.exp(-scale * years**1.3 - dying * years)
+    risks = np.trapezoid(1.3 * scale * years**0.3 * staying, years, axis=0)
+    table = {
+        "subject": [f"s{seed}_{n}" for n in range(count)],
+        "age": (73 + 7 * age).round(1),
+        "sex": rng.choice(["F", "M"], count),
+        "memory": (30 + 8 * memory).round(1),
+        "speed": (50 + 10 * noise).round(1),
+        "apoe": np.char.add("e4 ", apoe),
+        "time": (12 * np.min(fates, axis=0)).round(2) + 0.01,
+        "event": np.argmin(fates, axis=0),
+    }
+    return pd.DataFrame(table), risks

@@ -16,13 +16,14 @@ from mcigui.models.clinical.options import (
     PAPER_FOLDS,
     Codes,
     TablePreset,
+    TimeUnit,
     Validation,
     VisitRule,
     split_list,
 )
 
 commands = typer.Typer(
-    help="Train, test and explain an SVM on a table of clinical predictors.",
+    help="Train, test and explain an SVM or a survival model on a table of clinical predictors.",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -120,6 +121,53 @@ def train(
             configurations=configurations,
             folds=folds,
             seed=seed,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    say(f"{model}\nWritten to {out}")
+
+
+@commands.command()
+def survival(
+    table: Table,
+    time: Annotated[str, Option(metavar="COLUMN", help="To conversion, death or last contact.")],
+    event: Annotated[str, Option(metavar="COLUMN", help="1 converted, 0 did not, 2 died first.")],
+    horizon: Annotated[float, Option(metavar="YEARS", help="A score is the risk by then.")],
+    out: Out,
+    time_unit: Annotated[TimeUnit | None, Option(show_default="months, or as it is headed")] = None,
+    death: Annotated[str | None, Option(metavar="COLUMN", help="Who died first.")] = None,
+    features: Features = None,
+    exclude: Exclude = None,
+    penalty: Annotated[float | None, Option(help="Ridge.", show_default="by AIC")] = None,
+    subject: Subject = None,
+    missing_codes: MissingCodes = None,
+    order_by: OrderBy = None,
+    codes: CodesOption = None,
+    mri: Mri = None,
+    network: Network = None,
+    seed: int = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a penalised Cox model of the time to conversion."""
+    with progress_bar() as progress:
+        model = mcigui.train_survival(
+            table,
+            time,
+            event,
+            out,
+            horizon_years=horizon,
+            time_unit=time_unit,
+            death=death,
+            features=None if features is None else split_list(features),
+            exclude=split_list(exclude or ""),
+            penalty=penalty,
+            seed=seed,
+            subject=subject,
+            codes=codes,
+            missing_codes=split_list(missing_codes or ""),
+            order_by=order_by,
+            mri=mri,
+            network=network,
             overwrite=overwrite,
             progress=progress,
         )

@@ -3,13 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from io import BytesIO
 from textwrap import wrap
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
@@ -18,6 +15,7 @@ from matplotlib.patheffects import withStroke
 
 from mcigui.core.progress import Progress
 from mcigui.report.group_map_figure import maps_figure
+from mcigui.report.vector import WIDTH_INCHES, colour_of, figure_files
 from mcigui.results.analysis import (
     SIGNIFICANT,
     UNITS,
@@ -28,26 +26,10 @@ from mcigui.results.analysis import (
 )
 from mcigui.stats.comparison import Comparison, Visits
 
-WIDTH_INCHES = 7.1  # two columns
 COLUMNS = 3
-# Okabe and Ito's, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 MARKERS = "osD^v"
 MAX_LINES = 100  # for each group; more would hide each other
 MEASURE_WORDS = {"volume": "Volume at baseline", "rate": "Yearly rate"}
-STYLE: dict[Any, Any] = {
-    "pdf.fonttype": 42,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "mcigui",
-    "text.parse_math": False,  # a group may be called $a$
-    "axes.formatter.useoffset": False,
-    "font.size": 8,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-}
-UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +52,10 @@ def draw_figures(
     for kind in dict.fromkeys(made.kind for made in analysis.maps):
         drawings[f"{kind}_maps"] = partial(maps_figure, analysis, kind, WIDTH_INCHES)
     files: dict[str, dict[str, bytes]] = {}
-    with rc_context(STYLE):
-        for number, (name, draw) in enumerate(drawings.items()):
-            progress("Drawing", number / len(drawings))
-            figure, files[name] = draw(), {}
-            for suffix, metadata in UNDATED.items():
-                figure.savefig(buffer := BytesIO(), format=suffix, dpi=200, metadata=metadata)
-                figure.set_layout_engine("none")  # it is settled now, and takes half the time
-                files[name][suffix] = buffer.getvalue()
+    for number, (name, draw) in enumerate(drawings.items()):
+        progress("Drawing", number / len(drawings))
+        files[name] = figure_files(draw)
     return files
-
-
-def _colour(group: int) -> str:
-    return COLOURS[group % len(COLOURS)]
 
 
 def _forest(analysis: Analysis) -> Figure:
@@ -100,7 +73,7 @@ def _forest(analysis: Analysis) -> Figure:
             number, size = groups.index(row["group"]), row["effect_size"]
             y = regions.index(row["region"]) + 0.7 * ((number + 0.5) / len(groups) - 0.5)
             ends = np.array([row["low"], row["high"]]) * size / (row["estimate"] or np.inf)
-            colour = _colour(number + 1)
+            colour = colour_of(number + 1)
             axes.plot(ends, [y, y], color=colour, linewidth=1.2)
             face = colour if row["q"] < SIGNIFICANT else "white"
             axes.plot(size, y, MARKERS[number % 5], color=colour, mfc=face, markersize=4.5)
@@ -109,7 +82,7 @@ def _forest(analysis: Analysis) -> Figure:
     panels[0].set_yticks(range(len(regions)), map(region_words, regions))
     panels[0].set_ylim(len(regions) - 0.4, -0.6)
     keys = [
-        Line2D([], [], color=_colour(n + 1), marker=MARKERS[n % 5], markersize=4.5)
+        Line2D([], [], color=colour_of(n + 1), marker=MARKERS[n % 5], markersize=4.5)
         for n in range(len(groups))
     ]
     keys.append(Line2D([], [], color="0.3", marker="o", mfc="white", linestyle=""))
@@ -148,7 +121,7 @@ def _groups(analysis: Analysis, plotted: Plotted, measure: str) -> Figure:
             for number, group in enumerate(analysis.groups):
                 own = values[is_used & (by == group)]
                 axes.scatter(
-                    number + rng.uniform(-0.2, 0.2, len(own)), own, c=_colour(number), **dots
+                    number + rng.uniform(-0.2, 0.2, len(own)), own, c=colour_of(number), **dots
                 )
                 line = {"color": "black", "linewidth": 1.3}
                 axes.boxplot(own, positions=[number], widths=0.55, sym="", medianprops=line)
@@ -156,10 +129,10 @@ def _groups(analysis: Analysis, plotted: Plotted, measure: str) -> Figure:
             is_crowded = sum(max(len(group), 7) for group in analysis.groups) > 28
             axes.set_xticks(range(len(names)), names, rotation=90 * is_crowded)
         else:
-            axes.scatter(by[is_used], values[is_used], c=_colour(0), **dots)
+            axes.scatter(by[is_used], values[is_used], c=colour_of(0), **dots)
             ends = np.array([by[is_used].min(), by[is_used].max()])
             fitted = found.reference_mean + found.effects[0].estimate * (ends - by.mean())
-            axes.plot(ends, fitted, color=_colour(1))
+            axes.plot(ends, fitted, color=colour_of(1))
             axes.set_xlabel(analysis.by)
         name = "Adjusted volume at baseline" if measure == "volume" else "Each person's rate"
         axes.set_ylabel(f"{name}, {UNITS[measure]}")
@@ -198,12 +171,14 @@ def _trajectories(analysis: Analysis, plotted: Plotted) -> Figure:
             rows = [np.flatnonzero((visits.people == n) & ~np.isnan(logs)) for n in shown]
             lines = [np.c_[visits.years[r], 100 * np.expm1(logs[r] - logs[r[0]])] for r in rows]
             alpha = np.clip(6 / max(len(lines), 1), 0.15, 0.45)
-            axes.add_collection(LineCollection(lines, colors=_colour(number), alpha=alpha, lw=0.6))
+            axes.add_collection(
+                LineCollection(lines, colors=colour_of(number), alpha=alpha, lw=0.6)
+            )
             years = np.linspace(0, max((line[-1, 0] for line in lines), default=0), 20)
             fitted = 100 * ((1 + (found.reference_mean + excess) / 100) ** years - 1)
             outline = [withStroke(linewidth=3.6, foreground="white")]
-            axes.plot(years, fitted, color=_colour(number), lw=2, path_effects=outline, zorder=3)
+            axes.plot(years, fitted, color=colour_of(number), lw=2, path_effects=outline, zorder=3)
         axes.set(xlabel="Years since baseline", ylabel="Change of volume, %")
-    keys = [Line2D([], [], color=_colour(n), linewidth=2) for n in range(len(groups))]
+    keys = [Line2D([], [], color=colour_of(n), linewidth=2) for n in range(len(groups))]
     figure.legend(keys, groups, loc="outside lower center", ncols=min(len(keys), 4))
     return figure

@@ -2,19 +2,23 @@
 
 import logging
 import math
+import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import digest_of, save_file
+from mcigui.image.volume import Array
 from mcigui.io.tables import Table, TableSource, cell_text, encode_table
 from mcigui.io.tables.frames import column_of
 from mcigui.models.clinical import explain, presets
 from mcigui.models.clinical.applying import encode_for, read_for
-from mcigui.models.clinical.card import ClinicalCard, marked_if_simulated
+from mcigui.models.clinical.card import ClinicalCard, TableCard, marked_if_simulated
 from mcigui.models.clinical.label_types import labels_in_frame
 from mcigui.models.clinical.model import (
     ClinicalModel,
@@ -22,6 +26,7 @@ from mcigui.models.clinical.model import (
 )
 from mcigui.models.clinical.options import (
     DEFAULT_HORIZON_YEARS,
+    SURVIVAL_FILE,
     Codes,
     TableOptions,
     TablePreset,
@@ -30,6 +35,7 @@ from mcigui.models.clinical.options import (
 from mcigui.models.clinical.predictors import Remark, RemarkKind, encode, predictor_numbers
 from mcigui.models.clinical.source import SIMULATED, ClinicalTable
 from mcigui.models.clinical.visits import join_first_visits
+from mcigui.models.survival.card import SurvivalModel, load_survival_model
 from mcigui.results.clinical import (
     ClinicalScores,
     FrameLayout,
@@ -50,7 +56,7 @@ logger = logging.getLogger(__name__)
 
 def score_clinical(
     table: TableSource | ClinicalTable,
-    model: PathLike | ClinicalModel,
+    model: PathLike | ClinicalModel | SurvivalModel,
     out: PathLike | None = None,
     *,
     other_study: bool = False,
@@ -71,8 +77,9 @@ def score_clinical(
     ----------
     table : path, DataFrame or ClinicalTable
         A row for each person or visit. A path is a CSV, TSV or xlsx file.
-    model : path or ClinicalModel
-        A model, or its folder.
+    model : path, ClinicalModel or SurvivalModel
+        A model, or its folder. A survival model's score is the risk by its horizon, and its
+        prediction is a third of risk.
     out : path, optional
         A file to save the scores in: CSV, or xlsx or TSV if it is named so.
     other_study : bool
@@ -114,8 +121,11 @@ def score_clinical(
         mri=mri,
         network=network,
     )
-    model = load_clinical_model(model)
-    card = model.card
+    if isinstance(model, str | os.PathLike) and Path(model, SURVIVAL_FILE).is_file():
+        model = load_survival_model(model)
+    if not isinstance(model, SurvivalModel):
+        model = load_clinical_model(model)
+    card = model.card if isinstance(model, ClinicalModel) else model
     source = read_for(card, table, reading)
     if card.reading_rules > 1:
         source = join_first_visits(source)
@@ -124,7 +134,7 @@ def score_clinical(
         headings=[source.subject, *HEADINGS] if source.subject else list(HEADINGS),
         rows=_score_rows(model, source, other_study, simulated),
         notes=marked_if_simulated([card.meaning, *source.notes], simulated),
-        labels=_typed_labels(card, source),
+        labels=_typed_labels(card, source) if isinstance(card, ClinicalCard) else {},
         layout=_frame_layout(card, source),
     )
     logger.info("Scored a table of %d rows.", len(scores.rows))
@@ -167,23 +177,11 @@ def score_person(
     model = load_clinical_model(model)
     card, machine = model.card, model.machine
     names = [predictor.name for predictor in card.predictors]
-    cells = dict.fromkeys(card.inputs, "")
-    predictors = Table("The model", card.inputs, [], [])
-    for key, value in values.items():
-        name = cell_text(key)
-        heading = predictors.find(*presets.spellings(name)) or predictors.require(name)
-        cells[heading] = "" if value is None else cell_text(value)
-    source = ClinicalTable(Table("", card.inputs, [list(cells.values())], [1]))
-    encoded = encode(source, card.predictors, refused=["unknown"])
-    harmonised = card.harmonised(source.table, encoded.values)
+    table, encoded, notes = encode_person(card, card.inputs, values)
+    harmonised = card.harmonised(table, encoded)
     score = float(model.scores(harmonised)[0])
-    if math.isnan(score):
-        raise InputError("Give a value for at least one predictor.")
     shares = explain.contributions(machine, predictor_numbers(card.predictors), harmonised[0])
     contributions = zip(names, (card.sigmoid.slope * shares).tolist(), strict=True)
-    titles = "Imputed: ", "Out of range: ", ""
-    texts = _remark_cells(encoded.remarks)
-    notes = [f"{title}{text}." for title, text in zip(titles, texts, strict=True) if text]
     return PersonScore(
         score=score,
         prediction=card.prediction(score),
@@ -193,17 +191,37 @@ def score_person(
     )
 
 
+def encode_person(
+    card: TableCard, inputs: Sequence[str], values: Mapping[Any, object] | Series
+) -> tuple[Table, Array, list[str]]:
+    """The values as a table of one row, encoded, and with notes on them."""
+    cells, headings = dict.fromkeys(inputs, ""), Table("The model", inputs, [], [])
+    for key, value in values.items():
+        name = cell_text(key)
+        heading = headings.find(*presets.spellings(name)) or headings.require(name)
+        cells[heading] = "" if value is None else cell_text(value)
+    table = Table("", inputs, [list(cells.values())], [1])
+    encoded = encode(ClinicalTable(table), card.predictors, refused=["unknown"])
+    if np.isnan(encoded.values).all():
+        raise InputError("Give a value for at least one predictor.")
+    titled = zip(("Imputed: ", "Out of range: ", ""), _remark_cells(encoded.remarks), strict=True)
+    return table, encoded.values, [f"{title}{text}." for title, text in titled if text]
+
+
 def _score_rows(
-    model: ClinicalModel, source: ClinicalTable, other_study: bool, simulated: bool
+    model: ClinicalModel | SurvivalModel, source: ClinicalTable, other_study: bool, simulated: bool
 ) -> list[list[Any]]:
-    card = model.card
+    card = model.card if isinstance(model, ClinicalModel) else model
     encoded = encode_for(card, source)
     remarks = defaultdict(list)
     for remark in encoded.remarks:
         remarks[remark.row].append(remark)
     in_training = card.trained.among(source, encoded.values, other_study).tolist()
     subjects, rows = source.subjects, []
-    scores = model.scores(card.harmonised(source.table, encoded.values))
+    if isinstance(model, ClinicalModel):
+        scores = model.scores(model.card.harmonised(source.table, encoded.values))
+    else:
+        scores = model.curves(encoded.values)[:, model.horizon_step]
     for number, score in enumerate(scores.tolist()):
         row: list[Any] = [subjects[number]] if source.subject else []
         row.append(source.table.lines[number])
@@ -237,14 +255,18 @@ def _typed_labels(card: ClinicalCard, source: ClinicalTable) -> dict[str, Any]:
     return dict(zip(names, labels, strict=True)) if labels else {}
 
 
-def _frame_layout(card: ClinicalCard, source: ClinicalTable) -> FrameLayout | None:
+def _frame_layout(card: TableCard, source: ClinicalTable) -> FrameLayout | None:
     if source.frame is None:
         return None
     from pandas import CategoricalDtype
 
     subjects = column_of(source.frame, source.subject) if source.subject else None
-    labels, categories = column_of(source.frame, card.label), None
-    names = card.classes.positive, card.classes.negative
-    if labels is not None and isinstance(labels.dtype, CategoricalDtype):
-        categories = labels.dtype if labels_in_frame(source, card.label, names) else None
+    categories = None
+    if isinstance(card, ClinicalCard):
+        labels, names = (
+            column_of(source.frame, card.label),
+            (card.classes.positive, card.classes.negative),
+        )
+        if labels is not None and isinstance(labels.dtype, CategoricalDtype):
+            categories = labels.dtype if labels_in_frame(source, card.label, names) else None
     return FrameLayout(source.frame.index, subjects, categories)

@@ -5,14 +5,14 @@ from dataclasses import replace
 from mcigui.core.errors import InputError
 from mcigui.io.tables import TableSource
 from mcigui.models.clinical import mri, presets
-from mcigui.models.clinical.card import ClinicalCard
+from mcigui.models.clinical.card import TableCard
 from mcigui.models.clinical.options import TableOptions
 from mcigui.models.clinical.predictors import Encoded, encode
 from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 
 
 def read_for(
-    card: ClinicalCard,
+    card: TableCard,
     table: TableSource | ClinicalTable,
     reading: TableOptions,
     label: str = "",
@@ -28,7 +28,7 @@ def read_for(
     return source
 
 
-def encode_for(card: ClinicalCard, source: ClinicalTable) -> Encoded:
+def encode_for(card: TableCard, source: ClinicalTable) -> Encoded:
     names = [predictor.name for predictor in card.predictors]
     if not source.joined and any(n in mri.COLUMNS and not source.table.find(n) for n in names):
         raise InputError("The model has MRI predictors, so join a batch's results.csv (--mri).")

@@ -54,29 +54,37 @@ class Tuning(Record):
     gamma: float = Field(gt=0)
 
 
-class ClinicalCard(Record, StoredRecord):
+class TableCard(Record, StoredRecord):
+    """What any model of a table says of how the table was read."""
+
+    reading_rules: int = 1
+    """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
+    not joined, and a batch of lone scans gives `mri_score`."""
+    simulated: bool
+    table: str
+    subject: str | None
+    predictors: list[Predictor] = Field(min_length=1)
+    mri_score_kind: str = ""
+    mri_starter_version: int = 1
+    notes: list[str]
+    software: dict[str, str]
+    trained: TrainingPeople
+
+
+class ClinicalCard(TableCard):
     """clinical.json."""
 
     DESCRIPTION: ClassVar[str] = "a clinical model's card"
 
     format_version: int = HARMONISED_FORMAT
-    reading_rules: int = 1
-    """A table is read for a model as it was in training. Under rules 1, a first visit's rows are
-    not joined, and a batch of lone scans gives `mri_score`."""
     score_kind: str = SCORE_KIND
-    simulated: bool
-    table: str
     label: str
-    subject: str | None
     classes: Classes
     class_values: tuple[bool | int | float, bool | int | float] | None = None
     """The positive and the negative label, where they were numbers or booleans and not text."""
     people: tuple[int, int]
     rows: int
-    predictors: list[Predictor] = Field(min_length=1)
     harmonisation: Harmonisation | None = None
-    mri_score_kind: str = ""
-    mri_starter_version: int = 1
     tuning: Tuning
     bias: float
     sigmoid: Sigmoid
@@ -86,9 +94,6 @@ class ClinicalCard(Record, StoredRecord):
     nested: ScoredPeople
     importance: dict[str, float]
     """The mean size of each predictor's contribution to the log odds, the largest first."""
-    notes: list[str]
-    software: dict[str, str]
-    trained: TrainingPeople
 
     @property
     def inputs(self) -> list[str]:

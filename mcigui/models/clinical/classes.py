@@ -137,6 +137,14 @@ def select(
     return chosen
 
 
+def visits_of_people(source: ClinicalTable) -> tuple[OrderedVisits, Array]:
+    """With the checks of `select`, and the rows of people whose first visit is in doubt."""
+    _refuse_suspect(source)
+    visits = order_visits(source)
+    _refuse_groups_of_people(visits)
+    return visits, _without_first_visit(visits)
+
+
 def _without_first_visit(visits: OrderedVisits) -> Array:
     """The rows of people whose first visit is in doubt. More than a few such people are refused."""
     table = visits.source.table

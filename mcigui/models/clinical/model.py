@@ -14,6 +14,7 @@ from mcigui.core.outputs import KEPT, OutputFolder, claimed
 from mcigui.image.volume import Array
 from mcigui.models import card as network
 from mcigui.models.clinical.card import ClinicalCard
+from mcigui.models.clinical.options import SURVIVAL_FILE
 from mcigui.models.clinical.predictors import predictor_numbers
 from mcigui.models.clinical.svm import Machine, Scaling
 
@@ -50,6 +51,8 @@ def model_folder(out: Path, overwrite: bool) -> OutputFolder:
     """Raises `WouldOverwrite` if another model or someone's file is in the new model's way."""
     if (out / network.CARD_FILE).exists():
         raise InputError(f"{out}: it holds a network. A clinical model needs a folder of its own.")
+    if (out / SURVIVAL_FILE).exists():
+        raise InputError(f"{out}: it holds a survival model, so choose a folder of its own.")
     if not overwrite and (out / CARD_FILE).exists():
         raise WouldOverwrite(f"{out}: it already holds a model, which {KEPT}.")
     folder = OutputFolder(out, "clinical model", overwrite)
@@ -123,6 +126,8 @@ def load_clinical_model(folder: PathLike | ClinicalModel) -> ClinicalModel:
     """
     if isinstance(folder, ClinicalModel):
         return folder
+    if Path(folder, SURVIVAL_FILE).is_file():
+        raise InputError(f"{folder}: it is a survival model, and an SVM is needed here.")
     if not (path := Path(folder, CARD_FILE)).is_file():
         raise InputError(f"{folder}: it is not a clinical model, since it has no {CARD_FILE}.")
     card = ClinicalCard.read(path)

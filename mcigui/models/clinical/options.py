@@ -15,6 +15,8 @@ TablePreset = Literal["paper", "adnimerge", "none"]
 Validation = Literal["folds", "pairs"]
 Codes = Literal["missing", "numbers"]
 VisitRule = Literal["first", "all"]
+TimeUnit = Literal["days", "weeks", "months", "years", "age"]
+SURVIVAL_FILE = "survival.json"
 
 # Grassi and others (2019), "Training with AD/CN participants".
 PAPER_CONFIGURATIONS = 200

@@ -1,0 +1,1 @@
+"""Cox models of the time to conversion, on the tables that `clinical/` reads."""

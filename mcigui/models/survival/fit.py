@@ -1,0 +1,175 @@
+"""Fit a survival model, and estimate it on people whom it has not seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+import numpy as np
+from statsmodels.duration.survfunc import CumIncidenceRight
+
+from mcigui.core.errors import InputError
+from mcigui.core.progress import Progress, span
+from mcigui.datasets.covariates import USUAL_NAMES
+from mcigui.image.volume import Array
+from mcigui.io.tables import plain
+from mcigui.models.clinical import folds, mri
+from mcigui.models.clinical.card import READING_RULES
+from mcigui.models.clinical.identity import TrainingPeople
+from mcigui.models.clinical.training_set import TrainingSet
+from mcigui.models.survival.card import RISK_GROUPS, HazardRatio, RiskGroup, SurvivalModel
+from mcigui.models.survival.follow_up import CONVERTED, DIED, FollowUp
+from mcigui.models.survival.hazards import Hazards
+from mcigui.stats.concordance import concordance
+from mcigui.stats.cox import PENALTIES, CoxFit, NoFit, proportional_hazards_p
+
+FOLDS = 5
+# A curve ends where fewer are still followed. A judgement: beyond that it rests on a handful.
+MIN_AT_RISK = 10
+
+
+@dataclass(frozen=True, eq=False)
+class _Times:
+    months: Array
+    fates: Array
+    ends: Array
+    penalties: Sequence[float]
+
+    def fit(self, values: Array, rows: Array) -> Hazards:
+        converted, died = (self.fates[rows] == fate for fate in (CONVERTED, DIED))
+        try:
+            return Hazards.fit(
+                values[rows], self.months[rows], converted, died, self.ends, self.penalties
+            )
+        except NoFit:
+            raise InputError(
+                "The model has no finite fit: a predictor is constant or collinear, or separates "
+                "the converters. Raise the penalty, or leave it to be chosen."
+            ) from None
+
+    def held_out_risks(self, values: Array, step: int, seed: int, progress: Progress) -> Array:
+        """Imputation, scaling and the choice of penalty see only each fold's training people."""
+        risks, everyone = np.empty(len(values)), np.arange(len(values))
+        parts = folds.stratified(self.fates == CONVERTED, everyone, FOLDS, seed)
+        # statsmodels loops over the different times, so the folds have them in whole months.
+        rounded = replace(self, months=_rounded_up(self.months, self.ends))
+        for number, rows in enumerate(parts):
+            progress(f"fold {number + 1} of {len(parts)}", number / len(parts))
+            risks[rows] = rounded.fit(values, np.delete(everyone, rows)).curves(values[rows])[
+                :, step
+            ]
+        return risks
+
+
+def fit_survival(
+    training_set: TrainingSet,
+    follow_up: FollowUp,
+    horizon_years: float,
+    from_later_scan: bool,
+    penalty: float | None,
+    seed: int,
+    progress: Progress,
+) -> SurvivalModel:
+    source, predictors = training_set.chosen.source, training_set.predictors
+    months = np.array([follow_up.months[line] for line in source.table.lines])
+    fates = np.array([follow_up.fates[line] for line in source.table.lines])
+    ends = _step_ends(months, horizon_years)
+    times = _Times(months, fates, ends, PENALTIES if penalty is None else [penalty])
+    encoded = [(p, level) for p in predictors for level in p.columns]
+    used = [n for n, (p, level) in enumerate(encoded) if level not in p.levels[:1]]
+    values, converted = training_set.problem.values[:, used], fates == CONVERTED
+    step = int(np.searchsorted(ends, 12 * horizon_years))
+
+    risks = times.held_out_risks(values, step, seed, span(progress, 0, 0.6))
+    found, baseline = concordance(months, converted, risks), None
+    usual = {*USUAL_NAMES["age"], *USUAL_NAMES["sex"], "male", "female"}
+    is_usual = np.array([plain(encoded[n][0].name) in usual for n in used])
+    if is_usual.any() and not is_usual.all():
+        part = span(progress, 0.6, 0.85, "age and sex, ")
+        simple = times.held_out_risks(values[:, is_usual], step, seed, part)
+        baseline = concordance(months, converted, simple)
+    progress("Fitting everyone", 0.85)
+    hazards = times.fit(values, np.arange(len(values)))
+    names = [
+        f"{p.name}: {level} against {p.levels[0]}" if level else p.name for p, level in encoded
+    ]
+    cuts = np.quantile(risks, [1 / 3, 2 / 3])
+    has_score = source.joined and mri.SCORE in [predictor.name for predictor in predictors]
+    return SurvivalModel(
+        reading_rules=READING_RULES,
+        simulated=source.simulated,
+        table=source.table.name,
+        subject=source.subject,
+        predictors=predictors,
+        mri_score_kind=source.joined.score_kind if source.joined and has_score else "",
+        mri_starter_version=source.joined.starter_version if source.joined else 1,
+        notes=training_set.notes,
+        software={name: version(name) for name in ("mcigui", "statsmodels", "numpy", "scipy")},
+        trained=TrainingPeople.of(source, training_set.problem.values),
+        horizon_years=horizon_years,
+        from_later_scan=from_later_scan,
+        people=len(months),
+        conversions=int(converted.sum()),
+        deaths=int(np.sum(fates == DIED)),
+        used_columns=used,
+        hazards=hazards,
+        ratios=_ratios(hazards, [names[n] for n in used], values, months, converted),
+        c_index=found.estimate(),
+        baseline_c_index=baseline.estimate() if baseline else None,
+        gain=(found - baseline).estimate((-1, 1)) if baseline else None,
+        groups=_groups(times, risks, cuts),
+        cuts=cuts.tolist(),
+    )
+
+
+def _rounded_up(months: Array, ends: Array) -> Array:
+    steps = np.union1d(ends, np.ceil(months))
+    return steps[np.searchsorted(steps, months)]
+
+
+def _step_ends(months: Array, horizon_years: float) -> Array:
+    """Every month for as long as enough people are followed, and the horizon."""
+    longest = np.sort(months)[-min(MIN_AT_RISK, len(months))]
+    if 12 * horizon_years > longest:
+        raise InputError(
+            f"The horizon of {horizon_years:g} years is too far: {MIN_AT_RISK} people are followed "
+            f"for only {longest:.1f} months. Shorten it, or give the times' unit (--time-unit)."
+        )
+    return np.union1d(np.arange(1.0, int(longest) + 1), [12 * horizon_years])
+
+
+def _ratios(
+    hazards: Hazards, names: Sequence[str], values: Array, months: Array, converted: Array
+) -> list[HazardRatio]:
+    cause = hazards.conversion
+    fit = CoxFit(np.array(cause.coefficients), np.array(cause.covariance), cause.penalty, 0)
+    drifts = proportional_hazards_p(months, converted, hazards.scaled(values), fit)
+    margins = 1.96 * np.sqrt(fit.covariance.diagonal())
+    logs = (fit.coefficients + np.outer([0, -1, 1], margins)) / hazards.sd
+    figures = np.vstack([np.exp(np.clip([*logs, fit.coefficients], -700, 700)), drifts]).T.tolist()
+    return [
+        HazardRatio(name=name, ratio=ratio, low=low, high=high, per_sd=per_sd, proportional_p=p)
+        for name, (ratio, low, high, per_sd, p) in zip(names, figures, strict=True)
+    ]
+
+
+def _groups(times: _Times, risks: Array, cuts: Array) -> list[RiskGroup]:
+    """Aalen and Johansen's estimate, which is Kaplan and Meier's where nobody dies."""
+    groups, places = [], np.searchsorted(cuts, risks, side="right")
+    for place in np.unique(places):
+        months, fates = times.months[places == place], times.fates[places == place]
+        ends = times.ends[times.ends <= months.max()] if (fates != CONVERTED).any() else times.ends
+        observed = np.zeros(len(ends))
+        if (fates == CONVERTED).any():
+            with np.errstate(all="ignore"):  # of its standard errors, which are not used
+                curve = CumIncidenceRight(months, fates)
+            observed = np.append(0, curve.cinc[0])[np.searchsorted(curve.times, ends, side="right")]
+        predicted = float(risks[places == place].mean())
+        groups.append(
+            RiskGroup(
+                name=RISK_GROUPS[place],
+                people=len(months),
+                predicted=predicted,
+                observed=observed.tolist(),
+            )
+        )
+    return groups
