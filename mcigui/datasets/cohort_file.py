@@ -17,6 +17,7 @@ from mcigui.io.tables import TableSource, cell_text
 
 # `mcigui cohort` writes these columns for people with MCI.
 HORIZON_COLUMN, WEIGHT_COLUMN = "outcome_horizon_years", "outcome_weight"
+SURVIVAL_TABLE = "mci_survival.csv"
 
 
 @dataclass(frozen=True)

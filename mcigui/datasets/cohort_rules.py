@@ -1,6 +1,7 @@
 """Who belongs in which cohort, by the rules of Ocasio and Duong (2021)."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Literal
@@ -89,6 +90,15 @@ def place(
     last_scan_months = None if single_scan else visits[-1].months
     label = course_label(history.assessments, horizon_years, last_scan_months)
     return Placed(subject, label, followed_months(history.assessments, horizon_years))
+
+
+def at_risk(subject: Subject, history: History) -> Subject | None:
+    """Someone with MCI and a scan at baseline, with their outcome however short the follow-up."""
+    with suppress(LeftOut):
+        if baseline_diagnosis(history) == "MCI":
+            visits = (_choose_baseline(subject.visits),)
+            return replace(subject, visits=visits, outcome=_outcome(history.assessments))
+    return None
 
 
 def baseline_diagnosis(history: History) -> Diagnosis:

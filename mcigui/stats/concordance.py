@@ -25,13 +25,18 @@ class Concordance:
         return Estimate(self.value, (low, high) if margin else None)
 
 
-def concordance(months: Array, events: Array, risks: Array) -> Concordance:
+def concordance(
+    months: Array, events: Array, risks: Array, folds: Array | None = None
+) -> Concordance:
+    """People of different `folds` are not compared, since their risks are of different models."""
     agreeing, compared = np.zeros((2, len(months)))
     converters = np.flatnonzero(events)
     for start in range(0, len(converters), EVENTS_AT_ONCE):
         first = converters[start : start + EVENTS_AT_ONCE]
         at = months[first, None]
         is_later = (months > at) | ((months == at) & ~events)
+        if folds is not None:
+            is_later &= folds[first, None] == folds
         agrees = is_later * (1 + np.sign(risks[first, None] - risks)) / 2
         for counts, pairs in ((agreeing, agrees), (compared, is_later)):
             counts += pairs.sum(0)

@@ -11,11 +11,12 @@ from mcigui.core.files import PathLike
 from mcigui.core.outputs import KEPT, OutputFolder, claimed
 from mcigui.core.progress import Progress, silent
 from mcigui.core.subjects import Subject
-from mcigui.datasets.cohort_file import HORIZON_COLUMN, WEIGHT_COLUMN
-from mcigui.datasets.cohort_rules import History, Label, LeftOut, Unlabelled, place
+from mcigui.datasets.cohort_file import HORIZON_COLUMN, SURVIVAL_TABLE, WEIGHT_COLUMN
+from mcigui.datasets.cohort_rules import History, Label, LeftOut, Unlabelled, at_risk, place
 from mcigui.datasets.dataset import read_folder
 from mcigui.datasets.diagnoses import columns_with
 from mcigui.datasets.histories import with_histories
+from mcigui.datasets.manifest import manifest_table
 from mcigui.io.scans.bids_tables import BidsTables
 from mcigui.io.tables import TableSource, encode_table
 from mcigui.results.cohorts import (
@@ -44,7 +45,8 @@ def build_cohorts(
 ) -> Cohorts:
     """Write the cohorts of Ocasio and Duong: ad_cn.csv, mci.csv and left_out.csv.
 
-    Those for models of the baseline alone are in ad_cn_single_scan.csv and mci_single_scan.csv.
+    Those for models of the baseline alone are in ad_cn_single_scan.csv and mci_single_scan.csv,
+    and that for survival models is mci_survival.csv.
 
     Parameters
     ----------
@@ -93,6 +95,8 @@ def build_cohorts(
     for name, labels in LABELS.items():
         files[name] = encode_table(*cohorts.table(labels))
         files[SINGLE_SCAN_FILES[name]] = encode_table(*alone.table(labels))
+    followed = [subject for person in people if (subject := at_risk(*person))]
+    files[SURVIVAL_TABLE] = encode_table(*manifest_table(followed, (), ("subject", "baseline")))
     files["left_out.csv"] = encode_table(("subject", "reason"), cohorts.left_out.items())
     files["left_out_single_scan.csv"] = encode_table(("subject", "reason"), alone.left_out.items())
     with claimed(cohorts.folder):

@@ -20,7 +20,7 @@ from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.clinical.training_set import column_names, make_training_set
 from mcigui.models.survival.card import SurvivalModel, load_survival_model
 from mcigui.models.survival.fit import fit_survival
-from mcigui.models.survival.follow_up import from_later_scan, read_follow_up, uses_later_scan
+from mcigui.models.survival.follow_up import from_later_scan, months_to_later_scans, read_follow_up
 from mcigui.report.survival import survival_figures
 from mcigui.results.survival import RiskCurve
 from mcigui.workflows.clinical_score import encode_person
@@ -97,7 +97,8 @@ def train_survival(
 
     Examples
     --------
-    >>> print(mcigui.train_survival("mci.csv", "event_months", "event", "model", horizon_years=3))
+    >>> table = "cohorts/mci_survival.csv"
+    >>> print(mcigui.train_survival(table, "event_months", "event", "model", horizon_years=3))
     """
     _check_options(horizon_years, time_unit, penalty, seed)
     folder = None if out is None else _model_folder(Path(out), overwrite)
@@ -118,8 +119,9 @@ def train_survival(
     unwanted = [*column_names(exclude), times, *filter(None, [deaths])]
     training_set = make_training_set(follow_up.chosen, wanted, unwanted)
     names = [predictor.name for predictor in training_set.predictors]
-    if is_later := uses_later_scan(source, names):
-        follow_up = from_later_scan(follow_up)
+    scans = months_to_later_scans(source, names)
+    if is_later := bool(scans):
+        follow_up = from_later_scan(follow_up, scans)
         training_set = make_training_set(follow_up.chosen, wanted, unwanted)
     model = fit_survival(training_set, follow_up, horizon_years, is_later, penalty, seed, progress)
     if folder:

@@ -220,6 +220,9 @@ def test_the_weights_are_kaplan_and_meiers(tmp_path):
     assert "Allowing for dropout, 44% of those with MCI convert." in str(made)
     members = read_cohort(made.folder / "mci.csv", "pMCI", "sMCI", ("baseline", "followup"))
     assert weights_of(members) == pytest.approx(3 * np.array([1 / 6, 5 / 18, 5 / 9]), abs=1e-4)
+    followed = mcigui.read_dataset(made.folder / "mci_survival.csv").subjects
+    assert [person.outcome.months for person in followed] == [24, 36, 36, 36, 24, 48, 12]
+    assert [person.outcome.event for person in followed] == [1, 1, 0, 0, 0, 1, 0]
     for column in (WEIGHT_COLUMN, HORIZON_COLUMN):
         assert why_not_a_predictor(column) == "an outcome"
 

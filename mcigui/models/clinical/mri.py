@@ -94,6 +94,8 @@ class JoinedMri:
     in_network_training: frozenset[int]
     interval_months: Mapping[int, float]
     starter_version: int
+    lone_scans: frozenset[int]
+    """Those whose only scan is the baseline."""
 
     def starter_scores(self) -> set[str]:
         """The predictors that are on the scale of that version."""
@@ -142,6 +144,7 @@ def join(
         in_network_training=_in_network_training(usable, network),
         interval_months=dict(zip(table.lines, results.interval_months(keys), strict=True)),
         starter_version=_only_starter_version(results.name, usable.values()),
+        lone_scans=frozenset(n for n, row in usable.items() if row.number("scored_at_months") == 0),
     )
     counts = Counter(filter(None, problems))
     matched = {row.line for row in found if row}

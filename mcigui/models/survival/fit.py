@@ -46,10 +46,11 @@ class _Times:
                 "the converters. Raise the penalty, or leave it to be chosen."
             ) from None
 
-    def held_out_risks(self, values: Array, step: int, seed: int, progress: Progress) -> Array:
+    def held_out_risks(
+        self, values: Array, step: int, parts: list[Array], progress: Progress
+    ) -> Array:
         """Imputation, scaling and the choice of penalty see only each fold's training people."""
         risks, everyone = np.empty(len(values)), np.arange(len(values))
-        parts = folds.stratified(self.fates == CONVERTED, everyone, FOLDS, seed)
         # statsmodels loops over the different times, so the folds have them in whole months.
         rounded = replace(self, months=_rounded_up(self.months, self.ends))
         for number, rows in enumerate(parts):
@@ -79,14 +80,21 @@ def fit_survival(
     values, converted = training_set.problem.values[:, used], fates == CONVERTED
     step = int(np.searchsorted(ends, 12 * horizon_years))
 
-    risks = times.held_out_risks(values, step, seed, span(progress, 0, 0.6))
-    found, baseline = concordance(months, converted, risks), None
+    if not used:
+        raise InputError("No predictor varies between these people.")
+    parts = folds.stratified(converted, np.arange(len(months)), FOLDS, seed)
+    fold_of = np.empty(len(months), int)
+    for number, rows in enumerate(parts):
+        fold_of[rows] = number
+
+    risks = times.held_out_risks(values, step, parts, span(progress, 0, 0.6))
+    found, baseline = concordance(months, converted, risks, fold_of), None
     usual = {*USUAL_NAMES["age"], *USUAL_NAMES["sex"], "male", "female"}
     is_usual = np.array([plain(encoded[n][0].name) in usual for n in used])
     if is_usual.any() and not is_usual.all():
         part = span(progress, 0.6, 0.85, "age and sex, ")
-        simple = times.held_out_risks(values[:, is_usual], step, seed, part)
-        baseline = concordance(months, converted, simple)
+        simple = times.held_out_risks(values[:, is_usual], step, parts, part)
+        baseline = concordance(months, converted, simple, fold_of)
     progress("Fitting everyone", 0.85)
     hazards = times.fit(values, np.arange(len(values)))
     names = [

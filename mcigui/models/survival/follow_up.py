@@ -5,18 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from mcigui.core.errors import InputError
 from mcigui.core.units import DAYS_PER_MONTH
+from mcigui.datasets.cohort_file import SURVIVAL_TABLE, WEIGHT_COLUMN
 from mcigui.datasets.cohort_rules import SAME_VISIT
 from mcigui.image.volume import Array
+from mcigui.io.tables import Table
 from mcigui.io.tables.numbers import read_numbers
 from mcigui.models.clinical import cells, later_visits, mri
 from mcigui.models.clinical.classes import LabelledRows, visits_of_people
 from mcigui.models.clinical.headings import words
 from mcigui.models.clinical.options import TimeUnit
 from mcigui.models.clinical.source import ClinicalTable
-from mcigui.models.clinical.visits import AGE, OrderedVisits
+from mcigui.models.clinical.visits import AGE, OrderedVisits, numbers
 
 MONTHS_PER_UNIT = {
     "days": 1 / DAYS_PER_MONTH,
@@ -25,7 +28,15 @@ MONTHS_PER_UNIT = {
     "years": 12,
 }
 MAX_MONTHS = 600
-CENSORED, CONVERTED, DIED = range(3)
+CENSORED, CONVERTED, DIED = ALL_FATES = range(3)
+# A judgement: some people are never seen again, but not so many more than of the converters.
+MAX_MORE_UNTIMED = 0.3
+# A column is the time under another name if their ranks agree so well, in enough people.
+MAX_LIKENESS, MIN_TO_JUDGE = 0.9, 20
+END_OF_FOLLOW_UP = re.compile(
+    r"\b(futime|tte|obs time|person years|os|followed|last (contact|seen|visit)|at (end|exit)|dead"
+    r"|deceased|vital status|drop ?out|lost|withdr[ae]w\w*)\b"
+)
 YES, NO = ("1", "yes", "y", "true"), ("0", "no", "n", "false")
 FATES = {
     **dict.fromkeys((*NO, "censored", "stable", "mci", "smci", "cn"), CENSORED),
@@ -50,6 +61,7 @@ def read_follow_up(
     visits, is_doubtful = visits_of_people(source)
     table, first_rows = visits.source.table, [rows[0] for rows in visits.people]
     time, event = table.require(time), table.require(event)
+    _refuse_misleading(table, time, event)
     fates = _fates(visits, event, FATES)
     if death:
         is_dead = _fates(visits, table.require(death), DEATHS) == DIED
@@ -61,12 +73,13 @@ def read_follow_up(
         )
     unit = unit or _unit_in(time)
     months = _months(visits, time, unit)
+    _refuse_untimed_non_converters(table, time, months, fates)
     first = visits.source.take(first_rows)
     notes = [f"{time} is taken as {'an age in years' if unit == 'age' else unit}."]
     if visits.ordered_by:
         notes.append(f"Each person's first visit is used, going by {visits.ordered_by}.")
     first = replace(first, notes=(*first.notes, *notes))
-    later = later_visits.later_columns(first.table)
+    later = later_visits.later_columns(first.table) | _outcome_columns(first.table, months, fates)
     names = "converted", "not converted"
     chosen = LabelledRows(first, event, names, fates == CONVERTED, visits.elsewhere, later)
     unwanted = {
@@ -85,28 +98,81 @@ def read_follow_up(
     )
 
 
-def uses_later_scan(source: ClinicalTable, predictors: Sequence[str]) -> bool:
-    later = {mri.SCORE, mri.SINGLE_SCAN_SCORE, *mri.CHANGES}
-    return bool(source.joined and later & set(predictors))
+def months_to_later_scans(source: ClinicalTable, predictors: Sequence[str]) -> dict[int, float]:
+    """By line, for those whose predictors come from a follow-up scan."""
+    joined = source.joined
+    if not (joined and {mri.SCORE, mri.SINGLE_SCAN_SCORE, *mri.CHANGES} & set(predictors)):
+        return {}
+    intervals = joined.interval_months.items()
+    return {line: months for line, months in intervals if months and line not in joined.lone_scans}
 
 
-def from_later_scan(follow_up: FollowUp) -> FollowUp:
+def from_later_scan(follow_up: FollowUp, scans: dict[int, float]) -> FollowUp:
     """Time then counts from that scan, which must come before the diagnosis."""
     chosen = follow_up.chosen
-    assert chosen.source.joined
-    scans = chosen.source.joined.interval_months
     months = {line: at - scans.get(line, 0) for line, at in follow_up.months.items()}
-    is_in_time = [months[n] > SAME_VISIT * bool(scans.get(n)) for n in chosen.source.table.lines]
+    is_in_time = [n not in scans or months[n] > SAME_VISIT for n in chosen.source.table.lines]
     reason = "whose follow-up scan is undated, or was not before the diagnosis or last contact"
     return FollowUp(chosen.keep(np.array(is_in_time), reason), months, follow_up.fates)
+
+
+def _refuse_misleading(table: Table, time: str, event: str) -> None:
+    if re.search("censor|cnsr", event, re.IGNORECASE):
+        raise InputError(
+            f"{table.name}: a 1 under {event} may mean that the person did not convert. Give a "
+            "column in which 1 means that they did, under another heading."
+        )
+    labels = {*table.column(label)} if (label := table.find("label")) else set()
+    if table.find(WEIGHT_COLUMN) or (time == "event_months" and labels == {"pMCI", "sMCI"}):
+        raise InputError(
+            f"{table.name}: this cohort lacks the people who were lost before its horizon, so the "
+            f"risk would be too high. Use {SURVIVAL_TABLE}, which `mcigui cohort` writes beside it."
+        )
+
+
+def _refuse_untimed_non_converters(table: Table, time: str, months: Array, fates: Array) -> None:
+    """Leaving them out would leave too many converters."""
+    untimed = np.isnan(months) | (months == 0)
+    censored, converted = (untimed[fates == fate] for fate in (CENSORED, CONVERTED))
+    if censored.size and converted.size and censored.mean() > converted.mean() + MAX_MORE_UNTIMED:
+        raise InputError(
+            f"{table.name}: {censored.sum()} of the {censored.size} people who did not convert "
+            f"have no time under {time}. Give them the time of their last contact, or remove those "
+            "who were never seen again."
+        )
+
+
+def _outcome_columns(table: Table, months: Array, fates: Array) -> dict[str, str]:
+    """Those that say how a person's follow-up ended, by their headings or by their values."""
+    age = next((h for h in table.headings if AGE.fullmatch(words(h))), None)
+    ages, found = numbers(table, age), []
+    times, ends = pd.Series(months), pd.Series(fates)
+    for heading in filter(None, table.headings):
+        values = pd.Series(numbers(table, heading))
+        levels = pd.Series([cells.level(text) or None for text in table.column(heading)])
+        may_be_times = values, values - ages
+        is_a_time = any(
+            column.nunique() > 2
+            and abs(column.corr(times, "spearman", MIN_TO_JUDGE)) > MAX_LIKENESS
+            for column in may_be_times
+        )
+        fates_by_level = ends.groupby(levels).agg(frozenset)
+        is_a_fate = (
+            levels.count() >= MIN_TO_JUDGE
+            and 1 < len(fates_by_level) <= len(ALL_FATES)
+            and sum(map(len, fates_by_level)) == ends.nunique()
+        )
+        if is_a_time or is_a_fate or END_OF_FOLLOW_UP.search(words(heading)):
+            found.append(heading)
+    return dict.fromkeys(found, "an outcome")
 
 
 def _unit_in(heading: str) -> TimeUnit:
     said = words(heading)
     if re.match(r"age|.*\bage\b", said):
         return "age"
-    patterns: dict[TimeUnit, str] = {"days": "days?", "weeks": "weeks?", "years": "y(ea)?rs?"}
-    return next((u for u, text in patterns.items() if re.search(rf"\b{text}\b", said)), "months")
+    patterns: dict[TimeUnit, str] = {"days": "days?", "weeks": "weeks?", "years": r"y(ea)?rs?|\by"}
+    return next((u for u, text in patterns.items() if re.search(rf"({text})\b", said)), "months")
 
 
 def _months(visits: OrderedVisits, time: str, unit: TimeUnit) -> Array:

@@ -43,8 +43,8 @@ class Cause(Record):
             covariance=fit.covariance.tolist(),
             penalty=fit.penalty,
             events=np.bincount(steps, minlength=len(ends)).tolist(),
-            hazard=hazard.tolist(),
-            # Rounded, since two steps' means differ by the few people who left between them.
+            # Both are rounded, since two steps differ by the few people who left between them.
+            hazard=[float(f"{value:.2g}") for value in hazard],
             at_risk=at_risk.round(1).tolist(),
         )
 
@@ -125,4 +125,4 @@ def _incidence(conversion: Array, death: Array | float) -> Array:
     """Of those who leave in each step, conversion takes its share of the two hazards."""
     either = conversion + death
     leaving = -np.diff(np.exp(-np.cumsum(either, axis=1)), axis=1, prepend=1)
-    return np.cumsum(leaving * conversion / np.maximum(either, 1e-300), axis=1)
+    return np.cumsum(leaving * conversion / np.maximum(either, 1e-300), axis=1) + 0.0

@@ -31,7 +31,10 @@ def train(table, out=None, horizon_years=3, **options):
 
 
 def test_the_model_is_that_of_rs_coxph():
-    """survival 3.8.12: coxph(Surv(time, event) ~ age + rx), survfit and concordance."""
+    """survival 3.8.12: coxph(Surv(time, event) ~ age + rx), survfit and concordance.
+
+    A risk is only near R's, since the stored hazards are rounded.
+    """
     model = train(OVARIAN, horizon_years=2, penalty=0)
     logs = np.log(model.to_frame().set_index("name")[["ratio", "high"]])
     assert logs["ratio"].to_dict() == pytest.approx(
@@ -40,7 +43,7 @@ def test_the_model_is_that_of_rs_coxph():
     errors = (logs["high"] - logs["ratio"]) / 1.96
     assert list(errors) == pytest.approx([0.045366396, 0.630735759], rel=1e-3)
     assert mcigui.risk_curve(model, {"age": 55, "rx": 2}).score == pytest.approx(
-        1 - 0.6625158, abs=1e-5
+        1 - 0.6625158, abs=2e-3
     )
     risks = (OVARIAN[["age", "rx"]] @ logs["ratio"]).to_numpy()
     found = concordance(OVARIAN["time"].to_numpy(), OVARIAN["event"].to_numpy() == 1, risks)
@@ -87,9 +90,8 @@ def test_the_command_saves_a_model_that_scores_and_holds_nobodys_row(tmp_path):
     assert "apoe: e4one against e4none" in done.stdout.replace("e4 ", "e4")
     assert "high risk (n = 50)" in (tmp_path / "model/risk_groups.svg").read_text()
     stored = (tmp_path / "model/survival.json").read_text()
-    assert "s0_1" not in stored and not any(
-        f" {t}," in stored for t in table["time"] if t % 0.1 > 0.011 and t % 0.1 < 0.089
-    )
+    times = {f" {time}," for time in table["time"].round(2) if time > 1 and round(time * 100) % 10}
+    assert "s0_1" not in stored and not any(time in stored for time in times)
     scores = mcigui.score_clinical(path, tmp_path / "model").to_frame()
     assert set(scores["in_training"]) == {"yes"}
     assert set(scores["score_kind"]) == {"conversion_probability"}
@@ -150,6 +152,8 @@ def test_time_counts_from_the_follow_up_scan_if_a_predictor_does():
         (lambda t: t.assign(event="maybe"), "line 2, column event: 'maybe'"),
         (lambda t: t.assign(time=t["time"] * 30), "not a time of 0 to 50 years, in months"),
         (lambda t: t.assign(time=t["time"] / 12), "horizon of 3 years is too far"),
+        (lambda t: t.assign(outcome_weight=1), "Use mci_survival.csv"),
+        (lambda t: t.assign(time=t["time"].where(t["event"] == 1)), "not convert have no time"),
         (lambda t: t.assign(event=0), "0 usable people labelled converted"),
         (lambda t: pd.concat([t, t.assign(time=1)]), "differs between this person's rows"),
     ],
@@ -165,3 +169,28 @@ def test_conversions_that_are_found_at_yearly_visits_give_the_observed_risk():
     risks = mcigui.score_clinical(table, train(table, penalty=1)).column("score")
     observed = table.eval("event == 1 and time <= 36").mean()
     assert np.mean(risks) == pytest.approx(observed, abs=0.008)
+
+
+def test_the_outcome_under_another_name_is_no_predictor():
+    table, _ = survival_table(120, 0, death=0.1)
+    disguised = table.assign(
+        duration=table["time"] * 30,
+        exit=table["age"] + table["time"] / 12,
+        gone=np.where(table["event"] == 2, "x", "y"),
+        dropout=table.index % 2,
+    )
+    names = [predictor.name for predictor in train(disguised, penalty=3).predictors]
+    assert names == ["age", "sex", "memory", "speed", "apoe"]
+    with pytest.raises(mcigui.InputError, match="may mean that the person did not convert"):
+        mcigui.train_survival(table.assign(censored=0), "time", "censored", horizon_years=3)
+
+
+def test_people_with_one_scan_stay_beside_those_with_two():
+    table, _ = survival_table(120, 0)
+    months = np.where(table.index < 30, 12, 0)
+    results = table[["subject"]].assign(
+        score_kind="", scored_at_months=months, single_scan_score=table["speed"] / 100
+    )
+    model = train(table, mri=results, penalty=3)
+    assert model.people == np.sum((months == 0) | (table["time"] > 13.5))
+    assert not train(table, mri=results.assign(scored_at_months=0), penalty=3).from_later_scan
