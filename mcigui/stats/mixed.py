@@ -8,7 +8,6 @@ regions of a large study (benchmarks/analysis.py). The tests hold this to it, an
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
 
 from mcigui.image.volume import Array
 from mcigui.stats.design import rows_of_people
@@ -54,6 +53,8 @@ class Correlation:
 
 def fit_correlation(values: Array, fixed: Array, random: Array, people: Array) -> Correlation:
     """`fixed` has independent columns and spans a constant. The rows are sorted by `people`."""
+    from scipy.optimize import minimize  # slow to import
+
     # The optimum is the same for any basis of the fixed effects, and this one loses no digits.
     basis = fixed @ np.linalg.inv(np.linalg.cholesky(fixed.T @ fixed)).T
     columns = np.column_stack([basis, values - basis @ (basis.T @ values)])

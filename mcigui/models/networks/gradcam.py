@@ -16,6 +16,7 @@ from mcigui.models.networks.network import Network, Stage
 from mcigui.runtime.backend import as_array, engine, gradients, keras
 
 PAPER_VOXELS = 40
+TIED_WITHIN = 4e-6  # as a share; a few times float32's rounding of a convolution
 
 
 def paper_stage(network: Network) -> Stage:
@@ -62,7 +63,8 @@ def _with_exact_gradient(layer: Any) -> Any:
             end = x.shape[axis] // 2 * 2
             even = x[(*earlier_axes, slice(0, end, 2))]
             odd = x[(*earlier_axes, slice(1, end, 2))]
-            x = keras.ops.where(even >= odd, even, odd)  # at a tie, `maximum` differs by back end
+            # At a tie `maximum` differs by back end, and so does the rounding that could break it.
+            x = keras.ops.where(even >= odd - TIED_WITHIN * keras.ops.abs(odd), even, odd)
         return x
 
     return keras.layers.Lambda(pool)

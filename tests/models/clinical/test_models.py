@@ -114,7 +114,7 @@ def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
         np.savez(folder / "svm.npz", **{**arrays, "weights": np.array([print], object)})
     with pytest.raises(InputError, match="damaged"):
         mcigui.load_clinical_model(folder)
-    (folder / "clinical.json").write_text(json.dumps({"format_version": 2}))
+    (folder / "clinical.json").write_text(json.dumps({"format_version": 3}))
     with pytest.raises(InputError, match="needs a newer mcigui"):
         mcigui.load_clinical_model(folder)
 
