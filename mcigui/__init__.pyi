@@ -52,6 +52,7 @@ from .results.survival import RiskCurve as RiskCurve
 from .results.training import PaperStudy as PaperStudy
 from .results.training import Report as Report
 from .results.trajectory import Trajectory as Trajectory
+from .results.validation import ValidationReport as ValidationReport
 from .runtime.cache import clear_cache as clear_cache
 from .runtime.devices import Device as Device
 from .stats.performance import Performance as Performance
@@ -74,6 +75,9 @@ from .workflows.clinical_train import train_clinical as train_clinical
 from .workflows.cohorts import build_cohorts as build_cohorts
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.example import score_example as score_example
+from .workflows.explain_person import explain_person as explain_person
+from .workflows.explain_person import risk_curve as risk_curve
+from .workflows.features import add_features as add_features
 from .workflows.freesurfer import FreeSurferVolumes as FreeSurferVolumes
 from .workflows.freesurfer import import_freesurfer as import_freesurfer
 from .workflows.measure import measure as measure
@@ -87,9 +91,11 @@ from .workflows.score import score as score
 from .workflows.score import warm_up as warm_up
 from .workflows.starter import build_starter as build_starter
 from .workflows.study import study as study
-from .workflows.survival import risk_curve as risk_curve
+from .workflows.survival import save_survival_model as save_survival_model
 from .workflows.survival import train_survival as train_survival
+from .workflows.survival_validation import evaluate_survival as evaluate_survival
 from .workflows.system import info as info
 from .workflows.train import train as train
+from .workflows.train_volumes import train_volumes as train_volumes
 
 __version__: str

@@ -9,11 +9,12 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
-from mcigui.cli.training import Model, Negative, OtherStudy, Positive
+from mcigui.cli.training import Model, Negative, OtherStudy, Positive, Report
 from mcigui.models.clinical.options import (
     DEFAULT_HORIZON_YEARS,
     PAPER_CONFIGURATIONS,
     PAPER_FOLDS,
+    SURVIVAL_FILE,
     Codes,
     TablePreset,
     TimeUnit,
@@ -66,6 +67,9 @@ Harmonise = Annotated[
 ]
 Configurations = Annotated[int, Option(help="How many random SVM configurations to try.")]
 Folds = Annotated[int, Option(help="The most folds to use. Fewer are quicker on a large table.")]
+TestShare = Annotated[float, Option(help="Of the people, to set aside and test the model on.")]
+TimeUnitOption = Annotated[TimeUnit | None, Option(show_default="months, or as it is headed")]
+Death = Annotated[str | None, Option(metavar="COLUMN", help="Who died first.")]
 File = Annotated[Path, Option(metavar="FILE", help="CSV, or xlsx or TSV if it is named so.")]
 Replace = Annotated[bool, Option("--overwrite", help="Replace whatever file is there.")]
 
@@ -94,6 +98,8 @@ def train(
     configurations: Configurations = PAPER_CONFIGURATIONS,
     folds: Folds = PAPER_FOLDS,
     seed: int = 0,
+    test_share: TestShare = 0,
+    report: Report = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Tune and fit the paper's SVM, and estimate its AUC."""
@@ -121,6 +127,8 @@ def train(
             configurations=configurations,
             folds=folds,
             seed=seed,
+            test_share=test_share,
+            report=report,
             overwrite=overwrite,
             progress=progress,
         )
@@ -134,8 +142,8 @@ def survival(
     event: Annotated[str, Option(metavar="COLUMN", help="1 converted, 0 did not, 2 died first.")],
     horizon: Annotated[float, Option(metavar="YEARS", help="A score is the risk by then.")],
     out: Out,
-    time_unit: Annotated[TimeUnit | None, Option(show_default="months, or as it is headed")] = None,
-    death: Annotated[str | None, Option(metavar="COLUMN", help="Who died first.")] = None,
+    time_unit: TimeUnitOption = None,
+    death: Death = None,
     features: Features = None,
     exclude: Exclude = None,
     penalty: Annotated[float | None, Option(help="Ridge.", show_default="by AIC")] = None,
@@ -146,6 +154,8 @@ def survival(
     mri: Mri = None,
     network: Network = None,
     seed: int = 0,
+    test_share: TestShare = 0,
+    report: Report = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a penalised Cox model of the time to conversion."""
@@ -168,6 +178,8 @@ def survival(
             order_by=order_by,
             mri=mri,
             network=network,
+            test_share=test_share,
+            report=report,
             overwrite=overwrite,
             progress=progress,
         )
@@ -205,9 +217,13 @@ def score(
 def evaluate(
     table: Table,
     model: Model,
-    label: Label,
-    positive: Positive,
-    negative: Negative,
+    label: Annotated[str | None, Option(metavar="COLUMN", help="For an SVM: the classes.")] = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="Such as pMCI.")] = None,
+    negative: Annotated[str | None, Option(metavar="LABEL", help="Such as sMCI.")] = None,
+    time: Annotated[str | None, Option(metavar="COLUMN", help="For a survival model.")] = None,
+    event: Annotated[str | None, Option(metavar="COLUMN", help="For a survival model.")] = None,
+    time_unit: TimeUnitOption = None,
+    death: Death = None,
     subject: Subject = None,
     missing_codes: MissingCodes = None,
     visits: Visits = "first",
@@ -217,8 +233,33 @@ def evaluate(
     mri: Mri = None,
     network: Network = None,
     other_study: OtherStudy = False,
+    report: Report = None,
+    overwrite: Overwrite = False,
 ) -> None:
-    """Test a model on people whom it has not learnt from, and print the paper's Table 2."""
+    """Test a model on people whom it has not learnt from. For an SVM, print the paper's Table 2."""
+    if (model / SURVIVAL_FILE).is_file():
+        if time is None or event is None:
+            raise typer.BadParameter("A survival model needs --time and --event.")
+        found = mcigui.evaluate_survival(
+            table,
+            model,
+            time,
+            event,
+            time_unit=time_unit,
+            death=death,
+            report=report,
+            other_study=other_study,
+            subject=subject,
+            missing_codes=split_list(missing_codes or ""),
+            order_by=order_by,
+            mri=mri,
+            network=network,
+            overwrite=overwrite,
+        )
+        say(str(found))
+        return
+    if label is None or positive is None or negative is None:
+        raise typer.BadParameter("An SVM needs --label, --positive and --negative.")
     evaluation = mcigui.evaluate_clinical(
         table,
         model,
@@ -234,6 +275,8 @@ def evaluate(
         mri=mri,
         network=network,
         other_study=other_study,
+        report=report,
+        overwrite=overwrite,
     )
     say(str(evaluation))
 
@@ -259,6 +302,8 @@ def compare(
     harmonise: Harmonise = None,
     configurations: Configurations = PAPER_CONFIGURATIONS,
     seed: int = 0,
+    report: Report = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Compare clinical, MRI and combined models on the same people."""
     with progress_bar() as progress:
@@ -282,6 +327,8 @@ def compare(
             harmonise=harmonise,
             configurations=configurations,
             seed=seed,
+            report=report,
+            overwrite=overwrite,
             progress=progress,
         )
     say(str(comparison))
@@ -291,14 +338,46 @@ def compare(
 def explain(
     model: Model,
     values: Annotated[list[str] | None, Argument(metavar="[PREDICTOR=VALUE]...")] = None,
+    table: Annotated[
+        Path | None, Option(metavar="FILE", help="With --person, in place of values.")
+    ] = None,
+    person: Annotated[str | None, Option(metavar="ID", help="Whose row of the table.")] = None,
+    subject: Subject = None,
+    missing_codes: MissingCodes = None,
+    mri: Mri = None,
+    network: Network = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A survival model's curve, as PDF, SVG or PNG.")
+    ] = None,
+    overwrite: Replace = False,
 ) -> None:
     """Score one person, with each predictor's contribution. Without values, describe the model."""
-    if not values:
-        say(str(mcigui.load_clinical_model(model)))
-        return
-    if lone := [text for text in values if "=" not in text]:
+    from mcigui.workflows.clinical_score import load_table_model
+    from mcigui.workflows.explain_person import explain_values
+
+    if table and person and not values:
+        codes = split_list(missing_codes or "")
+        found = mcigui.explain_person(
+            table,
+            model,
+            person,
+            out,
+            subject=subject,
+            missing_codes=codes,
+            mri=mri,
+            network=network,
+            overwrite=overwrite,
+        )
+        say(str(found))
+    elif table or person or mri or (out and not values):
+        raise typer.BadParameter("Give either values, or --table and --person.")
+    elif not values:
+        say(str(load_table_model(model)))
+    elif lone := [text for text in values if "=" not in text]:
         raise typer.BadParameter(f"'{lone[0]}' has no '='.")
-    say(str(mcigui.score_person(model, dict(text.split("=", 1) for text in values))))
+    else:
+        given = dict(text.split("=", 1) for text in values)
+        say(str(explain_values(load_table_model(model), given, out, overwrite)))
 
 
 @commands.command()

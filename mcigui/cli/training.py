@@ -50,6 +50,10 @@ OtherStudy = Annotated[
         help="These people are from another study than the model's, so compare only their scans.",
     ),
 ]
+Report = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="For the validation report, and each person's prediction."),
+]
 BackendOption = Annotated[
     Backend | None, Option(help="The registration program.", show_default="simpleitk")
 ]
@@ -101,12 +105,16 @@ def train(
     seed: int = 0,
     backend: BackendOption = None,
     scheduler: Scheduler = None,
+    report: Report = None,
+    leave_sites_out: Annotated[
+        bool, Option("--leave-sites-out", help="For the report, train without each site in turn.")
+    ] = False,
     other_study: OtherStudy = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Cross-validate and test a network. Run it again to resume."""
     with progress_bar() as progress:
-        report = mcigui.train(
+        trained = mcigui.train(
             cohort,
             positive,
             negative,
@@ -128,12 +136,69 @@ def train(
             seed=seed,
             backend=backend,
             scheduler=scheduler,
+            report=report,
+            leave_sites_out=leave_sites_out,
             other_study=other_study,
             overwrite=overwrite,
             progress=progress,
             on_epoch=_print_epoch,
+            on_forecast=say,
         )
-    say(f"{report}\nWritten to {out}")
+    say(f"{trained}\nWritten to {out}")
+
+
+@commands.command()
+def train_volumes(
+    cohort: Cohort,
+    positive: Positive,
+    negative: Negative,
+    out: Out,
+    baseline_only: Annotated[bool, Option("--baseline-only", help="Leave out the rates.")] = False,
+    horizon: Annotated[
+        float | None,
+        Option(help="Years by which the positive class converted.", show_default="the cohort's"),
+    ] = None,
+    test_share: float = 0.25,
+    folds: int = 4,
+    seed: int = 0,
+    report: Report = None,
+    backend: BackendOption = None,
+    scheduler: Scheduler = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train a model on volumes, rates, age and sex. It needs no GPU."""
+    with progress_bar() as progress:
+        trained = mcigui.train_volumes(
+            cohort,
+            positive,
+            negative,
+            out,
+            baseline_only=baseline_only,
+            horizon_years=horizon,
+            test_share=test_share,
+            folds=folds,
+            seed=seed,
+            report=report,
+            backend=backend,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+            on_forecast=say,
+        )
+    say(f"{trained}\nWritten to {out}")
+
+
+@commands.command()
+def features(
+    batch: Annotated[Path, Argument(help="The folder of a batch that the model scored.")],
+    model: Model,
+    out: Annotated[Path, Option(metavar="FILE", help="To give to the clinical commands' --mri.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Copy a batch's results, with a network's learnt features as further columns."""
+    with progress_bar() as progress:
+        mcigui.add_features(batch, model, out, overwrite=overwrite, progress=progress)
+    say(f"Written to {out}")
 
 
 @commands.command()
@@ -185,6 +250,7 @@ def study(
             overwrite=overwrite,
             progress=progress,
             on_epoch=_print_epoch,
+            on_forecast=say,
         )
     say(f"{tables}\nWritten to {out}")
 
@@ -196,6 +262,9 @@ def evaluate(
     positive: Positive,
     negative: Negative,
     out: Out,
+    against: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="Another model, to compare with.")
+    ] = None,
     other_study: OtherStudy = False,
     overwrite: Overwrite = False,
 ) -> None:
@@ -207,6 +276,7 @@ def evaluate(
             positive,
             negative,
             out,
+            against=against or (),
             other_study=other_study,
             overwrite=overwrite,
             progress=progress,

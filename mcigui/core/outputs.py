@@ -118,6 +118,13 @@ class OutputFolder:
         checksum = ledger[name].sha256 if name in ledger else ""
         self._save_ledger(ledger | {name: Written(owner=owner, sha256=checksum)})
 
+    def take_over(self, name: str) -> None:
+        """If this file is of the same kind of work, all its owner's files become this owner's."""
+        earlier = self.owner_of(name)
+        if earlier.partition(":")[0] == self.owner.partition(":")[0]:
+            for file in replace(self, owner=earlier).own_files():
+                self.hand_over(file, self.owner)
+
     def keep_as_changed(self, name: str) -> None:
         """Rename a file that holds someone's work, so that another can take its place."""
         path = self.path / name

@@ -79,10 +79,18 @@ class Visit:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Whether dementia was diagnosed, and the months from baseline to that or to last contact."""
+    """Whether dementia was diagnosed, and the months from baseline to that, to death or to last
+    contact."""
 
     event: bool
     months: float
+    died: bool = False
+    """Without that diagnosis."""
+
+    @property
+    def word(self) -> str:
+        """For a table's `event`."""
+        return "yes" if self.event else "died" if self.died else "no"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ HORIZON_SLACK = 3
 # Times count in steps of the usual visits, or someone last seen at month 23.8 would seem lost
 # before a conversion that was found at the same visit, at 24.3.
 VISIT_STEP = 6
+MAX_MONTHS_UNSEEN = 18  # a yearly visit, and half a year late
 
 
 class LeftOut(Exception):
@@ -58,6 +59,7 @@ class History:
     assessments: list[Assessment] = field(default_factory=list)
     problem: str = ""
     """What keeps the records from being used at all."""
+    death_months: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def place(
     """The visits' months count from the baseline assessment. Raises `LeftOut` with the reason."""
     diagnosis = baseline_diagnosis(history)
     visits = [_choose_baseline(subject.visits)] if single_scan else _choose_pair(subject.visits)
-    outcome = None if diagnosis == "AD" else _outcome(history.assessments)
+    outcome = None if diagnosis == "AD" else outcome_of(history)
     subject = replace(subject, visits=tuple(visits), outcome=outcome)
     if diagnosis != "MCI":
         return Placed(subject, diagnosis)
@@ -97,7 +99,7 @@ def at_risk(subject: Subject, history: History) -> Subject | None:
     with suppress(LeftOut):
         if baseline_diagnosis(history) == "MCI":
             visits = (_choose_baseline(subject.visits),)
-            return replace(subject, visits=visits, outcome=_outcome(history.assessments))
+            return replace(subject, visits=visits, outcome=outcome_of(history))
     return None
 
 
@@ -165,11 +167,17 @@ def _until(horizon: float, course: list[Assessment]) -> list[Assessment]:
     return [a for a in course if a.nominal <= max(end, horizon)]
 
 
-def _outcome(assessments: list[Assessment]) -> Outcome:
-    dementia = [a.months for a in assessments if a.diagnosis == "AD" and a.months > 0]
+def outcome_of(history: History) -> Outcome:
+    dementia = [a.months for a in history.assessments if a.diagnosis == "AD" and a.months > 0]
     if dementia:
         return Outcome(True, min(dementia))
-    return Outcome(False, max(0, *(a.months for a in assessments)))
+    last_contact = max(0, *(a.months for a in history.assessments))
+    if history.death_months is None:
+        return Outcome(False, last_contact)
+    # Long after the last visit, dementia may well have come first, unseen.
+    if history.death_months > last_contact + MAX_MONTHS_UNSEEN:
+        return Outcome(False, last_contact)
+    return Outcome(False, max(history.death_months, last_contact), died=True)
 
 
 def _choose_baseline(visits: Sequence[Visit]) -> Visit:

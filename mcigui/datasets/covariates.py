@@ -31,6 +31,7 @@ EVENTS: dict[float | str, bool] = {
     "false": False,
     0: False,
 }
+DEATH_WORDS = ("died", "dead", "death", "deceased")
 # With a zero in front it is a code, such as site 007.
 NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)([.,]\d+)?(e[-+]?\d\d?)?", re.IGNORECASE)
 LEVELS_LIKE_MISSING = ("none", "-")
@@ -82,5 +83,8 @@ def _usual_names(headings: Iterable[str]) -> dict[str, str]:
 def outcome_in(covariates: Covariates) -> Outcome | None:
     """From `event` and `event_months`. `None` unless both are there and make sense."""
     event, months = covariates.get("event", ""), covariates.get("event_months")
-    happened = EVENTS.get(event.casefold() if isinstance(event, str) else event)
-    return Outcome(happened, months) if happened is not None and isinstance(months, float) else None
+    event = event.casefold() if isinstance(event, str) else event
+    died = event in (2, *DEATH_WORDS)
+    if not isinstance(months, float) or not (died or event in EVENTS):
+        return None
+    return Outcome(EVENTS.get(event, False), months, died)

@@ -9,7 +9,7 @@ from mcigui.core.errors import InputError
 from mcigui.core.subjects import Covariates
 from mcigui.core.units import DAYS_PER_MONTH
 from mcigui.datasets.cohort_rules import Assessment, Diagnosis, History, LeftOut
-from mcigui.datasets.covariates import SEXES
+from mcigui.datasets.covariates import DEATH_WORDS, SEXES
 from mcigui.datasets.visit_names import NameReader
 from mcigui.io.tables import Columns, Row, Table, TableSource, read_dates, read_table
 
@@ -27,6 +27,7 @@ COLUMNS: Columns = {
     "sex": ("PTGENDER", "sex", "gender"),
     "mmse": ("MMSE",),
     "site": ("SITE",),
+    "death": ("death_date", "date_of_death"),
 }
 DIAGNOSIS_ROLES = ("diagnosis", "dxcurren", "dxchange")
 ADNI_MISSING = ("", "-1", "-4")
@@ -86,12 +87,17 @@ class Timeline:
         then, now = number_in(self.first, "age"), number_in(row, "age")
         return 12 * (now - then) if then and now and now != then else None
 
-    def history(self) -> History:
+    def history(self, deaths: Mapping[int, date] = {}) -> History:
+        """`deaths` are from `dates_of_death`. A row whose diagnosis is "died" gives one too."""
+        times = [self.since_baseline(deaths.get(row.line)) for row, _ in self.rows]
+        times += [self.months(row, day) for row, day in self.rows if _says_died(row)]
+        visits = [(row, day) for row, day in self.rows if not _says_died(row)]
         try:
-            assessments = [found for row, day in self.rows if (found := self._assessment(row, day))]
+            assessments = [found for row, day in visits if (found := self._assessment(row, day))]
         except LeftOut as problem:
             return History(problem=str(problem))
-        return History(assessments)
+        known = [months for months in times if months is not None and months >= 0]
+        return History(assessments, death_months=min(known, default=None))
 
     def covariates(self) -> Covariates:
         """At baseline."""
@@ -131,6 +137,16 @@ def read_visits(
     """Rows with their dates. `headings` are the user's own for some roles, and must be there."""
     rows = read_table(table, columns_with(headings), [*required, *([role] for role in headings)])
     return list(zip(rows, read_dates(rows, "date"), strict=True))
+
+
+def dates_of_death(rows: Sequence[Row]) -> dict[int, date]:
+    """By line."""
+    days = read_dates(rows, "death")
+    return {row.line: day for row, day in zip(rows, days, strict=True) if day}
+
+
+def _says_died(row: Row) -> bool:
+    return row["diagnosis"].casefold() in DEATH_WORDS
 
 
 def columns_with(headings: Mapping[str, str]) -> Columns:

@@ -11,7 +11,13 @@ from mcigui.datasets.adni import PTID
 from mcigui.datasets.choice import scans_of
 from mcigui.datasets.cohort_rules import History
 from mcigui.datasets.dataset import Dataset
-from mcigui.datasets.diagnoses import DIAGNOSIS_ROLES, DatedRow, Timeline, read_visits
+from mcigui.datasets.diagnoses import (
+    DIAGNOSIS_ROLES,
+    DatedRow,
+    Timeline,
+    dates_of_death,
+    read_visits,
+)
 from mcigui.io.scans.bids_files import subject_folder
 from mcigui.io.scans.bids_tables import BidsTables, TableOutOfBounds, session_key
 from mcigui.io.tables import Row, TableSource
@@ -42,7 +48,9 @@ def _from_adni(
 ) -> Iterator[tuple[Subject, History]]:
     """The table's other people were not downloaded."""
     rows: dict[int | None, list[DatedRow]] = defaultdict(list)
-    for row, day in read_visits(table, headings, [["subject", "rid"], DIAGNOSIS_ROLES, ["date"]]):
+    visits = read_visits(table, headings, [["subject", "rid"], DIAGNOSIS_ROLES, ["date"]])
+    deaths = dates_of_death([row for row, _ in visits])
+    for row, day in visits:
         rows[_rid(row)].append((row, day))
     for subject in dataset.subjects:
         if not (ptid := PTID.fullmatch(subject.name)):
@@ -54,7 +62,7 @@ def _from_adni(
         elif (timeline := Timeline.of(dated_rows)).start is None:
             yield subject, History(problem="no date for the baseline visit")
         else:
-            yield _on_timeline(subject, timeline, _months_by_date), timeline.history()
+            yield _on_timeline(subject, timeline, _months_by_date), timeline.history(deaths)
 
 
 def _from_bids(
@@ -73,7 +81,8 @@ def _from_bids(
                 raise InputError(f"{subject.name}: {error}") from None
             if sessions:
                 timeline = Timeline.of(list(sessions.values()))
-                yield _on_timeline(subject, timeline, _months_by_session), timeline.history()
+                history = timeline.history(dates_of_death([row for row, _ in timeline.rows]))
+                yield _on_timeline(subject, timeline, _months_by_session), history
             else:
                 yield subject, History(problem=problem)
 

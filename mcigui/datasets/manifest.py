@@ -103,8 +103,8 @@ def manifest_table(
         about: dict[str, object] = {"label": labels[number]} if labels else {}
         about |= {name: value for name, value in subject.covariates.items() if not role_of(name)}
         if subject.outcome:
-            event = "yes" if subject.outcome.event else "no"
-            about |= zip(EVENT_HEADINGS, (event, round(subject.outcome.months, 1)), strict=True)
+            outcome = subject.outcome.word, round(subject.outcome.months, 1)
+            about |= zip(EVENT_HEADINGS, outcome, strict=True)
         if subject.study:
             about["study"] = subject.study
         first = subject.visits[0] if subject.visits else None
@@ -221,5 +221,5 @@ def _varying_outcome(rows: Sequence[Row]) -> list[str]:
 def _outcome(row: Row) -> Outcome | None:
     outcome = outcome_in(covariates_in({heading: row[heading] for heading in EVENT_HEADINGS}))
     if outcome is None and row["event_months"]:
-        raise row.refusal("its event must be yes or no, and its event_months a number")
+        raise row.refusal("its event must be yes, no or died, and its event_months a number")
     return outcome

@@ -6,14 +6,30 @@ from pathlib import Path
 from typing import Any, get_args
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QComboBox, QFileDialog, QFormLayout, QHBoxLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QHBoxLayout,
+    QSpinBox,
+    QWidget,
+)
 
 from mcigui.core.errors import InputError
 from mcigui.core.options import Backend, Blocks, Head, Preset, Trains, Visits
 from mcigui.datasets.cohort_file import label_counts
 from mcigui.gui.operations import operations
-from mcigui.gui.widgets import PathField, button
+from mcigui.gui.widgets import FolderField, PathField, button
 
+JOBS = {
+    "train": "One network",
+    "study": "The paper's whole study",
+    "volumes": "A model of volumes and rates",
+    "evaluate": "Evaluate a model",
+    "calibrate": "Calibrate a model",
+}
 LIKELY_POSITIVE = ("ad", "pmci", "dementia", "1")
 LABELS_SHOWN = 50
 TABLE_FILTER = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
@@ -35,8 +51,15 @@ class TrainingForm(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.job = QComboBox()
-        self.job.addItem("One network", "train")
-        self.job.addItem("The paper's whole study", "study")
+        for job, words in JOBS.items():
+            self.job.addItem(words, job)
+        self.model = FolderField("A model's folder", "The model")
+        self.against = FolderField("Nothing", "Another model, to compare with")
+        self.report = FolderField("No report", "The folder for the validation report")
+        self.horizon = QDoubleSpinBox(maximum=20, decimals=1, value=3, suffix=" years")
+        self.horizon.setToolTip("The time from baseline by which the positive class converted")
+        self.leave_sites_out = QCheckBox("Leave each site out, for the report")
+        self.other_study = QCheckBox("Another study than the model's")
         self.cohort, self.out = PathField("A cohort file"), PathField("A new folder")
         self.positive, self.negative = QComboBox(), QComboBox()
         self.start_from = QComboBox()
@@ -57,31 +80,57 @@ class TrainingForm(QWidget):
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Run", self.job)
         form.addRow("Cohort", self._with_button(self.cohort, self._browse_cohort))
-        self._for_one_network = {
-            "Positive class": self.positive,
-            "Negative class": self.negative,
-            "Blocks": self.choices["blocks"],
-            "Visits": self.choices["visits"],
-            "Start from": self._with_button(self.start_from, self._browse_parent),
-            "Fine-tune": self.choices["fine_tune"],
-        }
-        for label, widget in self._for_one_network.items():
-            form.addRow(label, widget)
-        form.addRow("Head", self.choices["head"])
-        form.addRow("Preset", self.choices["preset"])
-        form.addRow("Epochs", self.epochs)
-        form.addRow("Folds", self.folds)
-        form.addRow("Save in", self._with_button(self.out, self._browse_out))
+        networks, applied = ("train", "study"), ("evaluate", "calibrate")
+        labelled = "train", "volumes", *applied
+        self._rows: list[tuple[str, QWidget, tuple[str, ...]]] = [
+            ("Model", self.model, applied),
+            ("Compare with", self.against, ("evaluate",)),
+            ("Positive class", self.positive, labelled),
+            ("Negative class", self.negative, labelled),
+            ("Horizon", self.horizon, ("calibrate",)),
+            ("", self.other_study, applied),
+            ("Blocks", self.choices["blocks"], ("train",)),
+            ("Visits", self.choices["visits"], ("train",)),
+            ("Start from", self._with_button(self.start_from, self._browse_parent), ("train",)),
+            ("Fine-tune", self.choices["fine_tune"], ("train",)),
+            ("Head", self.choices["head"], networks),
+            ("Preset", self.choices["preset"], networks),
+            ("Epochs", self.epochs, networks),
+            ("Folds", self.folds, (*networks, "volumes")),
+            ("Save in", self._with_button(self.out, self._browse_out), tuple(JOBS)),
+            ("Report in", self.report, ("train", "volumes")),
+            ("", self.leave_sites_out, ("train",)),
+        ]
+        for label, widget, _ in self._rows:
+            form.addRow(label, widget) if label else form.addRow(widget)
         self.job.currentIndexChanged.connect(self._show_rows)
+        self.model.changed.connect(self.changed)
+        self._show_rows()
 
     def request(self, backend: Backend) -> partial[Any] | None:
-        """The call of `train` or `study`, once enough is chosen."""
+        """The chosen job's call, once enough is chosen."""
         cohort, out = self.cohort.path, self.out.path
         if not (cohort and out):
             return None
         preset, head = self.choices["preset"].currentData(), self.choices["head"].currentData()
         epochs, folds = self.epochs.value() or None, self.folds.value()
-        if self.job.currentData() == "study":
+        job, labels = (
+            self.job.currentData(),
+            (self.positive.currentData(), self.negative.currentData()),
+        )
+        if job in ("evaluate", "calibrate"):
+            return self._applying(cohort, labels, out)
+        if job == "volumes":
+            return partial(
+                operations.train_volumes,
+                cohort,
+                *labels,
+                out,
+                folds=folds,
+                report=self.report.path,
+                backend=backend,
+            )
+        if job == "study":
             return partial(
                 operations.study,
                 cohort.parent,
@@ -96,8 +145,7 @@ class TrainingForm(QWidget):
         return partial(
             operations.train,
             cohort,
-            self.positive.currentData(),
-            self.negative.currentData(),
+            *labels,
             out,
             blocks=self.choices["blocks"].currentData(),
             visits=self.choices["visits"].currentData(),
@@ -108,7 +156,21 @@ class TrainingForm(QWidget):
             epochs=epochs,
             folds=folds,
             backend=None if start_from else backend,  # a model that is fine-tuned keeps its own
+            report=self.report.path,
+            leave_sites_out=self.leave_sites_out.isChecked(),
         )
+
+    def _applying(self, cohort: Path, labels: tuple[str, str], out: Path) -> partial[Any] | None:
+        if not (model := self.model.path):
+            return None
+        given, other_study = (cohort, model, *labels, out), self.other_study.isChecked()
+        if self.job.currentData() == "calibrate":
+            horizon = self.horizon.value()
+            return partial(
+                operations.calibrate, *given, horizon_years=horizon, other_study=other_study
+            )
+        against = [self.against.path] if self.against.path else []
+        return partial(operations.evaluate, *given, against=against, other_study=other_study)
 
     def set_cohort(self, path: Path) -> None:
         try:
@@ -133,8 +195,8 @@ class TrainingForm(QWidget):
         self.changed.emit()
 
     def _show_rows(self) -> None:
-        for widget in self._for_one_network.values():
-            self._form.setRowVisible(widget, self.job.currentData() == "train")
+        for _, widget, jobs in self._rows:
+            self._form.setRowVisible(widget, self.job.currentData() in jobs)
         self.changed.emit()
 
     def _browse_cohort(self) -> None:

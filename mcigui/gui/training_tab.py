@@ -13,18 +13,24 @@ from PySide6.QtWidgets import (
     QPlainTextEdit,
     QProgressBar,
     QSplitter,
+    QTabWidget,
     QVBoxLayout,
     QWidget,
 )
 
 from mcigui.core.options import Backend
+from mcigui.datasets.cohort_file import Refused
 from mcigui.gui.curves import Curves
+from mcigui.gui.figures import Figures
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.operations import operations
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
+from mcigui.models.card import Card
+from mcigui.models.networks.folder import CALIBRATION_PLOT, ROC_PLOT
 from mcigui.results.cohorts import AD_CN_FILE, HORIZONS, Cohorts
 from mcigui.results.training import PaperStudy, Report, can_resume
+from mcigui.results.validation import FOLDER, PAGE, figures_in
 
 
 class TrainingTab(QWidget):
@@ -61,7 +67,11 @@ class TrainingTab(QWidget):
             column.addWidget(widget)
         column.addStretch()
         views = QSplitter(Qt.Orientation.Vertical)
-        views.addWidget(self.curves)
+        self.plots, self.figures = QTabWidget(), Figures()
+        self.plots.addTab(self.curves, "Training curves")
+        self.plots.addTab(self.figures, "Figures")
+        self._show_figures([])
+        views.addWidget(self.plots)
         views.addWidget(self.log)
         views.setSizes([1300, 1000])
         layout = QHBoxLayout(self)
@@ -79,12 +89,33 @@ class TrainingTab(QWidget):
         if call := self.form.request(self._backend()):
             self._model = None
             self.curves.reset()
+            self._show_figures([])
             self._run(call, self._show_report)
 
-    def _show_report(self, report: Report | PaperStudy) -> None:
-        self._model = report.conversion_model if isinstance(report, PaperStudy) else report.folder
-        self.log.setPlainText(f"{report}\nWritten to {report.folder}")
+    def _show_report(self, report: Report | PaperStudy | tuple[Card, list[Refused]]) -> None:
+        """The form cannot change while its job runs, so it still says what was asked for."""
+        job, out = self.form.job.currentData(), self.form.out.path
+        assert out
+        text, self._model = str(report), None if job == "evaluate" else out
+        validation = self.form.report.path if job in ("train", "volumes") else out / FOLDER
+        figures = figures_in(validation) if validation and job != "calibrate" else []
+        if figures and validation:
+            text += f"\nThe validation report is {validation / PAGE}"
+        if isinstance(report, tuple):
+            text = "\n".join([report[0].meaning, *(f"Left out: {p}" for p in report[1])])
+            figures = [out / Path(CALIBRATION_PLOT).stem]
+        elif isinstance(report, PaperStudy):
+            self._model = report.conversion_model
+        else:
+            figures = figures or [out / Path(ROC_PLOT).stem]
+        self.log.setPlainText(f"{text}\nWritten to {out}")
+        self._show_figures(figures)
         self._update()
+
+    def _show_figures(self, stems: list[Path]) -> None:
+        self.figures.show_figures(stems)
+        self.plots.setTabEnabled(self.plots.indexOf(self.figures), bool(stems))
+        self.plots.setCurrentWidget(self.figures if stems else self.curves)
 
     def _build_cohorts(self) -> None:
         if not (folder := QFileDialog.getExistingDirectory(self, "The ADNI or BIDS folder")):
@@ -108,7 +139,10 @@ class TrainingTab(QWidget):
 
     def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
         self.log.clear()
-        streams = {"on_epoch": self.curves.show_fold}
+        streams: dict[str, Callable[..., None]] = {
+            "on_epoch": self.curves.show_fold,
+            "on_forecast": self.log.setPlainText,
+        }
         self.jobs.start(Job(call, done, self.log.setPlainText, streams=streams))
 
     def _show_progress(self, stage: str, fraction: float) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import qtawesome
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -38,6 +38,30 @@ class PathField(QLineEdit):
         self.setText(path.absolute().name if path else "")
         self.setCursorPosition(0)
         self.setToolTip(as_tooltip(str(path or "")))
+
+
+class FolderField(QWidget):
+    """A folder that need not be chosen. Cancelling its dialog clears it."""
+
+    changed = Signal()
+
+    def __init__(self, placeholder: str, title: str) -> None:
+        super().__init__()
+        self.field, self._title = PathField(placeholder), title
+        self.browse = button("", "folder-open-outline", self._browse, title)
+        self.setLayout(in_a_row(self.field, self.browse))
+
+    @property
+    def path(self) -> Path | None:
+        return self.field.path
+
+    def set_path(self, path: Path | None) -> None:
+        self.field.set_path(path)
+        self.changed.emit()
+
+    def _browse(self) -> None:
+        folder = QFileDialog.getExistingDirectory(self, self._title)
+        self.set_path(Path(folder) if folder else None)
 
 
 def paragraph(text: str = "", points: int = 0) -> QLabel:

@@ -2,11 +2,13 @@
 
 import operator
 import zipfile
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from mcigui.core.bundled import SINGLE_SCAN, STARTER
@@ -14,6 +16,8 @@ from mcigui.core.errors import InputError
 from mcigui.core.options import TIMEPOINTS, Backend, Blocks, Head, Timepoint, Visits
 from mcigui.core.outputs import digest_of
 from mcigui.core.records import StoredRecord
+from mcigui.image.volume import Array
+from mcigui.io.tables import aligned_text
 
 CARD_FILE = "card.json"
 # The two starters of releases 0.1 to 0.4, by their metrics: one that a user built has their names.
@@ -54,6 +58,8 @@ class Architecture(Record):
     # A run's identity is made of the repr and the JSON, so both leave this out where it is empty.
     regions: tuple[RegionNorm, ...] = Field(default=(), repr=False, exclude_if=operator.not_)
     """If any, the network reads these regions' volumes or rates, and not the scans."""
+    reads_measures: bool = Field(default=False, repr=False, exclude_if=operator.not_)
+    """Whether it is no network, but the card's `formula`, of the baseline or with the change."""
 
     @model_validator(mode="after")
     def _regions_have_one_measure(self) -> Self:
@@ -72,7 +78,7 @@ class Architecture(Record):
 
     @property
     def is_papers(self) -> bool:
-        return not (self.sees_change or self.regions)
+        return not (self.sees_change or self.regions or self.reads_measures)
 
     @property
     def layers(self) -> int:
@@ -88,7 +94,53 @@ class Architecture(Record):
     @property
     def kind(self) -> str:
         """Such as "wide residual twin"."""
+        if self.reads_measures:
+            return "volumes and rates" if self.sees_change else "baseline volumes"
         return f"{'region' if self.regions else self.blocks} {self.visits}".replace("_", " ")
+
+
+class Term(Record):
+    """One measure of a formula, with the training people's median and SD."""
+
+    name: str
+    median: float
+    sd: float
+    weights: tuple[float, ...]
+    """Log odds for one unit, in each fold's fit."""
+
+
+class Formula(Record):
+    """A logistic regression on measures. One that is not given counts as its median."""
+
+    terms: tuple[Term, ...]
+    intercepts: tuple[float, ...] = Field(min_length=2)
+
+    @model_validator(mode="after")
+    def _every_fit_has_every_term(self) -> Self:
+        if any(len(term.weights) != len(self.intercepts) for term in self.terms):
+            raise ValueError("a term needs a weight for each intercept")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [term.name for term in self.terms]
+
+    def logits(self, measures: Mapping[str, float]) -> Array:
+        """Of each fold's fit."""
+        return np.add(self.intercepts, self._added(measures).sum(0))
+
+    def contributions(self, measures: Mapping[str, float]) -> dict[str, float]:
+        """What each measure adds to the mean logit."""
+        return dict(zip(self.names, self._added(measures).mean(1).tolist(), strict=True))
+
+    def _added(self, measures: Mapping[str, float]) -> Array:
+        gaps = [measures.get(term.name, term.median) - term.median for term in self.terms]
+        return np.array([term.weights for term in self.terms]) * np.array(gaps)[:, None]
+
+    def __str__(self) -> str:
+        ratios = {t.name: np.exp(t.sd * np.mean(t.weights)) for t in self.terms}
+        rows = [(name, f"{ratio:.2f}") for name, ratio in ratios.items()]
+        return aligned_text(("measure", "odds ratio for one SD"), rows)
 
 
 class Preprocessing(Record):
@@ -147,6 +199,7 @@ class Card(Record, StoredRecord):
     settings: dict[str, Any] = {}
     software: dict[str, str] = {}
     people: list[People] = []
+    formula: Formula | None = Field(default=None, exclude_if=operator.not_)
 
     @model_validator(mode="after")
     def _kind_is_backed(self) -> Self:
@@ -154,7 +207,20 @@ class Card(Record, StoredRecord):
             raise ValueError("a probability needs classes, and an atrophy_pattern has none")
         if (self.score_kind == "conversion_probability") != (self.calibration is not None):
             raise ValueError("a conversion_probability, and nothing else, has a calibration")
+        if self.architecture.reads_measures != (self.formula is not None):
+            raise ValueError("a model of measures, and nothing else, has a formula")
         return self
+
+    @property
+    def weight_files(self) -> list[str]:
+        return [] if self.formula else weight_names(self.members)
+
+    def scores(self, logits: Array | float) -> Array:
+        """Logits as scores from 0 to 1, calibrated if the model is."""
+        from scipy.special import expit  # slow to import
+
+        line = self.calibration
+        return expit(logits * line.slope + line.intercept if line else logits)
 
     @property
     def is_single_scan_starter(self) -> bool:
@@ -183,7 +249,10 @@ class Card(Record, StoredRecord):
         }
         sections = {
             self.name: f"{self.score_kind}. {self.meaning}",
-            "Network": f"{network.kind}, width {network.width:g}, {self.members} averaged.",
+            "Network": ""
+            if self.formula
+            else f"{network.kind}, width {network.width:g}, {self.members} averaged.",
+            "Formula": str(self.formula or ""),
             "Trained on": self.training_data,
             "Tested on": " ".join(self.tested_on),
             "Figures": "\n".join(
@@ -255,7 +324,7 @@ def model_key(model: Path) -> str:
     for folder in dict.fromkeys((model, folder_for_scans(model, has_followup=False))):
         card = read_card(folder)
         parts.append(card.model_dump_json(exclude_unset=True))
-        for name in weight_names(card.members):
+        for name in card.weight_files:
             try:
                 with zipfile.ZipFile(folder / name) as archive:
                     parts.append([member.CRC for member in archive.infolist()])
@@ -268,7 +337,7 @@ def model_key(model: Path) -> str:
 
 def weights_bytes(folder: Path) -> int:
     """They are stored uncompressed, so this is what they take in memory."""
-    return sum((folder / name).stat().st_size for name in weight_names(read_card(folder).members))
+    return sum((folder / name).stat().st_size for name in read_card(folder).weight_files)
 
 
 def software_versions() -> dict[str, str]:

@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import roc_curve
 
-from mcigui.image.volume import Volume
+from mcigui.image.volume import Array, Volume
 from mcigui.models.card import Card
 from mcigui.models.networks.training.schedule import Epoch
 from mcigui.report.png import as_png
-from mcigui.stats.calibration import calibration_curve
+from mcigui.stats.calibration import calibration_curve, calibration_groups
 from mcigui.stats.metrics import auc
 from mcigui.stats.performance import Scores
 
@@ -53,6 +53,21 @@ def roc_and_calibration(test: Scores, card: Card) -> bytes:
     for axes in (roc, *others):
         axes.plot([0, 1], [0, 1], "k:", linewidth=1)
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+    return as_png(figure)
+
+
+def calibration_fit(positive: Array, scores: Mapping[str, Array], weights: Array) -> bytes:
+    """For each of `scores`, such as those before and after calibration."""
+    figure = Figure((4.6, 4.6), layout="constrained")
+    axes = figure.subplots()
+    for name, values in scores.items():
+        predicted, observed, low, high = calibration_groups(positive, values, weights)
+        (line,) = axes.plot(predicted, observed, "o-", label=name)
+        axes.vlines(predicted, low, high, line.get_color(), linewidth=1)
+    axes.plot([0, 1], [0, 1], "k:", linewidth=1)
+    axes.set(xlabel="mean score", ylabel="share that converted (95% interval)", aspect="equal")
+    axes.set_title(f"The {len(positive)} people it was calibrated on: not a test")
+    axes.legend(frameon=False)
     return as_png(figure)
 
 

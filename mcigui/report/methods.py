@@ -24,7 +24,7 @@ def methods(
     """`steps` is from `ResultFile.steps`, summed over a study's subjects."""
     sentences = _preprocessing(steps) + _anatomy(steps, norms) + _change(steps)
     if card and steps["scored"]:
-        network = _network(card.architecture)
+        network = network_words(card.architecture)
         sentences.append(
             f"Scores ({card.score_kind}) are from '{card.name}', {network}. Its training data: "
             f"{card.training_data}"
@@ -34,13 +34,17 @@ def methods(
             "Single-scan scores (atrophy_pattern) are from the single-scan starter, a network "
             "trained on healthy scans with simulated atrophy."
         )
-    if steps["scored"] or steps["scored_alone"]:
+    if card and card.formula and steps["scored"]:
+        sentences.append("Its heatmaps show what each region adds to the log odds.")
+    elif steps["scored"] or steps["scored_alone"]:
         sentences.append(f"Heatmaps are by {HEATMAPS[heatmap]}.")
     versions = ", ".join(f"{name} {version}" for name, version in software.items())
     return " ".join([*sentences, f"Software: {versions}."])
 
 
-def _network(architecture: Architecture) -> str:
+def network_words(architecture: Architecture) -> str:
+    if architecture.reads_measures:
+        return f"a logistic regression with a ridge penalty, on the measured {architecture.kind}"
     if architecture.regions:
         measures = "maps of measured yearly change" if architecture.sees_change else "volumes"
         return f"a network that reads the {measures} of: {', '.join(architecture.region_names)}"

@@ -3,13 +3,15 @@
 from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from mcigui.models.survival.card import SurvivalModel
 from mcigui.report.vector import WIDTH_INCHES, colour_of, figure_files
+from mcigui.results.survival import RiskCurve
 
-MAX_RATIOS = 30
+MAX_RATIOS, MAX_DRIVERS = 30, 10
 GROUP_COLOURS = {"low risk": 0, "middle risk": 4, "high risk": 1}
 
 
@@ -20,6 +22,33 @@ def survival_figures(model: SurvivalModel) -> dict[str, bytes]:
         for name, draw in (("risk_groups", _risk_groups), ("hazard_ratios", _hazard_ratios))
         for suffix, content in figure_files(partial(draw, model)).items()
     }
+
+
+def risk_curve_figure(curve: RiskCurve, simulated: bool) -> dict[str, bytes]:
+    """By the files' suffixes."""
+    return figure_files(partial(_risk_curve, curve, simulated))
+
+
+def _risk_curve(curve: RiskCurve, simulated: bool) -> Figure:
+    figure = Figure((WIDTH_INCHES, 3.2), layout="constrained")
+    risk, drivers = figure.subplots(1, 2, width_ratios=(3, 2))
+    years, colour = np.append(0, curve.months) / 12, colour_of(0)
+    ends = [0, *curve.low], [0, *curve.high]
+    risk.fill_between(years, *ends, step="post", color=colour, alpha=0.18, linewidth=0)
+    risk.step(years, [0, *curve.risk], where="post", color=colour)
+    risk.plot(curve.horizon_years, curve.score, "o", color=colour, mfc="white")
+    risk.set(xlabel="Years", ylabel="Risk of conversion (95% interval)", xlim=0, ylim=(0, 1))
+    risk.set_title(curve.headline + _mark(simulated))
+    risk.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    names, ratios = zip(*list(curve.hazard_ratios.items())[:MAX_DRIVERS], strict=True)
+    colours = [colour_of(ratio > 1) for ratio in ratios]
+    drivers.barh(range(len(names)), np.subtract(ratios, 1), 0.6, 1, color=colours)
+    drivers.axvline(1, color="0.6", linewidth=0.8)
+    drivers.set_yticks(range(len(names)), names)
+    drivers.set(xlabel="Hazard, over the median person's", title="What drives it")
+    drivers.set_ylim(max(len(names), 4) - 0.5, -0.5)
+    _ratio_scale(drivers, 4)
+    return figure
 
 
 def _risk_groups(model: SurvivalModel) -> Figure:
@@ -34,7 +63,7 @@ def _risk_groups(model: SurvivalModel) -> Figure:
     start = "the follow-up scan" if model.from_later_scan else "the first visit"
     method = "Aalen-Johansen" if model.deaths else "Kaplan-Meier"
     axes.set(xlabel=f"Years since {start}", ylabel=f"Converted ({method})", xlim=0, ylim=0)
-    axes.set_title("Thirds of cross-validated risk" + _mark(model))
+    axes.set_title("Thirds of cross-validated risk" + _mark(model.simulated))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.legend(loc="upper left")
     return figure
@@ -51,13 +80,17 @@ def _hazard_ratios(model: SurvivalModel) -> Figure:
     axes.plot(np.exp(logs[shown]), rows, "o", color=colour_of(0), markersize=4.5)
     axes.set_yticks(rows, [model.ratios[n].name for n in shown])
     axes.set(xlabel="Hazard ratio for one SD (95% interval)", ylim=(len(shown) - 0.5, -0.5))
-    axes.set_xscale("log")
-    axes.xaxis.set_major_locator(MaxNLocator(7))
-    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.set_title("Conversion" + _mark(model))
+    _ratio_scale(axes, 7)
+    axes.set_title("Conversion" + _mark(model.simulated))
     return figure
 
 
-def _mark(model: SurvivalModel) -> str:
-    return ", in SIMULATED data" if model.simulated else ""
+def _ratio_scale(axes: Axes, ticks: int) -> None:
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(MaxNLocator(ticks))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+
+
+def _mark(simulated: bool) -> str:
+    return ", in SIMULATED data" if simulated else ""

@@ -240,11 +240,11 @@ def results_frame(rows: Iterable[ResultRow]) -> "DataFrame":
     --------
     >>> frame = mcigui.results_frame(mcigui.read_batch("results/")[1])
     """
-    return as_frame(*_table(rows))
+    return as_frame(*results_table(rows))
 
 
 def encode_rows(rows: Iterable[ResultRow], suffix: str = ".csv") -> bytes:
-    return encode_table(*_table(rows), suffix)
+    return encode_table(*results_table(rows), suffix)
 
 
 def all_volume_rows(out: Path, rows: Iterable[ResultRow]) -> Iterator[list[object]]:
@@ -266,7 +266,7 @@ def _saved_results(out: Path, rows: Iterable[ResultRow]) -> Iterator[tuple[Resul
             yield saved, row.verdict == "rejected"
 
 
-def _table(rows: Iterable[ResultRow]) -> tuple[list[str], Iterator[list[object]]]:
+def results_table(rows: Iterable[ResultRow]) -> tuple[list[str], Iterator[list[object]]]:
     """A covariate that is called like another column gets `covariate_` before its name."""
     rows = list(rows)
     names = list(dict.fromkeys(name for row in rows for name in row.covariates))

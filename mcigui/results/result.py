@@ -258,7 +258,8 @@ class Result(Checked):
         sentences = []
         if self.card:
             layer = f", layer {self.layer}" if self.layer else ""
-            sentences.append(f"Model: {self.card.name}. Heatmap: {self.heatmap}{layer}.")
+            drawn = "what each region adds" if self.card.formula else f"{self.heatmap}{layer}"
+            sentences.append(f"Model: {self.card.name}. Heatmap: {drawn}.")
         if self.change and (scale := self.change.scanner_scale_percent):
             sentences.append(f"A change of {scale:+.2f}% in the scanner's scale was removed.")
         return " ".join(sentences)
@@ -281,7 +282,8 @@ class Result(Checked):
             threshold = f"{self.card.threshold:.2f}"
             sentences.append(f"Label at the model's threshold of {threshold}: {self.label}.")
         if self.spread is not None:
-            sentences.append(f"SD between its {self.card.members} networks: {self.spread:.2f}.")
+            members = "fits" if self.card.formula else "networks"
+            sentences.append(f"SD between its {self.card.members} {members}: {self.spread:.2f}.")
         return " ".join(sentences)
 
     @property

@@ -43,12 +43,15 @@ class RiskCurve:
         rows = zip(self.months, self.risk, self.low, self.high, strict=True)
         return as_frame(("months", "risk", "low", "high"), rows)
 
-    def __str__(self) -> str:
+    @property
+    def headline(self) -> str:
         step = self.months.index(12 * self.horizon_years)
-        head = (
+        return (
             f"Risk by {self.horizon_years:g} years: {self.score:.0%} "
-            f"({self.low[step]:.0%} to {self.high[step]:.0%})."
+            f"({self.low[step]:.0%} to {self.high[step]:.0%})"
         )
+
+    def __str__(self) -> str:
         rows = [(name, f"{ratio:.2f}") for name, ratio in self.hazard_ratios.items()]
         table = aligned_text(("predictor", "hazard, over the median person's"), rows)
-        return "\n".join([head, table, *self.notes])
+        return "\n".join([f"{self.headline}.", table, *self.notes])

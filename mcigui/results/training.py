@@ -68,6 +68,7 @@ class Report:
     performance: Performance
     refused: Sequence[Refused] = ()
     predictions: Sequence[Sequence[object]] = field(default=(), repr=False)
+    notes: Sequence[str] = ()
 
     def to_frame(self) -> "DataFrame":
         """Each test person's label and score."""
@@ -75,6 +76,9 @@ class Report:
 
     def __str__(self) -> str:
         lines = [f"{self.card.name}: {self.card.score_kind}", str(self.performance)]
+        if self.card.formula:
+            lines += ["", str(self.card.formula), "", self.card.meaning]
+        lines += self.notes
         return "\n".join([*lines, *(f"Left out: {person}" for person in self.refused)])
 
 

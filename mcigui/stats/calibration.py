@@ -4,6 +4,8 @@ import numpy as np
 
 from mcigui.image.volume import Array
 
+PEOPLE_IN_A_GROUP = 25
+
 
 def platt(
     logits: Array, positive: Array, min_slope: float | None = None, weights: Array | None = None
@@ -47,3 +49,19 @@ def calibration_curve(positive: Array, scores: Array) -> tuple[Array, Array, Arr
         np.bincount(place, positive)[held] / counts[held],
         counts[held],
     )
+
+
+def calibration_groups(positive: Array, scores: Array, weights: Array) -> Array:
+    """In equal groups by rising score: the mean score, the share of positives, and the two ends of
+    its 95% interval, which is Wilson's at the weights' effective number of people."""
+    order = np.flatnonzero(weights)[np.argsort(scores[weights > 0], kind="stable")]
+    count = int(np.clip(len(order) // PEOPLE_IN_A_GROUP, 2, 10))
+    places = np.searchsorted(scores[order], scores[order]) * count // len(order)  # ties stay whole
+    groups = []
+    for rows in (order[places == place] for place in np.unique(places)):
+        shares = weights[rows] / weights[rows].sum()
+        observed, width = min(shares @ positive[rows], 1), 1.96**2 * (shares @ shares)
+        margin = np.sqrt(width * observed * (1 - observed) + width**2 / 4)
+        ends = (observed + width / 2 + np.array([-margin, margin])) / (1 + width)
+        groups.append((shares @ scores[rows], observed, *ends))
+    return np.transpose(groups)

@@ -15,6 +15,8 @@ class Concordance:
     value: float
     influences: Array
     """Each person's, which give the interval. Two models' can be subtracted."""
+    is_known: bool = True
+    """False if no two people can be compared."""
 
     def __sub__(self, other: Concordance) -> Concordance:
         return Concordance(self.value - other.value, self.influences - other.influences)
@@ -42,6 +44,6 @@ def concordance(
             counts += pairs.sum(0)
             counts[first] += pairs.sum(1)
     if not compared.any():
-        return Concordance(0.5, compared)
+        return Concordance(0.5, compared, is_known=False)
     value = float(agreeing.sum() / compared.sum())
     return Concordance(value, 2 * (agreeing - value * compared) / compared.sum())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,15 @@ from mcigui.core.files import PathLike
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.cohort_file import HORIZON_COLUMN, Member, Refused, read_cohort, weights_of
+from mcigui.image.volume import Array
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Calibration, Card, Classes, read_card
-from mcigui.models.leakage import record, refuse_known
-from mcigui.models.networks.folder import model_folder
-from mcigui.models.networks.model import Model, load_model, model_files
+from mcigui.models.leakage import record
+from mcigui.models.networks.folder import CALIBRATION_PLOT, model_folder
+from mcigui.models.networks.model import Model, load_model
 from mcigui.models.networks.training.samples import Sample, identities, labels_of
 from mcigui.models.networks.training.scoring import logits_of, prepare_unseen
+from mcigui.report.figures import calibration_fit
 from mcigui.results.cohorts import MCI_FILE, SETTINGS_FILE, CohortsFile
 from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.calibration import platt
@@ -86,30 +89,37 @@ def calibrate(
     card, out = read_card(Path(model)), Path(out)
     if card.score_kind == "atrophy_pattern":
         raise InputError("The starter has seen no patient, so train or fine-tune a model first.")
-    if not 0 < horizon_years <= 20:
-        raise InputError(f"The horizon must be from 0 to 20 years, not {horizon_years:g}.")
     classes = Classes(positive=cell_text(positive), negative=cell_text(negative))
     inputs = card.architecture.inputs
     members = read_cohort(cohort, positive, negative, inputs, MIN_PER_CLASS, other_study)
-    _check_horizon(cohort, members, horizon_years)
+    check_horizon(cohort, members, horizon_years)
     weights_of(members)  # refuses a bad one before the scans are read
     with claimed(out):
         folder = model_folder(out, card.members, overwrite)
+        folder.check([CALIBRATION_PLOT])
         samples, refused = prepare_unseen(
             members, card, classes, MIN_PER_CLASS, span(progress, 0, 0.7)
         )
 
-        def calibrated() -> tuple[Model, Card]:
-            loaded, part = load_model(Path(model)), span(progress, 0.7, 1)
-            return loaded, calibrated_card(loaded, samples, classes, horizon_years, part)
+        def scored() -> tuple[Model, Array]:
+            loaded = load_model(Path(model))
+            return loaded, logits_of(loaded, samples, span(progress, 0.7, 1)).mean(axis=0)
 
-        loaded, card = on_gpu_or_cpu(calibrated)
-        folder.write(model_files(card, map(loaded.weights, range(card.members))), replace_all=True)
+        loaded, logits = on_gpu_or_cpu(scored)
+        card = with_calibration(loaded.card, logits, samples, classes, horizon_years)
+        scores = {"before": loaded.card.scores(logits), "after": card.scores(logits)}
+        weights = np.array(weights_of([s.member for s in samples]) or [1.0] * len(samples))
+        plot = calibration_fit(labels_of(samples), scores, weights)
+        folder.write(
+            replace(loaded, card=card).files() | {CALIBRATION_PLOT: plot}, replace_all=True
+        )
     return card, refused
 
 
-def _check_horizon(cohort: TableSource, members: Sequence[Member], horizon_years: float) -> None:
+def check_horizon(cohort: TableSource, members: Sequence[Member], horizon_years: float) -> None:
     """Earlier releases kept the horizon only in cohorts.json, beside mci.csv."""
+    if not 0 < horizon_years <= 20:
+        raise InputError(f"The horizon must be from 0 to 20 years, not {horizon_years:g}.")
     stated = {member.subject.covariates.get(HORIZON_COLUMN) for member in members} - {None}
     if not stated and isinstance(cohort, str | os.PathLike) and Path(cohort).name == MCI_FILE:
         settings = CohortsFile.read_if_valid(Path(cohort).with_name(SETTINGS_FILE))
@@ -121,17 +131,12 @@ def _check_horizon(cohort: TableSource, members: Sequence[Member], horizon_years
         )
 
 
-def calibrated_card(
-    model: Model,
-    samples: Sequence[Sample],
-    classes: Classes,
-    horizon_years: float,
-    progress: Progress = silent,
+def with_calibration(
+    card: Card, logits: Array, samples: Sequence[Sample], classes: Classes, horizon_years: float
 ) -> Card:
-    refuse_known(model.card.people, identities(samples))
+    """Each of the `logits` must be from a fit that had not seen its person."""
     positive, given = labels_of(samples), weights_of([sample.member for sample in samples])
     weights = None if given is None else np.array(given)
-    logits = logits_of(model, samples, progress).mean(axis=0)
     slope, intercept = platt(logits, positive, weights=weights)
     if slope <= 0:
         raise NotCalibrated(
@@ -139,7 +144,7 @@ def calibrated_card(
         )
     rate = float(np.average(positive, weights=weights))
     changes = {
-        "name": f"{model.card.name}, calibrated on MCI",
+        "name": f"{card.name}, calibrated on MCI",
         "score_kind": "conversion_probability",
         "classes": classes,
         "calibration": Calibration(
@@ -152,8 +157,8 @@ def calibrated_card(
             from_baseline=all(len(sample.member.subject.visits) == 1 for sample in samples),
         ),
         "threshold": rate,  # for a calibrated score, this maximises balanced accuracy
-        "people": [*model.card.people, record(identities(samples))],
+        "people": [*card.people, record(identities(samples))],
         "metrics": {},
         "tested_on": [],
     }
-    return model.card.model_copy(update=changes)
+    return card.model_copy(update=changes)

@@ -7,6 +7,7 @@ from mcigui.core.options import VISIT_WORDS
 from mcigui.datasets.demographics import AGE_UNUSED, SEX_UNUSED, Demographics
 from mcigui.morphometry.norms import Centiles, Norms
 from mcigui.results.result import Result
+from mcigui.workflows.volumes_score import rescored
 
 # A header has whole years, and a stated age may be that at enrolment, some months before the scan.
 MAX_AGE_GAP_YEARS = 1.5
@@ -46,7 +47,7 @@ def with_centiles(result: Result, stated: Demographics, norms: Norms) -> Result:
         timepoint: replace(visit, centiles=_centiles(result, timepoint, norms))
         for timepoint, visit in result.visits.items()
     }
-    return replace(result, visits=visits)
+    return rescored(replace(result, visits=visits))
 
 
 def _centiles(result: Result, timepoint: str, norms: Norms) -> Centiles | None:

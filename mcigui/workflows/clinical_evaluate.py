@@ -3,16 +3,12 @@
 import logging
 from collections.abc import Hashable, Sequence
 
-import numpy as np
-
-from mcigui.core.errors import LeakageError
 from mcigui.core.files import PathLike
-from mcigui.image.volume import Array
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.clinical import estimates
-from mcigui.models.clinical.applying import encode_for, read_for
-from mcigui.models.clinical.card import ClinicalCard, ScoredPeople
-from mcigui.models.clinical.classes import select
+from mcigui.models.clinical.applying import encode_unseen, read_for
+from mcigui.models.clinical.card import ScoredPeople
+from mcigui.models.clinical.classes import LabelledRows, select
 from mcigui.models.clinical.folds import people_per_class
 from mcigui.models.clinical.model import (
     ClinicalModel,
@@ -26,15 +22,12 @@ from mcigui.models.clinical.options import (
     VisitRule,
 )
 from mcigui.models.clinical.source import ClinicalTable
-from mcigui.models.clinical.training_set import (
-    refuse_few,
-    summary,
-    with_mri_values,
-)
-from mcigui.models.leakage import listed
 from mcigui.results.clinical import (
     ClinicalEvaluation,
 )
+from mcigui.stats.predictions import Predictions, Scored
+from mcigui.workflows.table_validation import EXTERNAL, people_of, svm_methods
+from mcigui.workflows.validation import Tested, report_folder, save_validation
 
 SENSITIVITIES = (0.95, 0.90, 0.85, 0.80, 0.75)  # the paper's Table 2
 
@@ -58,6 +51,8 @@ def evaluate_clinical(
     order_by: Hashable | None = None,
     mri: TableSource | None = None,
     network: PathLike | None = None,
+    report: PathLike | None = None,
+    overwrite: bool = False,
 ) -> ClinicalEvaluation:
     """Test a clinical model on people whom it has not learnt from.
 
@@ -77,6 +72,10 @@ def evaluate_clinical(
         identifiers. Only their values are then compared with those that the model learnt from.
     subject, preset, horizon_years, codes, missing_codes, visits, order_by, mri, network
         How to read the table; see `open_clinical_table`. They are ignored if it is already open.
+    report : path, optional
+        A folder for the validation report and each person's prediction.
+    overwrite : bool
+        Replace another report, or a file of yours that is in the way.
 
     Returns
     -------
@@ -110,20 +109,24 @@ def evaluate_clinical(
     model = load_clinical_model(model)
     card = model.card
     chosen = select(read_for(card, table, reading, cell_text(label)), label, positive, negative)
-    chosen = with_mri_values(chosen, [predictor.name for predictor in card.predictors])
-    refuse_few(chosen, 1)
-    encoded = encode_for(card, chosen.source)
-    notes = summary(chosen, encoded.remarks)
-    notes += _check_leakage(card, chosen.source, encoded.values, other_study)
-    scores = model.scores(model.card.harmonised(chosen.source.table, encoded.values))
-    has_score = ~np.isnan(scores)
-    chosen = chosen.keep(has_score, "with no value for any predictor")
-    refuse_few(chosen, 1)
-    scores, people = scores[has_score], chosen.people()
+    owner = card.encode(), chosen.source.identity, chosen.label, chosen.names
+    folder = report_folder(report, None, overwrite, *owner)
+    evaluation, tested = on_unseen(model, chosen, EXTERNAL, other_study)
+    if folder:
+        save_validation(tested, folder)
+    return evaluation
+
+
+def on_unseen(
+    model: ClinicalModel, chosen: LabelledRows, partition: str, other_study: bool = False
+) -> tuple[ClinicalEvaluation, Tested]:
+    card = model.card
+    chosen, values, notes = encode_unseen(card, chosen, other_study)
+    scores, people = model.scores(card.harmonised(chosen.source.table, values)), chosen.people()
     logger.info("Testing on %d rows.", len(scores))
     scored = ScoredPeople.of(chosen.positive, scores)
     roc = scored.roc()
-    return ClinicalEvaluation(
+    evaluation = ClinicalEvaluation(
         classes=chosen.names,
         people=people_per_class(chosen.positive, people),
         auc=estimates.auc_estimate(chosen.positive, scores, people),
@@ -132,36 +135,7 @@ def evaluate_clinical(
         at_sensitivities={wanted: roc.at_sensitivity(wanted) for wanted in SENSITIVITIES},
         best=roc.best(),
         simulated=card.simulated or chosen.source.simulated,
-        notes=[*chosen.source.notes, *notes],
+        notes=notes,
     )
-
-
-def _check_leakage(
-    card: ClinicalCard, source: ClinicalTable, values: Array, other_study: bool
-) -> list[str]:
-    """Raise `LeakageError` for training people. Otherwise, give notes on the check's limits."""
-    in_training = card.trained.among(source, values, other_study)
-    if names := source.names(np.flatnonzero(in_training == "yes")):
-        evidence = "an ADNI identifier" if other_study else "their identifier"
-        message = (
-            f"The model was trained on {len(names)} of these people, going by {evidence} or "
-            f"their values, so it cannot be tested on them: {listed(names)}."
-        )
-        if "yes" not in card.trained.among(source, values, other_study=True):
-            message += (
-                " If they are another study's people with the same identifiers, say so with "
-                "--other-study (other_study=True in Python; Another study, in the window), and "
-                "only their values are compared."
-            )
-        raise LeakageError(message)
-    notes = []
-    if other_study:
-        notes.append("You said that this is another study, so identifiers were not compared.")
-    compares_identifiers = card.subject and source.subject and not other_study
-    if "possibly" in in_training or not (card.trained.rows_are_telling or compares_identifiers):
-        notes.append(
-            "By values alone, a few training people could go unnoticed."
-            if other_study
-            else "Without identifiers in both tables, a few training people could go unnoticed."
-        )
-    return notes
+    predictions = Predictions(people_of(chosen), {"SVM": Scored(scores, card.threshold)})
+    return evaluation, Tested(svm_methods(card, chosen, partition, notes), predictions)

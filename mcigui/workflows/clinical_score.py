@@ -121,11 +121,8 @@ def score_clinical(
         mri=mri,
         network=network,
     )
-    if isinstance(model, str | os.PathLike) and Path(model, SURVIVAL_FILE).is_file():
-        model = load_survival_model(model)
-    if not isinstance(model, SurvivalModel):
-        model = load_clinical_model(model)
-    card = model.card if isinstance(model, ClinicalModel) else model
+    model = load_table_model(model)
+    card = card_of(model)
     source = read_for(card, table, reading)
     if card.reading_rules > 1:
         source = join_first_visits(source)
@@ -139,12 +136,23 @@ def score_clinical(
     )
     logger.info("Scored a table of %d rows.", len(scores.rows))
     if out is not None:
-        # A DataFrame has no path to tell it from another, so its cells do.
-        table_key = str(source.path) if source.path else (source.table.headings, source.table.rows)
-        owner = f"clinical scores:{digest_of(card.model_dump_json(), table_key)}"
+        owner = f"clinical scores:{digest_of(card.model_dump_json(), source.identity)}"
         content = encode_table(scores.headings, scores.rows, Path(out).suffix)
         save_file(Path(out), content, owner, overwrite)
     return scores
+
+
+def load_table_model(
+    model: PathLike | ClinicalModel | SurvivalModel,
+) -> ClinicalModel | SurvivalModel:
+    """Whichever kind the folder holds."""
+    if isinstance(model, str | os.PathLike) and Path(model, SURVIVAL_FILE).is_file():
+        return load_survival_model(model)
+    return model if isinstance(model, SurvivalModel) else load_clinical_model(model)
+
+
+def card_of(model: ClinicalModel | SurvivalModel) -> ClinicalCard | SurvivalModel:
+    return model.card if isinstance(model, ClinicalModel) else model
 
 
 def score_person(
@@ -211,7 +219,7 @@ def encode_person(
 def _score_rows(
     model: ClinicalModel | SurvivalModel, source: ClinicalTable, other_study: bool, simulated: bool
 ) -> list[list[Any]]:
-    card = model.card if isinstance(model, ClinicalModel) else model
+    card = card_of(model)
     encoded = encode_for(card, source)
     remarks = defaultdict(list)
     for remark in encoded.remarks:

@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import claimed
-from mcigui.core.progress import Progress, silent
+from mcigui.core.progress import Progress, silent, span
 from mcigui.io.tables import TableSource, cell_text
+from mcigui.models.clinical.card import ClinicalTest
 from mcigui.models.clinical.fit import fit_model
 from mcigui.models.clinical.label_types import labels_in_frame, numeric_labels
 from mcigui.models.clinical.model import ClinicalModel, model_files, model_folder
@@ -22,8 +25,18 @@ from mcigui.models.clinical.options import (
     Validation,
     VisitRule,
 )
-from mcigui.models.clinical.source import ClinicalTable
+from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.clinical.training_set import column_names, read_training_set
+from mcigui.stats.predictions import Predictions, Scored
+from mcigui.workflows.clinical_evaluate import on_unseen
+from mcigui.workflows.table_validation import (
+    HELD_OUT,
+    NESTED,
+    people_of,
+    sites_left_out,
+    svm_methods,
+)
+from mcigui.workflows.validation import Tested, report_folder, save_validation
 
 MIN_FRACTION_TO_FORECAST = 0.03  # before this, the start-up dominates the time so far
 MIN_MINUTES_SHOWN = 2
@@ -44,6 +57,8 @@ def train_clinical(
     configurations: int = PAPER_CONFIGURATIONS,
     folds: int = PAPER_FOLDS,
     seed: int = 0,
+    test_share: float = 0,
+    report: PathLike | None = None,
     subject: Hashable | None = None,
     preset: TablePreset | None = None,
     horizon_years: float = DEFAULT_HORIZON_YEARS,
@@ -86,7 +101,12 @@ def train_clinical(
     folds : int
         The most folds that are used. There are never more than the smaller class has people.
     seed : int
-        For the configurations and the folds.
+        For the configurations, the folds and the test set.
+    test_share : float
+        Of the people, to set aside before training and to test the model on.
+    report : path, optional
+        A folder outside `out`, for the validation report and each person's prediction. With a
+        column of sites, each is left out in turn, which takes a search for each.
     subject, preset, horizon_years, codes, missing_codes, visits, order_by, mri, network
         How to read the table; see `open_clinical_table`. They are ignored if it is already open.
     overwrite : bool
@@ -135,16 +155,30 @@ def train_clinical(
         folds=folds,
         seed=seed,
     )
-    training_set = read_training_set(table, label, positive, negative, reading, search)
+    source = read_clinical_table(table, reading, [cell_text(label), *(search.features or ())])
+    training_set, test = read_training_set(source, label, positive, negative, search, test_share)
     chosen = training_set.chosen
+    reports = report_folder(report, out, overwrite, source.identity, chosen.label, chosen.names)
     labels = labels_in_frame(chosen.source, chosen.label, chosen.names) or (positive, negative)
-    class_values = numeric_labels(*labels)
-    if out is None:
-        return fit_model(training_set, search, class_values, _with_time_left(progress))
-    with claimed(Path(out)):
-        folder = model_folder(Path(out), overwrite)
-        model = fit_model(training_set, search, class_values, _with_time_left(progress))
-        folder.write(model_files(model))
+    progress, tested = _with_time_left(progress), None
+    with nullcontext() if out is None else claimed(Path(out)):
+        folder = None if out is None else model_folder(Path(out), overwrite)
+        fitting = span(progress, 0, 0.5 if reports else 1)
+        model, nested = fit_model(training_set, search, numeric_labels(*labels), fitting)
+        if test:
+            found, tested = on_unseen(model, test, HELD_OUT)
+            held_out = ClinicalTest(people=found.people, auc=found.auc, scored=found.scored)
+            model = replace(model, card=model.card.model_copy(update={"test": held_out}))
+        if folder:
+            folder.write(model_files(model))
+    if reports:
+        card = model.card
+        predictions = Predictions(people_of(chosen), {"SVM": Scored(nested, card.threshold)})
+        tested = tested or Tested(svm_methods(card, chosen, NESTED, card.notes), predictions)
+        elsewhere = sites_left_out(
+            predictions, training_set.problem, search, span(progress, 0.5, 1)
+        )
+        save_validation(replace(tested, sites_left_out=elsewhere), reports)
     return model
 
 

@@ -9,36 +9,47 @@ from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, fields
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from mcigui.core.errors import WouldOverwrite
 from mcigui.core.files import PARTIAL_FILES, write_atomically
 from mcigui.core.options import Backend
+from mcigui.core.outputs import OutputFolder, digest_of
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.cohort_file import Refused
+from mcigui.image.volume import Array
 from mcigui.io.tables import encode_table
 from mcigui.models.card import (
     CARD_FILE,
     Architecture,
     Card,
+    Formula,
     Preprocessing,
     read_card,
     software_versions,
 )
+from mcigui.models.clinical.folds import stratified
 from mcigui.models.leakage import record, refuse_known
 from mcigui.models.networks.folder import model_folder
 from mcigui.models.networks.model import Model, assemble, model_files
 from mcigui.models.networks.network import Weights
 from mcigui.models.networks.training.fit import Trainer
-from mcigui.models.networks.training.samples import identities
+from mcigui.models.networks.training.samples import Sample, identities, labels_of
 from mcigui.models.networks.training.schedule import Epoch, OnEpoch, Schedule, no_curves
-from mcigui.models.networks.training.scoring import score_split
+from mcigui.models.networks.training.scoring import logits_of, score_split
 from mcigui.models.networks.training.splits import Split
 from mcigui.preprocess.preprocessed import VERSION
 from mcigui.report.figures import training_curves
 from mcigui.results.training import CHECKPOINTS, Report, RunFile
 from mcigui.runtime.backend import on_gpu_or_cpu
-from mcigui.stats.performance import Performance, Scores
-from mcigui.workflows.evaluation_files import figure_files
+from mcigui.stats.performance import Performance
+from mcigui.stats.predictions import Predictions, Scored
+from mcigui.workflows import cohort_validation
+from mcigui.workflows.evaluation_files import held_out_predictions, training_files
+from mcigui.workflows.table_validation import HELD_OUT
+from mcigui.workflows.validation import Tested, save_validation
 
 SETTINGS_FILE = "settings.json"
 
@@ -67,13 +78,21 @@ def cross_validate(
     out: Path,
     *,
     refused: Sequence[Refused] = (),
+    reports: OutputFolder | None = None,
+    sites: Sequence[Array] = (),
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
 ) -> Report:
-    """Train or resume. Hold the lock of `out`. A model in it stays until its successor is whole."""
+    """Train or resume. Hold the lock of `out`. A model in it stays until its successor is whole.
+
+    `sites` are the rows of `Split.everyone` to leave out in turn, for the report.
+    """
     split, checkpoints = run.split, out / CHECKPOINTS / run.identity()
-    refuse_known(run.parent.card.people if run.parent else [], identities(split.test))
+    refuse_known(
+        run.parent.card.people if run.parent else [],
+        identities(split.everyone if sites else split.test),
+    )
     # A run that was killed after saving its model still has its checkpoints, and may finish.
     is_finishing = checkpoints.exists() and holds_run(out, run)
     folder = model_folder(out, len(split.folds), overwrite, may_replace_model=is_finishing)
@@ -92,7 +111,11 @@ def cross_validate(
     )
     write_atomically(checkpoints / SETTINGS_FILE, settings.encode())
 
-    trainer, count, fitted = Trainer(run.architecture, run.schedule), len(split.folds), []
+    trainer, count, fitted = (
+        Trainer(run.architecture, run.schedule),
+        len(split.folds) + len(sites),
+        [],
+    )
     for n, fold in enumerate(split.folds):
         name = f"fold {n + 1}"
         fitted.append(
@@ -106,6 +129,10 @@ def cross_validate(
                 on_epoch=partial(on_epoch, name),
             )
         )
+    part = span(progress, 0.95 * len(fitted) / count, 0.95)
+    elsewhere = (
+        _leave_sites_out(run, trainer, sites, checkpoints, part, on_epoch) if sites else None
+    )
     del trainer
 
     card, members = _card(run), [fold.weights for fold in fitted]
@@ -115,20 +142,55 @@ def cross_validate(
     performance = Performance.of(validation, test)
     card = card.model_copy(update={"metrics": performance.as_dict()})
     histories = [fold.history for fold in fitted]
-    left_out = [(p.member.line, f.code) for p in refused for f in p.findings if f.level == "failed"]
-    files = model_files(card, members) | figure_files(card, performance, test)
+    files = model_files(card, members) | training_files(
+        card, performance, split, validation, test, refused
+    )
     files["curves.csv"] = _curves_table(histories)
     files["curves.png"] = training_curves(histories)
-    files["predictions.csv"] = _predictions_table(split, validation, test)
-    files["left_out_lines.csv"] = encode_table(("cohort_line", "failed_check"), left_out)
+    if reports:  # first, since a run whose model is saved cannot be resumed
+        scores = {
+            card.architecture.kind: (card, cohort_validation.by_line(split.test, test.ensemble))
+        }
+        methods = cohort_validation.methods_of(card, split.classes, split.test, HELD_OUT, refused)
+        predictions = cohort_validation.predictions_of(split.test, scores)
+        save_validation(Tested(methods, predictions, elsewhere), reports)
     folder.write(files, replace_all=True)
     _remove_checkpoints(checkpoints.parent)
-    labels = {True: split.classes.positive, False: split.classes.negative}
-    predictions = [
-        (sample.name, labels[sample.positive], score, spread, card.score_kind)
-        for sample, score, spread in zip(split.test, test.ensemble, test.spread, strict=True)
-    ]
-    return Report(out, card, performance, refused, predictions)
+    return Report(out, card, performance, refused, held_out_predictions(card, split, test))
+
+
+def _leave_sites_out(
+    run: Run,
+    trainer: Trainer,
+    parts: Sequence[Array],
+    checkpoints: Path,
+    progress: Progress,
+    on_epoch: OnEpoch,
+) -> Predictions:
+    """Each part's scores, by one network that was trained and stopped on the other sites."""
+    everyone, card = run.split.everyone, _card(run).model_copy(update={"members": 1})
+    scores = np.full(len(everyone), np.nan)
+    for n, rows in enumerate(parts):
+        name, left_out = f"site {n + 1} left out", [everyone[row] for row in rows]
+        rest = [sample for sample in everyone if sample not in left_out]
+        held = stratified(labels_of(rest), np.arange(len(rest)), len(run.split.folds), run.seed)[0]
+        key = digest_of([sample.name for sample in left_out])[:8]
+        weights = trainer.fit(
+            [sample for row, sample in enumerate(rest) if row not in held],
+            [rest[row] for row in held],
+            checkpoints / f"fold_without_{key}.npz",
+            seed=run.seed,
+            start=_inherited(run, 0),
+            progress=span(progress, n / len(parts), (n + 1) / len(parts), f"{name}: "),
+            on_epoch=partial(on_epoch, name),
+        ).weights
+        scores[rows] = on_gpu_or_cpu(partial(_scores_by, card, weights, left_out))
+    people = cohort_validation.people_of(everyone)
+    return Predictions(people, {card.architecture.kind: Scored(scores, card.threshold)}).complete()
+
+
+def _scores_by(card: Card, weights: Weights, samples: Sequence[Sample]) -> Array:
+    return card.scores(logits_of(assemble(card, lambda _: weights), samples)[0])
 
 
 def holds_run(folder: Path, run: Run) -> bool:
@@ -167,8 +229,21 @@ def _inherited(run: Run, fold: int) -> Weights | None:
 
 
 def _card(run: Run) -> Card:
-    split, architecture, classes = run.split, run.architecture, run.split.classes
-    people, parent = split.development, run.parent and run.parent.card
+    settings = asdict(run.schedule) | {"seed": run.seed, "run": run.identity()}
+    parent = run.parent.card if run.parent else None
+    card = trained_card(run.architecture, run.split, run.backend, settings, parent)
+    return card.model_copy(update={"mirrored": run.schedule.mirrored})
+
+
+def trained_card(
+    architecture: Architecture,
+    split: Split,
+    backend: Backend,
+    settings: dict[str, Any],
+    parent: Card | None = None,
+    formula: Formula | None = None,
+) -> Card:
+    people, classes = split.development, split.classes
     months = [sample.months for sample in people if sample.months and len(architecture.inputs) > 1]
     positives = sum(sample.positive for sample in people)
     return Card(
@@ -176,8 +251,8 @@ def _card(run: Run) -> Card:
         score_kind="class_probability",
         architecture=architecture,
         members=len(split.folds),
-        mirrored=run.schedule.mirrored,
-        preprocessing=Preprocessing(backend=run.backend, version=VERSION),
+        formula=formula,
+        preprocessing=Preprocessing(backend=backend, version=VERSION),
         interval_months=round(statistics.median(months), 1) if months else None,
         threshold=0.5,
         classes=classes,
@@ -188,7 +263,7 @@ def _card(run: Run) -> Card:
         ),
         licence=parent.licence if parent else "",
         tested_on=[f"{len(split.test)} other people of the same cohort."],
-        settings=asdict(run.schedule) | {"seed": run.seed, "run": run.identity()},
+        settings=settings,
         software=software_versions(),
         people=[*(parent.people if parent else []), record(identities(people))],
     )
@@ -197,17 +272,3 @@ def _card(run: Run) -> Card:
 def _curves_table(folds: list[list[Epoch]]) -> bytes:
     rows = [(n, *astuple(epoch)) for n, history in enumerate(folds, 1) for epoch in history]
     return encode_table(("fold", "epoch", *(f.name for f in fields(Epoch)[1:])), rows)
-
-
-def _predictions_table(split: Split, validation: list[Scores], test: Scores) -> bytes:
-    """People are named by their line in the cohort file, so that a model can be shared whole."""
-    parts = [(f"validation {n}", fold.validation) for n, fold in enumerate(split.folds, 1)]
-    rows = [
-        (sample.member.line, name, int(sample.positive), score, spread if name == "test" else None)
-        for (name, samples), scores in zip(
-            [*parts, ("test", split.test)], [*validation, test], strict=True
-        )
-        for sample, score, spread in zip(samples, scores.ensemble, scores.spread, strict=True)
-    ]
-    headings = ("cohort_line", "set", "positive", "score", "score_spread")
-    return encode_table(headings, sorted(rows))

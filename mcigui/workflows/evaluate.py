@@ -1,12 +1,13 @@
 """Test a model on people whom it has not learnt from."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import OutputFolder, claimed, digest_of
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import read_cohort
+from mcigui.datasets.cohort_file import Member, read_cohort, weights_of
 from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import TableSource, cell_text, encode_table
 from mcigui.models.card import CARD_FILE, Classes, model_key, read_card
@@ -14,12 +15,16 @@ from mcigui.models.networks.folder import METRICS, ROC_PLOT
 from mcigui.models.networks.model import load_model
 from mcigui.models.networks.training.scoring import prepare_unseen, score_unseen
 from mcigui.results.training import PREDICTION_HEADINGS, Report
+from mcigui.results.validation import FOLDER, PAGE
 from mcigui.runtime.backend import on_gpu_or_cpu
 from mcigui.stats.performance import Performance
+from mcigui.workflows.cohort_validation import by_line, methods_of, predictions_of
 from mcigui.workflows.evaluation_files import LEFT_OUT, figure_files, left_out_table
+from mcigui.workflows.table_validation import EXTERNAL
+from mcigui.workflows.validation import Tested, report_files
 
 PREDICTIONS = "predictions.csv"
-FILES = (METRICS, ROC_PLOT, PREDICTIONS, LEFT_OUT)
+FILES = (METRICS, ROC_PLOT, PREDICTIONS, LEFT_OUT, f"{FOLDER}/{PAGE}")
 
 
 def evaluate(
@@ -29,6 +34,7 @@ def evaluate(
     negative: object,
     out: PathLike,
     *,
+    against: Sequence[PathLike] = (),
     other_study: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
@@ -44,7 +50,9 @@ def evaluate(
     positive, negative : any
         The labels of the class that scores high, and of the one that scores low.
     out : path
-        A folder for the figures and each person's score.
+        A folder for the figures, each person's score, and the validation report.
+    against : sequence of paths
+        Other models, such as one of a single visit, to compare with on the same people.
     other_study : bool
         These people are of another study than the model's, though they may have the same
         identifiers. Only their scans are then compared with those that the model learnt from.
@@ -82,6 +90,12 @@ def evaluate(
     members = read_cohort(cohort, positive, negative, card.architecture.inputs, 1, other_study)
     people = sorted((person_key(m.subject.name), m.subject.study, m.positive) for m in members)
     folder = OutputFolder(out, f"evaluation:{digest_of(model_key(model), people)}", overwrite)
+    weights_of(members)  # refuses a bad one before the scans are read
+    others = [(other, read_card(other)) for other in map(Path, against)]
+    others_members = [
+        read_cohort(cohort, positive, negative, other.architecture.inputs, 1, other_study)
+        for _, other in others
+    ]
     with claimed(out):
         folder.check(FILES)
         samples, refused = prepare_unseen(members, card, classes, 1, span(progress, 0, 0.7))
@@ -96,5 +110,26 @@ def evaluate(
         files = figure_files(card, performance, scores)
         files[PREDICTIONS] = encode_table(PREDICTION_HEADINGS, rows)
         files[LEFT_OUT] = left_out_table(refused)
+        models = {card.architecture.kind: (card, by_line(samples, scores.ensemble))}
+        for (path, other), its_members in zip(others, others_members, strict=True):
+            name = f"{path.resolve().name} ({other.architecture.kind})"
+            models[name] = (
+                other,
+                _scores_of(path, its_members, classes, span(progress, 1, 1, f"{name}: ")),
+            )
+        predictions = predictions_of(samples, models)
+        if not 0 < predictions.people.rate < 1:
+            raise InputError("The people whom all these models score are not of both classes.")
+        tested = Tested(methods_of(card, classes, samples, EXTERNAL, refused), predictions)
+        files |= {f"{FOLDER}/{name}": content for name, content in report_files(tested).items()}
         folder.write(files, replace_all=True)
     return Report(out, card, performance, refused, rows)
+
+
+def _scores_of(
+    model: Path, members: Sequence[Member], classes: Classes, progress: Progress
+) -> dict[int, float]:
+    samples, _ = prepare_unseen(members, read_card(model), classes, 1, progress)
+    return by_line(
+        samples, on_gpu_or_cpu(lambda: score_unseen(load_model(model), samples, progress)).ensemble
+    )

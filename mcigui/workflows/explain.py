@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from mcigui.core.findings import Finding
-from mcigui.core.options import TIMEPOINT_WORDS
+from mcigui.core.options import TIMEPOINT_WORDS, Timepoint
 from mcigui.core.progress import Progress
 from mcigui.image.volume import Array, Volume
 from mcigui.models.card import Architecture, Card, read_card, single_scan_folder
@@ -15,6 +15,7 @@ from mcigui.morphometry.measured import MIN_MONTHS, PUBLISHED_PER_YEAR
 from mcigui.preprocess.pipeline import preprocess_scan
 from mcigui.preprocess.prepare import PreparedScans
 from mcigui.results.result import Result, VisitResult
+from mcigui.workflows import volumes_score
 from mcigui.workflows.views import View, view_for, view_of_one
 
 SINGLE_SCAN_HEATMAPS = Finding(
@@ -60,7 +61,11 @@ def explain(
     single_scan = single_scan_folder(folder)
     starter = read_card(single_scan)
     latest = _latest_view(result, prepared, card, starter)
-    view = no_score or view_for(card.architecture, result, prepared)
+    view: View | Finding | None
+    if card.formula:
+        view = no_score or volumes_score.reason_for_no_measures(result)
+    else:
+        view = no_score or view_for(card.architecture, result, prepared)
     if isinstance(view, Finding):
         scans = prepared.preprocessed.items()
         alone = [view_of_one(starter.architecture, result, *scan) for scan in scans]
@@ -70,7 +75,7 @@ def explain(
             findings.append(SINGLE_SCAN_HEATMAPS)
         result = replace(result, layer=None)  # it was chosen among another network's
     else:
-        views, findings = [view], _remarks(card.architecture, result, prepared)
+        views, findings = [view] if view else [], _remarks(card.architecture, result, prepared)
     if isinstance(latest, Finding) and latest not in findings:
         findings.append(latest)
     if result.in_training:
@@ -84,21 +89,25 @@ def explain(
         model = load_model(single_scan)
         is_done = folder == single_scan and len(prepared.scans) == 1 and isinstance(view, View)
         logits = explained[0][0] if is_done else model.logits(latest.inputs)
-        return explained, float(model.scores(logits.mean()))
+        return explained, float(model.card.scores(logits.mean()))
 
     with _ONE_AT_A_TIME:
         explained, single_scan_score = on_gpu_or_cpu(run)
-        model = load_model(folder)
     visits = dict(result.visits)
+    heatmaps: dict[Timepoint, Volume] = {}
     for drawn, (_, maps) in zip(views, explained, strict=True):
-        for visit, heat in zip(drawn.brains, maps, strict=True):
-            visits[visit] = _with_heatmap(visits[visit], heat)
-            if not heat.data.any():
-                findings.append(EMPTY_HEATMAP.about(TIMEPOINT_WORDS[visit]))
+        heatmaps |= zip(drawn.brains, maps, strict=True)
+    if card.formula and view is None:
+        result = volumes_score.with_score(result)
+        heatmaps = volumes_score.heatmaps(result, card.formula, card.architecture.sees_change)
+    for visit, heat in heatmaps.items():
+        visits[visit] = _with_heatmap(visits[visit], heat)
+        if not heat.data.any():
+            findings.append(EMPTY_HEATMAP.about(TIMEPOINT_WORDS[visit]))
     if isinstance(view, View):
         ((logits, _),) = explained
-        spread = float(model.scores(logits).std(ddof=1)) if len(logits) > 1 else None
-        result = replace(result, score=float(model.scores(logits.mean())), spread=spread)
+        spread = float(card.scores(logits).std(ddof=1)) if len(logits) > 1 else None
+        result = replace(result, score=float(card.scores(logits.mean())), spread=spread)
         if card.architecture.sees_change and logits.mean() > 0 and _looks_normal(result):
             findings.append(UNSUPPORTED)
     if device_name() == AFTER_FALLBACK:

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import get_args
 
-from mcigui.core.errors import InputError, WouldOverwrite, refuse_if_any
+from mcigui.core.errors import InputError, refuse_if_any
 from mcigui.core.files import PathLike
 from mcigui.core.options import (
     DEFAULT_BACKEND,
@@ -23,29 +23,33 @@ from mcigui.core.options import (
 )
 from mcigui.core.outputs import OutputFolder, claimed, digest_of
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import Refused, read_cohort
+from mcigui.datasets.cohort_file import HORIZON_COLUMN, Member, Refused, read_cohort, weights_of
 from mcigui.models.baselines.change_svm import ChangeSvm
 from mcigui.models.baselines.fold_svm import FoldSvm
 from mcigui.models.baselines.voxel_svm import VoxelSvm
 from mcigui.models.card import CARD_FILE, Architecture, Classes, read_card
 from mcigui.models.leakage import record, refuse_known
 from mcigui.models.networks.folder import METRICS, ROC_PLOT, model_folder
-from mcigui.models.networks.model import Model, load_model, model_files
+from mcigui.models.networks.model import Model, load_model
 from mcigui.models.networks.training import presets, splits
 from mcigui.models.networks.training.prepare import fit_for, prepare
 from mcigui.models.networks.training.samples import identities
 from mcigui.models.networks.training.schedule import OnEpoch, no_curves
-from mcigui.models.networks.training.scoring import score_split, score_unseen
+from mcigui.models.networks.training.scoring import score_split
 from mcigui.models.networks.training.splits import Split
+from mcigui.models.volumes.cohort import known_of_most, with_known
 from mcigui.report.paper_tables import NOTE, TableLine, paper_table
 from mcigui.results.cohorts import AD_CN_FILE, MCI_FILE, SETTINGS_FILE, CohortsFile
 from mcigui.results.training import CHECKPOINTS, STUDY_MODELS, PaperStudy
+from mcigui.results.validation import FOLDER
 from mcigui.runtime.backend import on_gpu_or_cpu
-from mcigui.stats.performance import Performance, Scores
-from mcigui.workflows.calibrate import NotCalibrated, calibrated_card
+from mcigui.stats.performance import Performance
 from mcigui.workflows.cross_validate import Run, cross_validate, holds_run
 from mcigui.workflows.evaluation_files import LEFT_OUT, figure_files, left_out_table
+from mcigui.workflows.forecast import OnForecast, Training, forecast, plan_training
 from mcigui.workflows.group_maps import group_map_files
+from mcigui.workflows.study_conversion import Candidate, calibrate_best, validation_files
+from mcigui.workflows.train_volumes import BASELINE_ALONE, BOTH_VISITS, fit_volumes
 
 COHORTS = (
     (AD_CN_FILE, Classes(positive="AD", negative="CN"), splits.DIAGNOSIS_TEST_SHARE),
@@ -61,7 +65,7 @@ SVM_VISITS: dict[str, tuple[Timepoint, ...]] = {
     "followup": TIMEPOINTS[1:],
     "both": TIMEPOINTS,
 }
-CONVERSION, ZERO_SHOT = "conversion_model", "zero_shot"
+ZERO_SHOT = "zero_shot"
 FILES = ("tables.md", "table2.csv", "table3.csv", LEFT_OUT)
 
 
@@ -85,6 +89,7 @@ def study(
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
+    on_forecast: OnForecast | None = None,
 ) -> PaperStudy:
     """Run the study of Ocasio and Duong, and write its Tables 2 and 3. Call it again to resume.
 
@@ -98,7 +103,7 @@ def study(
         Only these of the paper's grid, such as ``[("sequential", "twin")]``.
     preset, head, width, epochs, patience, batch_size, rate, optimiser, folds, seed : optional
         As for `train`.
-    backend, scheduler, on_epoch : optional
+    backend, scheduler, on_epoch, on_forecast : optional
         As for `train`.
     overwrite : bool
         Replace another study in `out`, or a file of yours that is in the way.
@@ -145,24 +150,40 @@ def study(
         )
     with claimed(out):
         _check_folder(out, overwrite)
-        diagnosis, prediction, refused = _splits(cohorts, chosen, span(progress, 0, 0.1))
+        members, backend = _members(cohorts, chosen), chosen.backend or DEFAULT_BACKEND
+        architectures = [
+            presets.architecture_for(
+                replace(chosen, head=None) if visits == "change" else chosen, blocks, visits
+            )
+            for blocks, visits in grid
+        ]
+        planned = _plan(architectures, chosen, members)
+        forecast(on_forecast, [*members[0], *members[1]], BOTH_VISITS, backend, scheduler, planned)
+        diagnosis, prediction, refused = _splits(members, chosen, span(progress, 0, 0.1))
         owner = f"study:{digest_of(diagnosis.identity(), prediction.identity(), horizon)}"
         folder = OutputFolder(out, owner, overwrite, _unlisted_files(out))
         folder.check(FILES)
         folder.write({LEFT_OUT: left_out_table(refused)})
 
         work = _Work(folder, chosen, diagnosis, prediction, on_epoch, refused)
-        for n, (blocks, visits) in enumerate(grid):
+        for n, architecture in enumerate(architectures):
             part = span(progress, 0.1 + 0.8 * n / len(grid), 0.1 + 0.8 * (n + 1) / len(grid))
-            choices = replace(chosen, head=None) if visits == "change" else chosen
-            work.network(presets.architecture_for(choices, blocks, visits), part)
-        others = [*prediction.development, *prediction.test]
+            work.network(architecture, part)
+        others = prediction.everyone
         for name, seen in SVM_VISITS.items():
             progress(f"voxel SVM, {name}", 0.9)
             work.svm("voxel_svm", name, VoxelSvm(diagnosis, others, seen))
         part = span(progress, 0.9, 0.97)
         work.svm("volumes_and_rates_svm", "both", ChangeSvm(diagnosis, others, part))
-        conversion, verdict = work.calibrate(horizon, span(progress, 0.97, 1, "calibrating: "))
+        for architecture in (BOTH_VISITS, BASELINE_ALONE):
+            work.volumes(architecture, span(progress, 0.97, 0.97))
+        part = span(progress, 0.97, 1, "calibrating: ")
+        conversion, verdict = calibrate_best(work.candidates, folder, horizon, part)
+        folder.remove([name for name in folder.own_files() if name.startswith(f"{FOLDER}/")])
+        of_mci = [
+            person for person in work.refused if HORIZON_COLUMN in person.member.subject.covariates
+        ]
+        folder.write(validation_files(conversion, work.candidates, of_mci))
 
         (table2, text2), (table3, text3) = paper_table(work.table2), paper_table(work.table3)
         sections = (
@@ -177,7 +198,7 @@ def study(
         text = "\n\n".join(sections)
         contents = text.encode(), table2, table3, left_out_table(work.refused)
         folder.write(dict(zip(FILES, contents, strict=True)))
-    return PaperStudy(out, text, conversion, work.refused)
+    return PaperStudy(out, text, conversion.folder if conversion else None, work.refused)
 
 
 def _check_folder(out: Path, overwrite: bool) -> None:
@@ -206,8 +227,7 @@ class _Work:
     table2: list[TableLine] = field(default_factory=list)
     table3: list[TableLine] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    zero_shot: dict[Path, tuple[float, Split]] = field(default_factory=dict)
-    """Each model's validation AUC on MCI, and the people whom it can score."""
+    candidates: list[Candidate] = field(default_factory=list)
 
     def network(self, architecture: Architecture, progress: Progress) -> None:
         """One network's row of Table 2 and, where the paper has them, its rows of Table 3."""
@@ -229,7 +249,7 @@ class _Work:
         performance = Performance.of(validation, test)
         self.table3.append(TableLine(*key, "zero-shot", performance))
         if auc := performance.validation_auc:
-            self.zero_shot[folder] = auc.mean, split
+            self.candidates.append(Candidate(folder, model.card, split, auc.mean, test))
         files = figure_files(model.card, performance, test)
         files |= on_gpu_or_cpu(
             lambda: group_map_files(load_model(folder), split.test, split.classes, part)
@@ -249,45 +269,32 @@ class _Work:
                 TableLine(model, visits, transfer, Performance.of(*machines.score_split(split)))
             )
 
-    def calibrate(self, horizon: float, progress: Progress) -> tuple[Path | None, str]:
-        """Of the zero-shot models, the best on the MCI training people, calibrated on them too."""
-        if not self.zero_shot:
-            return None, "None of these networks was transferred to MCI."
-        best = max(self.zero_shot, key=lambda path: self.zero_shot[path][0])
-        split, out = self.zero_shot[best][1], self.folder.path / CONVERSION
-
-        def calibrated() -> tuple[Model, Scores]:
-            model = load_model(best)
-            card = calibrated_card(model, split.development, split.classes, horizon, progress)
-            model = replace(model, card=card)
-            return model, score_unseen(model, split.test, progress)
-
-        is_same = (out / CARD_FILE).exists() and read_card(out).settings == read_card(best).settings
-        try:
-            model, test = on_gpu_or_cpu(calibrated)
-            card = model.card
-            performance = Performance.of([], test, card.threshold or 0.5)
-            files = model_files(card, map(model.weights, range(card.members)))
+    def volumes(self, architecture: Architecture, progress: Progress) -> None:
+        """It learns from the MCI training people, and competes by its folds' validation."""
+        if not (split := self._fit_for(architecture, self.prediction, progress)):
+            return
+        fitted = fit_volumes(architecture, split, self.options.backend or DEFAULT_BACKEND, progress)
+        visits = "both" if architecture.sees_change else "baseline"
+        out = self.folder.path / STUDY_MODELS / f"volumes_{visits}"
+        report, files = fitted.report(out, ())
+        if not (out / CARD_FILE).exists() or read_card(out).settings != report.card.settings:
             with claimed(out):
-                folder = model_folder(
-                    out, card.members, self.folder.overwrite, may_replace_model=is_same
-                )
-                folder.write(files | figure_files(card, performance, test), replace_all=True)
-        except NotCalibrated as reason:
-            return None, f"No model was calibrated. {reason}"
-        except WouldOverwrite:
-            return None, f"{best.name} is now the best; {CONVERSION}/ is kept unless you overwrite."
-        return out, (
-            f"{CONVERSION}/ is {best.name}, chosen and calibrated on the MCI training people. "
-            f"{card.meaning} Its balanced accuracy (BA) is given at its threshold of "
-            f"{card.threshold:.2f}.\n\n{performance}"
+                model_folder(out, 0, self.folder.overwrite).write(files, replace_all=True)
+        self.table3.append(TableLine("volumes", visits, "trained on MCI", report.performance))
+        auc = report.performance.validation_auc
+        assert auc
+        self.candidates.append(
+            Candidate(out, fitted.card, split, auc.mean, fitted.scores()[1], fitted)
         )
 
     def _fit_for(
         self, architecture: Architecture, split: Split, progress: Progress
     ) -> Split | None:
         """The split without the pairs that this network would not score, if enough are left."""
-        kept, unfit = fit_for(architecture, [*split.development, *split.test], progress)
+        kept, unfit = fit_for(architecture, split.everyone, progress)
+        if architecture.reads_measures:
+            kept, unknown = with_known(known_of_most(kept), kept)
+            unfit += unknown
         self.refused += [person for person in unfit if person not in self.refused]
         smaller = split.only(kept)
         if unfit:
@@ -295,7 +302,7 @@ class _Work:
                 "so its figures are from fewer people" if smaller else "and too few are left to run"
             )
             self.remarks.append(
-                f"{architecture.blocks} {architecture.visits} cannot score {len(unfit)} of the "
+                f"{architecture.kind} cannot score {len(unfit)} of the "
                 f"{split.classes.positive} and {split.classes.negative} pairs ({LEFT_OUT} says "
                 f"why), {outcome}."
             )
@@ -328,9 +335,25 @@ class _Work:
         return model, Performance.from_dict(model.card.metrics)
 
 
-def _splits(
-    folder: Path, options: TrainingOptions, progress: Progress
-) -> tuple[Split, Split, list[Refused]]:
+def _plan(
+    architectures: Sequence[Architecture],
+    options: TrainingOptions,
+    cohorts: Sequence[Sequence[Member]],
+) -> list[Training]:
+    diagnosis, prediction = (
+        (len(members), share, options.folds)
+        for members, (_, _, share) in zip(cohorts, COHORTS, strict=True)
+    )
+    planned = [plan_training(a, options, "all", *diagnosis) for a in architectures]
+    transferred = [a for a in architectures if (a.blocks, a.visits) in TRANSFERRED]
+    return planned + [
+        plan_training(a, options, trains, *prediction)
+        for a in transferred
+        for trains in FINE_TUNING
+    ]
+
+
+def _members(folder: Path, options: TrainingOptions) -> list[list[Member]]:
     cohorts, problems = [], []
     for name, classes, share in COHORTS:
         least = splits.min_per_class(options.folds, share)
@@ -341,7 +364,13 @@ def _splits(
         except InputError as error:
             problems.append(str(error))
     refuse_if_any(problems)
+    weights_of(cohorts[1])  # refuses a bad one before the scans are read
+    return cohorts
 
+
+def _splits(
+    cohorts: Sequence[Sequence[Member]], options: TrainingOptions, progress: Progress
+) -> tuple[Split, Split, list[Refused]]:
     made, all_refused = [], []
     for n, (members, (name, classes, share)) in enumerate(zip(cohorts, COHORTS, strict=True)):
         part = span(progress, n / 2, (n + 1) / 2, f"{name}: ")
@@ -352,7 +381,7 @@ def _splits(
         all_refused += refused
     diagnosis, prediction = made
     refuse_known(
-        [record(identities([*diagnosis.development, *diagnosis.test]))],
-        identities([*prediction.development, *prediction.test]),
+        [record(identities(diagnosis.everyone))],
+        identities(prediction.everyone),
     )
     return diagnosis, prediction, all_refused

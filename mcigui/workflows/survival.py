@@ -1,32 +1,31 @@
-"""Train a survival model on a table, and give one person's curve."""
+"""Train a survival model on a table."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import get_args
 
 import numpy as np
 
 from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import KEPT, OutputFolder, claimed
-from mcigui.core.progress import Progress, silent
+from mcigui.core.progress import Progress, silent, span
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models import card as network_card
-from mcigui.models.clinical.card import marked_if_simulated
+from mcigui.models.clinical.hold_out import hold_out
 from mcigui.models.clinical.model import CARD_FILE
 from mcigui.models.clinical.options import SURVIVAL_FILE, Codes, TableOptions, TimeUnit
-from mcigui.models.clinical.predictors import predictor_numbers
 from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.clinical.training_set import column_names, make_training_set
-from mcigui.models.survival.card import SurvivalModel, load_survival_model
+from mcigui.models.survival.card import SurvivalModel, SurvivalTest
 from mcigui.models.survival.fit import fit_survival
-from mcigui.models.survival.follow_up import from_later_scan, months_to_later_scans, read_follow_up
+from mcigui.models.survival.follow_up import from_later_scan, read_follow_up
 from mcigui.report.survival import survival_figures
-from mcigui.results.survival import RiskCurve
-from mcigui.workflows.clinical_score import encode_person
-
-if TYPE_CHECKING:
-    from pandas import Series
+from mcigui.stats.concordance import concordance
+from mcigui.workflows.survival_validation import on_folds, on_unseen
+from mcigui.workflows.table_validation import HELD_OUT
+from mcigui.workflows.validation import report_folder, save_validation
 
 
 def train_survival(
@@ -42,6 +41,8 @@ def train_survival(
     exclude: Iterable[Hashable] = (),
     penalty: float | None = None,
     seed: int = 0,
+    test_share: float = 0,
+    report: PathLike | None = None,
     subject: Hashable | None = None,
     codes: Codes | None = None,
     missing_codes: Sequence[str | float] = (),
@@ -75,7 +76,9 @@ def train_survival(
     penalty : float, optional
         The ridge penalty on standardised predictors. By default Akaike's criterion chooses it.
     seed : int
-        For the folds.
+        For the folds and the test set.
+    test_share, report : optional
+        As for `train_clinical`.
     subject, codes, missing_codes, order_by, mri, network
         How to read the table; see `open_clinical_table`. They are ignored if it is already open.
     overwrite : bool
@@ -101,7 +104,8 @@ def train_survival(
     >>> print(mcigui.train_survival(table, "event_months", "event", "model", horizon_years=3))
     """
     _check_options(horizon_years, time_unit, penalty, seed)
-    folder = None if out is None else _model_folder(Path(out), overwrite)
+    if out is not None:
+        _model_folder(Path(out), overwrite)
     progress("Reading the table", 0)
     reading = TableOptions(
         subject=subject,
@@ -114,20 +118,36 @@ def train_survival(
     times, events = cell_text(time), cell_text(event)
     deaths = None if death is None else cell_text(death)
     source = read_clinical_table(table, reading, [times, events])
-    follow_up = read_follow_up(source, times, events, deaths, time_unit)
+    folder = report_folder(report, out, overwrite, source.identity, times, events, horizon_years)
+    everyone = read_follow_up(source, times, events, deaths, time_unit)
+    training, test = hold_out(everyone.chosen, test_share, seed)
     wanted = None if features is None else column_names(features)
     unwanted = [*column_names(exclude), times, *filter(None, [deaths])]
-    training_set = make_training_set(follow_up.chosen, wanted, unwanted)
-    names = [predictor.name for predictor in training_set.predictors]
-    scans = months_to_later_scans(source, names)
-    if is_later := bool(scans):
-        follow_up = from_later_scan(follow_up, scans)
+    training_set = make_training_set(training, wanted, unwanted)
+    scans = source.months_to_later_scans([predictor.name for predictor in training_set.predictors])
+    follow_up = from_later_scan(replace(everyone, chosen=training), scans)
+    if scans:
         training_set = make_training_set(follow_up.chosen, wanted, unwanted)
-    model = fit_survival(training_set, follow_up, horizon_years, is_later, penalty, seed, progress)
+    fitting = span(progress, 0, 0.5 if folder else 1)
+    fitted = fit_survival(
+        training_set, follow_up, horizon_years, bool(scans), penalty, seed, fitting
+    )
+    model, tested = fitted.model, None
     if folder:
-        files = {SURVIVAL_FILE: model.encode(), **survival_figures(model)}
-        with claimed(folder.path):
-            _model_folder(folder.path, overwrite).write(files)
+        tested = on_folds(fitted, follow_up, span(progress, 0.5, 1))
+    if test:
+        held_out = on_unseen(model, replace(everyone, chosen=test), HELD_OUT)
+        people, (risks,) = held_out.predictions.people, held_out.predictions.models.values()
+        assert people.months is not None and people.converted is not None
+        c_index = concordance(people.months, people.converted, risks.scores).estimate()
+        model = model.model_copy(
+            update={"test": SurvivalTest(people=len(people.names), c_index=c_index)}
+        )
+        tested = tested and replace(held_out, sites_left_out=tested.sites_left_out)
+    if out is not None:
+        save_survival_model(model, out, overwrite)
+    if folder and tested:
+        save_validation(tested, folder)
     return model
 
 
@@ -148,46 +168,29 @@ def _model_folder(out: Path, overwrite: bool) -> OutputFolder:
     return OutputFolder(out, "survival model", overwrite)
 
 
-def risk_curve(
-    model: PathLike | SurvivalModel, values: "Mapping[Any, object] | Series"
-) -> RiskCurve:
-    """Give one person's risk over time, with its interval and what drives it.
+def save_survival_model(model: SurvivalModel, out: PathLike, overwrite: bool = False) -> Path:
+    """Save a model as a folder, with its figures. It holds no training person's row.
 
     Parameters
     ----------
-    model : path or SurvivalModel
-        A survival model, or its folder.
-    values : mapping or Series
-        By predictor. They are read as a table's cells are, and one that is not given is imputed.
+    model : SurvivalModel
+        From `train_survival` or `load_survival_model`.
+    out : path
+        The folder.
+    overwrite : bool
+        Replace another survival model in `out`, or a file of yours that is in the way.
 
     Returns
     -------
-    RiskCurve
+    Path
+        The folder.
 
     Raises
     ------
     InputError
-        For a value that cannot be read, or a name that is no predictor.
-
-    Examples
-    --------
-    >>> print(mcigui.risk_curve("model", {"age": 78, "MMSE": 25}))
+        If the folder holds another model, or cannot be written.
     """
-    model = load_survival_model(model)
-    names = [predictor.name for predictor in model.predictors]
-    _, encoded, notes = encode_person(model, names, values)
-    hazards, person = model.hazards, encoded[0, model.used_columns]
-    logs = (
-        hazards.scaled(person) - hazards.scaled(np.array(hazards.median))
-    ) * hazards.conversion.coefficients
-    sums = np.bincount(predictor_numbers(model.predictors)[model.used_columns], logs, len(names))
-    low, high = hazards.interval(person).tolist()
-    return RiskCurve(
-        hazards.months,
-        model.curves(encoded)[0].tolist(),
-        low,
-        high,
-        model.horizon_years,
-        {names[n]: float(np.exp(sums[n])) for n in np.argsort(-np.abs(sums))},
-        marked_if_simulated([*notes, model.meaning], model.simulated),
-    )
+    files, out = {SURVIVAL_FILE: model.encode(), **survival_figures(model)}, Path(out)
+    with claimed(out):
+        _model_folder(out, overwrite).write(files)
+    return out

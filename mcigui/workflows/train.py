@@ -19,7 +19,7 @@ from mcigui.core.options import (
 )
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import has_followups, read_cohort
+from mcigui.datasets.cohort_file import has_followups, read_cohort, weights_of
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Architecture, Card, Classes
 from mcigui.models.networks.folder import model_folder
@@ -29,7 +29,13 @@ from mcigui.models.networks.training.prepare import prepare_for
 from mcigui.models.networks.training.schedule import OnEpoch, no_curves
 from mcigui.results.training import CHECKPOINTS, Report
 from mcigui.runtime.backend import on_gpu_or_cpu
+from mcigui.stats.predictions import site_parts
+from mcigui.workflows.cohort_validation import people_of
 from mcigui.workflows.cross_validate import Run, cross_validate
+from mcigui.workflows.forecast import OnForecast, forecast, plan_training
+from mcigui.workflows.validation import report_folder
+
+MAX_SITE_PARTS = 10  # each takes a network's training
 
 
 def train(
@@ -55,10 +61,13 @@ def train(
     seed: int = 0,
     backend: Backend | None = None,
     scheduler: str | None = None,
+    report: PathLike | None = None,
+    leave_sites_out: bool = False,
     other_study: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
     on_epoch: OnEpoch = no_curves,
+    on_forecast: OnForecast | None = None,
 ) -> Report:
     """Cross-validate and test a network, and save its folds as one model. Call it again to resume.
 
@@ -99,6 +108,11 @@ def train(
         What registers each scan to the template.
     scheduler : str, optional
         A Dask scheduler's address, for preprocessing the cohort.
+    report : path, optional
+        A folder outside `out`, for the validation report and each test person's prediction.
+    leave_sites_out : bool
+        For the report, train a further network without each of the cohort's sites. More than ten
+        sites are left out in ten groups.
     other_study : bool
         These people are of another study than the model's, though they may have the same
         identifiers. Only their scans are then compared with those that the model learnt from.
@@ -108,6 +122,8 @@ def train(
         Called with the stage and the fraction done. It may raise `Cancelled`.
     on_epoch : callable, optional
         Called after each epoch with the fold's name and its curves so far.
+    on_forecast : callable, optional
+        Called before the work with a sentence on how long it will take, from 30 people up.
 
     Returns
     -------
@@ -142,11 +158,15 @@ def train(
     )
     if fine_tune and not start_from:
         raise InputError("Fine-tuning needs a model to start from.")
+    if leave_sites_out and report is None:
+        raise InputError("Leaving sites out needs a folder for its report (--report).")
     starter = STARTER if visits == "change" else STARTER / PRETRAINED
     parent = None
     if start_from:
         parent_folder = starter if start_from == "starter" else Path(start_from)
         parent = on_gpu_or_cpu(lambda: load_model(parent_folder))
+        if parent.card.formula:
+            raise InputError(f"{start_from}: it is no network, so it has no weights to start from.")
     transfer = parent is not None and parent.card.score_kind != "atrophy_pattern"
     trains = fine_tune or ("head" if transfer else "all")
     if test_share is None:
@@ -164,9 +184,18 @@ def train(
 
     least = splits.min_per_class(chosen.folds, test_share)
     members = read_cohort(cohort, positive, negative, architecture.inputs, least, other_study)
+    sites = {member.subject.covariates.get("site") for member in members} - {None}
+    if leave_sites_out and len(sites) < 2:
+        raise InputError("Leaving sites out needs a column `site`, with at least two sites.")
+    reports = report_folder(report, out, overwrite, str(out.resolve()))
+    if reports:
+        weights_of(members)  # refuses a bad one before the scans are read
     with claimed(out):
         # Before the long work. Whether a model there is this run's own shows only afterwards.
         model_folder(out, chosen.folds, overwrite, may_replace_model=(out / CHECKPOINTS).exists())
+        networks = chosen.folds + (min(len(sites), MAX_SITE_PARTS) if leave_sites_out else 0)
+        planned = plan_training(architecture, chosen, trains, len(members), test_share, networks)
+        forecast(on_forecast, members, architecture, backend, chosen.scheduler, [planned])
         part = span(progress, 0, 0.2)
         samples, refused = prepare_for(architecture, members, backend, part, chosen.scheduler)
         classes = Classes(positive=cell_text(positive), negative=cell_text(negative))
@@ -177,6 +206,8 @@ def train(
             Run(architecture, schedule, split, backend, chosen.seed, parent),
             out,
             refused=refused,
+            reports=reports,
+            sites=site_parts(people_of(split.everyone), MAX_SITE_PARTS) if leave_sites_out else (),
             overwrite=overwrite,
             progress=span(progress, 0.2, 1),
             on_epoch=on_epoch,

@@ -1,12 +1,14 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 import mcigui
 from mcigui.io.tables import open_table
+from tests.invented_courses import survival_table
 from tests.models.clinical.people import patients, write_rows
 
 LEFT = Qt.MouseButton.LeftButton
@@ -43,7 +45,7 @@ def test_from_opening_a_table_to_scoring_one_person(tab, press, qtbot, tmp_path,
     table = mcigui.write_clinical_example(tmp_path / "people.xlsx")
     assert "333 simulated rows" in press(tab.open, table)
     assert pages.table.cell_view.model().index(0, 0).data() == "SIM-001"
-    assert form.classes() == ("diagnosis", "AD", "CN")
+    assert form.outcome() == ("diagnosis", "AD", "CN")
     assert len(form.features()) == 15
     form.predictors.findItems("heart_rate", Qt.MatchFlag.MatchExactly)[0].setCheckState(
         Qt.CheckState.Unchecked
@@ -53,7 +55,7 @@ def test_from_opening_a_table_to_scoring_one_person(tab, press, qtbot, tmp_path,
     assert "SIMULATED" in tab.models.title.text()
     assert len(pages.importance.sizes) == 14
     assert "was trained on 272 of these people" in press(tab.test)
-    form.label.setCurrentText("conversion")
+    form.class_fields.label.setCurrentText("conversion")
     assert "heart_rate" not in form.features()
     assert "sensitivity of 0.95" in press(tab.test)
     assert "from its training data" in pages.performance.figures.text()
@@ -95,7 +97,7 @@ def test_the_example_can_be_cancelled_and_compared_with_mri(window, tab, press, 
     assert (press(tab.cancel), tab.models.model) == ("Cancelled.", None)
 
     tab.form.configurations.setValue(5)
-    tab.form.label.setCurrentText("conversion")
+    tab.form.class_fields.label.setCurrentText("conversion")
     assert not tab.compare.isEnabled()
     press(tab.pages.table.join, tab.pages.table.folder / "simulated_results.csv")
     assert "mri_score" in tab.form.features()
@@ -147,3 +149,52 @@ def test_codes_visits_and_columns_are_chosen_in_the_tab(tab, press, qtbot, tmp_p
     qtbot.keyClick(page.visits, Qt.Key.Key_Down)
     qtbot.waitUntil(tab.train.isEnabled, timeout=120_000)
     assert "80 rows of t.csv" in press(tab.train)
+
+
+def double_click(view, row):
+    view.doubleClicked.emit(view.model().index(row, 0))
+
+
+def test_a_survival_model_from_redcap_events_to_one_persons_curve(tab, press, tmp_path):
+    people, _ = survival_table(150, 0)
+    enrolment = people.drop(columns=["memory", "speed"]).assign(redcap_event_name="enrolment_arm_1")
+    tests = people[["subject", "memory", "speed"]].assign(redcap_event_name="baseline_arm_1")
+    pd.concat([enrolment, tests]).to_csv(table := tmp_path / "redcap.csv", index=False)
+    press(tab.open, table)
+    form, pages = tab.form, tab.pages
+    form.kind.setCurrentIndex(1)
+    assert form.outcome()[:2] == ("time", "event")
+    assert set(form.features()) == {"age", "sex", "apoe", "memory", "speed"}
+    form.test_share.setValue(20)
+    press(form.report.browse, tmp_path / "report")
+    assert "on 30 people held out" in press(tab.train)
+    assert len(pages.survival.groups.getPlotItem().listDataItems()) == 3
+    assert not pages.report.picture.pixmap.isNull()
+
+    double_click(pages.table.cell_view, 1)  # the tests are on this person's other row
+    assert pages.tabs.currentWidget() is pages.person
+    assert float(pages.person.fields["memory"].text()) == people["memory"][1]
+    press(tab.models.save, tmp_path / "model")
+    expected = mcigui.score_clinical(people, tmp_path / "model").column("score")[1]
+    assert pages.person.result.score == pytest.approx(expected)
+    press(pages.person.run)  # the form holds the same values
+    assert pages.person.result.score == pytest.approx(expected)
+
+    form.report.set_path(None)
+    assert "cannot be tested on them" in press(tab.test)
+    survival_table(100, 1)[0].to_csv(other := tmp_path / "other.csv", index=False)
+    press(tab.open, other)
+    assert "C-index" in press(tab.test)
+
+
+def test_a_held_out_share_and_a_double_click_on_a_score(tab, press, tmp_path):
+    press(tab.example)
+    tab.form.test_share.setValue(25)
+    assert "on 68 people held out" in press(tab.train)
+    assert "Held out: AUC" in tab.pages.performance.choice.currentText()
+    press(tab.score, tmp_path / "scores.csv")
+    double_click(tab.pages.scores, 300)
+    expected = pd.read_csv(tmp_path / "scores.csv").loc[300]
+    assert tab.pages.person.score.text().startswith(
+        f"{expected['subject']}. {expected['score']:.3f}"
+    )

@@ -47,3 +47,23 @@ def test_from_a_download_through_stop_and_resume_to_a_score(
     qtbot.mouseClick(tab.use, LEFT)
     window.scoring.form.set_person(pair)
     assert finish().score_kind == window.scoring.panel.kind.text() == "class_probability"
+
+
+def test_a_model_of_volumes_is_trained_evaluated_and_calibrated(window, qtbot, cohorts, tmp_path):
+    tab, form = window.training, window.training.form
+
+    def run(job, cohort):
+        form.job.setCurrentIndex(form.job.findData(job))
+        form.set_cohort(cohorts / cohort)
+        form.set_out(tmp_path / job)
+        qtbot.mouseClick(tab.start, LEFT)
+        qtbot.waitUntil(lambda: tab.jobs.current is None, timeout=300_000)
+        assert not tab.figures.picture.pixmap.isNull(), tab.log.toPlainText()
+        return tab.log.toPlainText()
+
+    form.folds.setValue(2)
+    assert "hippocampus_rate" in run("volumes", "ad_cn.csv")
+    form.model.set_path(tmp_path / "volumes")
+    assert "validation.html" in run("evaluate", "mci.csv")
+    assert tab.figures.choice.findText("Decision curve") > 0 and not tab.use.isEnabled()
+    assert "within 3 years" in run("calibrate", "mci.csv") and tab.use.isEnabled()

@@ -59,7 +59,7 @@ def test_the_releases_starter_gives_its_aligned_pair_the_releases_score(stored):
     released, model = saved_json(stored / "result/result.json"), load_model(CHANGE_NETWORK)
     paths = [stored / f"result/{visit}_aligned.nii.gz" for visit in ("baseline", "followup")]
     logits = model.logits([mcigui.read_scan(path).volume for path in paths])
-    assert model.scores(logits.mean()) == pytest.approx(released["score"], abs=0.002)
+    assert model.card.scores(logits.mean()) == pytest.approx(released["score"], abs=0.002)
 
 
 def test_the_examples_score_and_change_are_pinned(pair):

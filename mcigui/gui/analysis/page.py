@@ -10,9 +10,9 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QHBoxLayout, QPlainTextEdit, QTabWidget, QVBoxLayout, QWidget
 
-from mcigui.gui.analysis.figures import Figures
 from mcigui.gui.analysis.form import AnalysisForm
 from mcigui.gui.analysis.maps import GroupMaps
+from mcigui.gui.figures import Figures
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.operations import operations
 from mcigui.gui.study.listing import Field, Listing, table_of
@@ -133,7 +133,7 @@ class AnalysisPage(QWidget):
             Line(str(n), (*cells, model), figures)
             for n, (cells, model, figures) in enumerate(lines)
         )
-        self.figures.show_analysis(analysis)
+        self.figures.show_figures(analysis.folder / "figures" / name for name in analysis.figures)
         self.maps.show_analysis(analysis, self._radiological())
         self.views.setTabEnabled(self.views.indexOf(self.maps), bool(analysis.maps))
         for table, frame in (

@@ -1,6 +1,4 @@
-"""The label, its two classes, the predictors, and how to validate."""
-
-from typing import NamedTuple
+"""The kind of model, its outcome, its predictors, and how to validate."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
@@ -15,9 +13,10 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.core.errors import InputError
+from mcigui.gui.clinical.outcome import ChosenClasses, ChosenTimes, ClassFields, TimeFields
 from mcigui.gui.clinical.table_page import options_box
+from mcigui.gui.widgets import FolderField
 from mcigui.models.clinical import presets, suggest
-from mcigui.models.clinical.classes import label_counts, select
 from mcigui.models.clinical.options import (
     MAX_CONFIGURATIONS,
     PAPER_CONFIGURATIONS,
@@ -26,15 +25,8 @@ from mcigui.models.clinical.options import (
 )
 from mcigui.models.clinical.source import ClinicalTable
 
-LABELS_SHOWN = 50
 HEADING = Qt.ItemDataRole.UserRole
 CHECKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
-
-
-class ChosenClasses(NamedTuple):
-    label: str
-    positive: str
-    negative: str
 
 
 class ClinicalForm(QWidget):
@@ -45,10 +37,12 @@ class ClinicalForm(QWidget):
         super().__init__()
         self._source: ClinicalTable | None = None
         self._user_ticks: dict[str, bool] = {}
-        self.label, self.positive, self.negative = options_box(), options_box(), options_box()
-        self.label.setPlaceholderText("Choose a column")
-        self.positive.setToolTip("The class that should score high")
-        self.negative.setToolTip("The class that should score low")
+        self.kind = options_box(("SVM: which class", "svm"), ("Survival: when", "survival"))
+        self.class_fields, self.time_fields = ClassFields(), TimeFields()
+        self.test_share = QSpinBox(maximum=90, singleStep=5, suffix="% of the people")
+        self.test_share.setSpecialValueText("Nobody")
+        self.test_share.setToolTip("They are set aside at random, and the model is tested on them")
+        self.report = FolderField("No report", "The folder for the validation report")
         self.predictors = QListWidget()
         self.predictors.setAccessibleName("Predictors")
         self.predictors.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -64,24 +58,31 @@ class ClinicalForm(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addLayout(top := QFormLayout())
-        top.addRow("Label", self.label)
-        top.addRow("Positive class", self.positive)
-        top.addRow("Negative class", self.negative)
+        top.addRow("Model", self.kind)
+        layout.addWidget(self.class_fields)
+        layout.addWidget(self.time_fields)
         layout.addWidget(self.predictors, 1)
-        layout.addLayout(bottom := QFormLayout())
-        bottom.addRow("Validation", self.validation)
-        bottom.addRow("Folds", self.folds)
-        bottom.addRow("Configurations", self.configurations)
-        bottom.addRow("Harmonise over", self.harmonise)
-        bottom.addRow(self.eliminate)
-        self.label.currentIndexChanged.connect(self._show_classes)
-        for box in (self.positive, self.negative):
-            box.activated.connect(self._show_predictors)
+        self._bottom = QFormLayout()
+        layout.addLayout(self._bottom)
+        self._for_svm: dict[str, QWidget] = {
+            "Validation": self.validation,
+            "Folds": self.folds,
+            "Configurations": self.configurations,
+            "Harmonise over": self.harmonise,
+        }
+        for label, widget in self._for_svm.items():
+            self._bottom.addRow(label, widget)
+        self._bottom.addRow(self.eliminate)
+        self._bottom.addRow("Hold out", self.test_share)
+        self._bottom.addRow("Report in", self.report)
+        self.time_fields.hide()
+        self.kind.currentIndexChanged.connect(self._show_kind)
+        for fields in (self.class_fields, self.time_fields):
+            fields.changed.connect(self._show_predictors)
         self.predictors.itemChanged.connect(self._remember)
 
     def show_source(self, source: ClinicalTable | None, same_table: bool) -> None:
         """The same table, read in another way, keeps what the user has chosen."""
-        before = self.classes() if same_table else None
         if not same_table or (source and self._source and source.preset != self._source.preset):
             self._user_ticks = {}
         self._source = source
@@ -91,20 +92,16 @@ class ClinicalForm(QWidget):
         for heading in filter(None, source.table.headings if source else ()):
             self.harmonise.addItem(heading, heading)
         self.harmonise.setCurrentIndex(max(self.harmonise.findData(site), 0))
-        self.label.blockSignals(True)
-        self.label.clear()
-        if source:
-            self.label.addItems([heading for heading in source.table.headings if heading])
-            wanted = before.label if before else suggest.likely_label(source)
-            self.label.setCurrentIndex(self.label.findText(wanted or ""))
-        self.label.blockSignals(False)
-        self._show_classes(before=before)
+        for fields in (self.class_fields, self.time_fields):
+            fields.show_source(source, same_table)
+        self._show_predictors()
 
-    def classes(self) -> ChosenClasses | None:
-        positive, negative = self.positive.currentData(), self.negative.currentData()
-        if positive is None or positive == negative:
-            return None
-        return ChosenClasses(self.label.currentText(), positive, negative)
+    @property
+    def is_survival(self) -> bool:
+        return bool(self.kind.currentData() == "survival")
+
+    def outcome(self) -> ChosenClasses | ChosenTimes | None:
+        return (self.time_fields if self.is_survival else self.class_fields).chosen()
 
     def features(self) -> list[str]:
         items = map(self.predictors.item, range(self.predictors.count()))
@@ -120,28 +117,19 @@ class ClinicalForm(QWidget):
             configurations=self.configurations.value(),
         )
 
-    def _show_classes(self, _: int = 0, before: ChosenClasses | None = None) -> None:
-        self.positive.clear()
-        self.negative.clear()
-        heading = self.label.currentText()
-        counts = label_counts(self._source, heading) if self._source and heading else {}
-        if len(labels := list(counts)[:LABELS_SHOWN]) >= 2:
-            chosen = suggest.likely_classes(labels)
-            if before and {before.positive, before.negative} <= set(labels):
-                chosen = before.positive, before.negative
-            for box, chosen_label in zip((self.positive, self.negative), chosen, strict=True):
-                for label in labels:
-                    box.addItem(f"{label} ({counts[label]} rows)", label)
-                box.setCurrentIndex(labels.index(chosen_label))
+    def _show_kind(self) -> None:
+        self.class_fields.setVisible(not self.is_survival)
+        self.time_fields.setVisible(self.is_survival)
+        for widget in (*self._for_svm.values(), self.eliminate):
+            self._bottom.setRowVisible(widget, not self.is_survival)
         self._show_predictors()
 
     def _show_predictors(self) -> None:
         self.predictors.clear()
         try:
-            if self._source and (classes := self.classes()):
-                rows = select(self._source, classes.label, classes.positive, classes.negative)
-                objections = suggest.objections(rows)
-                for heading in (classes.label, self._source.subject):
+            if self._source and (outcome := self.outcome()):
+                objections = suggest.objections(outcome.rows(self._source))
+                for heading in (*outcome.columns, self._source.subject):
                     objections.pop(heading or "", None)
                 for heading in sorted(objections, key=lambda heading: bool(objections[heading])):
                     self.predictors.addItem(self._item(heading, objections[heading]))

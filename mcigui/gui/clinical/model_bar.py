@@ -5,7 +5,14 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QWidget
 
 from mcigui.core.errors import InputError, WouldOverwrite
 from mcigui.gui.widgets import button, confirm, confirm_overwriting, paragraph
-from mcigui.models.clinical.model import ClinicalModel, load_clinical_model, save_clinical_model
+from mcigui.models.clinical.model import ClinicalModel, save_clinical_model
+from mcigui.models.survival.card import SurvivalModel
+from mcigui.workflows.clinical_score import card_of, load_table_model
+
+SHARING = (
+    "Its support vectors are training people's values, without names. Share it only as you would "
+    "share the table."
+)
 
 
 class ModelBar(QWidget):
@@ -14,7 +21,7 @@ class ModelBar(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.model: ClinicalModel | None = None
+        self.model: ClinicalModel | SurvivalModel | None = None
         self.unsaved = False
         self.title = paragraph("No model yet: train one, or load one.")
         self.load = button("Load…", "folder-open-outline", self._load, "Load a model")
@@ -26,18 +33,19 @@ class ModelBar(QWidget):
         layout.addWidget(self.load)
         layout.addWidget(self.save)
 
-    def set_model(self, model: ClinicalModel, unsaved: bool = True) -> None:
+    def set_model(self, model: ClinicalModel | SurvivalModel, unsaved: bool = True) -> None:
         self.model = model
         self.save.setEnabled(True)
         self._describe(model, unsaved)
         self.changed.emit(model)
 
-    def _describe(self, model: ClinicalModel, unsaved: bool) -> None:
-        card, self.unsaved = model.card, unsaved
-        kind = "SIMULATED model" if card.simulated else "Model"
-        title = (
-            f"{kind}: {card.classes.positive} against {card.classes.negative}, from {card.table}"
-        )
+    def _describe(self, model: ClinicalModel | SurvivalModel, unsaved: bool) -> None:
+        card, self.unsaved = card_of(model), unsaved
+        if isinstance(card, SurvivalModel):
+            what = f"risk by {card.horizon_years:g} years"
+        else:
+            what = f"{card.classes.positive} against {card.classes.negative}"
+        title = f"{'SIMULATED model' if card.simulated else 'Model'}: {what}, from {card.table}"
         self.title.setText(f"{title} (not saved)" if unsaved else title)
 
     def _load(self) -> None:
@@ -45,7 +53,7 @@ class ModelBar(QWidget):
             return
         if folder := QFileDialog.getExistingDirectory(self, "A clinical model's folder"):
             try:
-                self.set_model(load_clinical_model(folder), unsaved=False)
+                self.set_model(load_table_model(folder), unsaved=False)
             except InputError as error:
                 self.message.emit(str(error))
 
@@ -55,16 +63,23 @@ class ModelBar(QWidget):
             return
         try:
             try:
-                save_clinical_model(self.model, folder)
+                _save(self.model, folder, overwrite=False)
             except WouldOverwrite as refusal:
                 if not confirm_overwriting(self, str(refusal)):
                     return
-                save_clinical_model(self.model, folder, overwrite=True)
+                _save(self.model, folder, overwrite=True)
         except InputError as error:
             self.message.emit(str(error))
             return
         self._describe(self.model, unsaved=False)
-        self.message.emit(
-            f"Saved in {folder}\nIts support vectors are training people's values, without names. "
-            f"Share it only as you would share the table.\n\n{self.model}"
-        )
+        caution = "" if isinstance(self.model, SurvivalModel) else f"{SHARING}\n"
+        self.message.emit(f"Saved in {folder}\n{caution}\n{self.model}")
+
+
+def _save(model: ClinicalModel | SurvivalModel, folder: str, overwrite: bool) -> None:
+    if isinstance(model, ClinicalModel):
+        save_clinical_model(model, folder, overwrite)
+    else:
+        from mcigui.workflows.survival import save_survival_model  # slow to import
+
+        save_survival_model(model, folder, overwrite)

@@ -1,5 +1,8 @@
 """The table and all that is learnt from it, a page each, above the written report."""
 
+from collections.abc import Mapping
+from pathlib import Path
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
@@ -8,9 +11,13 @@ from mcigui.gui.clinical.bars import Bars
 from mcigui.gui.clinical.cell_view import CellView
 from mcigui.gui.clinical.performance import Curve, PerformancePage
 from mcigui.gui.clinical.person import PersonPage
+from mcigui.gui.clinical.survival import SurvivalPage
 from mcigui.gui.clinical.table_page import TablePage
+from mcigui.gui.figures import Figures
 from mcigui.models.clinical.model import ClinicalModel
+from mcigui.models.survival.card import SurvivalModel
 from mcigui.results.clinical import ClinicalComparison, ClinicalEvaluation, ClinicalScores
+from mcigui.results.validation import PAGE, figures_in
 
 WELCOME = "Open a table with a row for each person or visit, or try the simulated example."
 
@@ -21,14 +28,16 @@ class Pages(QSplitter):
         self._nested: list[Curve] = []
         self.table, self.performance, self.person = TablePage(), PerformancePage(), PersonPage()
         self.importance = Bars("mean size of the contribution to the log odds")
-        self.scores = CellView()
+        self.scores, self.survival, self.report = CellView(), SurvivalPage(), Figures()
         self.tabs = QTabWidget()
         for name, page in (
             ("Table", self.table),
             ("Performance", self.performance),
+            ("Survival", self.survival),
             ("Importance", self.importance),
             ("One person", self.person),
             ("Scores", self.scores),
+            ("Report", self.report),
         ):
             self.tabs.setTabEnabled(self.tabs.addTab(page, name), page is self.table)
         self.log = QPlainTextEdit(readOnly=True, placeholderText=WELCOME)
@@ -37,17 +46,36 @@ class Pages(QSplitter):
         self.addWidget(self.log)
         self.setSizes([2200, 1000])
 
-    def show_model(self, model: ClinicalModel) -> None:
+    def show_model(self, model: ClinicalModel | SurvivalModel) -> None:
+        self.person.show_model(model)
+        for page in (self.performance, self.survival, self.importance, self.scores, self.report):
+            self._enable(page, False)
+        self._enable(self.person)
+        self._nested = []
+        if isinstance(model, SurvivalModel):
+            self.survival.show_model(model)
+            self._turn_to(self.survival, model)
+            return
         card = model.card
-        name = _named(f"Training table, nested: AUC {card.nested_auc}", card.simulated)
         classes = card.classes.positive, card.classes.negative
-        self._nested = [Curve(name, card.nested, classes, card.threshold)]
+        name = _named(f"Training table, nested: AUC {card.nested_auc}", card.simulated)
+        self._nested.append(Curve(name, card.nested, classes, card.threshold))
+        if card.test:
+            name = _named(f"Held out: AUC {card.test.auc}", card.simulated)
+            self._nested.append(Curve(name, card.test.scored, classes, card.threshold))
         self.performance.show_curves(self._nested)
         self.importance.show_sizes(card.importance)
-        self.person.show_model(model)
-        for page in (self.importance, self.person, self.scores):
-            self.tabs.setTabEnabled(self.tabs.indexOf(page), page is not self.scores)
+        self._enable(self.importance)
         self._turn_to(self.performance, model)
+
+    def show_person(self, name: str, values: Mapping[str, str]) -> None:
+        self.person.show_person(name, values)
+        self.tabs.setCurrentWidget(self.person)
+
+    def show_report(self, folder: Path) -> None:
+        self.report.show_figures(figures_in(folder))
+        self._enable(self.report)
+        self.log.appendPlainText(f"The validation report is {folder / PAGE}")
 
     def show_evaluation(self, test: ClinicalEvaluation) -> None:
         name = _named(f"Test, {' against '.join(test.classes)}: AUC {test.auc}", test.simulated)
@@ -73,8 +101,11 @@ class Pages(QSplitter):
         self.scores.verticalHeader().hide()
         self._turn_to(self.scores, scores)
 
+    def _enable(self, page: QWidget, enabled: bool = True) -> None:
+        self.tabs.setTabEnabled(self.tabs.indexOf(page), enabled)
+
     def _turn_to(self, page: QWidget, report: object) -> None:
-        self.tabs.setTabEnabled(self.tabs.indexOf(page), True)
+        self._enable(page)
         self.tabs.setCurrentWidget(page)
         self.log.setPlainText(str(report))
 

@@ -1,5 +1,8 @@
 """Score one person, in a form built from the model's predictors."""
 
+import math
+from collections.abc import Mapping
+
 from PySide6.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -12,13 +15,20 @@ from PySide6.QtWidgets import (
 
 from mcigui.core.errors import InputError
 from mcigui.gui.clinical.bars import Bars
+from mcigui.gui.clinical.survival import RiskPlot
 from mcigui.gui.clinical.table_page import options_box
-from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
-from mcigui.models.clinical import presets
+from mcigui.gui.widgets import SIDE_WIDTH, button, in_a_row, paragraph
+from mcigui.models.clinical import cells, presets
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.predictors import Predictor
+from mcigui.models.survival.card import SurvivalModel
 from mcigui.results.clinical import PersonScore
-from mcigui.workflows.clinical_score import score_person
+from mcigui.results.survival import RiskCurve
+from mcigui.workflows.clinical_score import card_of
+from mcigui.workflows.explain_person import explain_values
+
+LOG_ODDS = "contribution to the log odds, against the median person"
+LOG_HAZARD = "log hazard, against the median person"
 
 
 class PersonPage(QWidget):
@@ -26,14 +36,15 @@ class PersonPage(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model: ClinicalModel | None = None
-        self.result: PersonScore | None = None
+        self._model: ClinicalModel | SurvivalModel | None = None
+        self.result: PersonScore | RiskCurve | None = None
         self.fields: dict[str, QLineEdit | QComboBox] = {}
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFixedWidth(SIDE_WIDTH)
         self.run = button("Score this person", "calculator", self._score)
         self.score, self.notes = paragraph(points=15), paragraph()
-        self.bars = Bars("contribution to the log odds, against the median person")
+        self.bars = Bars(LOG_ODDS)
+        self.curve = RiskPlot("risk (%), with its 95% interval")
 
         layout = QHBoxLayout(self)
         layout.addLayout(left := QVBoxLayout())
@@ -41,13 +52,15 @@ class PersonPage(QWidget):
         left.addWidget(self.run)
         layout.addLayout(right := QVBoxLayout(), 1)
         right.addWidget(self.score)
-        right.addWidget(self.bars, 1)
+        right.addLayout(in_a_row(self.curve, self.bars), 1)
         right.addWidget(self.notes)
 
-    def show_model(self, model: ClinicalModel) -> None:
-        self._model = model
-        self.fields = {p.name: self._field(p) for p in model.card.predictors}
-        if harmonisation := model.card.harmonisation:
+    def show_model(self, model: ClinicalModel | SurvivalModel) -> None:
+        self._model, is_survival = model, isinstance(model, SurvivalModel)
+        self.curve.setVisible(is_survival)
+        self.bars.setLabel("bottom", LOG_HAZARD if is_survival else LOG_ODDS)
+        self.fields = {p.name: self._field(p) for p in card_of(model).predictors}
+        if isinstance(model, ClinicalModel) and (harmonisation := model.card.harmonisation):
             sites = Predictor(name=harmonisation.site_column, levels=tuple(harmonisation.lines))
             self.fields[sites.name] = self._field(sites)
         form = QFormLayout(page := QWidget())
@@ -59,6 +72,24 @@ class PersonPage(QWidget):
                 label.setToolTip(known.title)
         self._scroll.setWidget(page)
         self._forget()
+
+    def show_person(self, name: str, values: Mapping[str, str]) -> None:
+        """The values are a table's cells, so they are scored as they are, and not from the form."""
+        for predictor, field in self.fields.items():
+            text = values.get(predictor, "")
+            if isinstance(field, QLineEdit):
+                field.setText(text)
+                continue
+            spelt = {cells.label(text), cells.category(text)} - {""}
+            levels = (field.itemData(n) for n in range(field.count()))
+            alike = (
+                n
+                for n, level in enumerate(levels)
+                if spelt & {cells.label(level), cells.category(level)}
+            )
+            field.setCurrentIndex(next(alike, 0))
+        self._forget()
+        self._explain(values, f"{name}. ")
 
     def _field(self, predictor: Predictor) -> QLineEdit | QComboBox:
         if predictor.levels or predictor.yes_no:
@@ -79,25 +110,33 @@ class PersonPage(QWidget):
         self.result = None
         self.score.setText("No score yet")
         self.bars.show_sizes({})
+        self.curve.getPlotItem().clear()
         self.notes.setText("An empty field is imputed with the training data's median.")
 
     def _score(self) -> None:
-        if not self._model:
-            return
         values = {
             name: field.text() if isinstance(field, QLineEdit) else field.currentData()
             for name, field in self.fields.items()
         }
+        self._explain(values, "")
+
+    def _explain(self, values: Mapping[str, str], who: str) -> None:
+        if not self._model:
+            return
         try:
-            result = self.result = score_person(self._model, values)
+            result = self.result = explain_values(self._model, values)
         except InputError as error:
             self.notes.setText(str(error))
             return
-        threshold = self._model.card.threshold
-        self.score.setText(
-            f"{result.score:.3f}: {result.prediction} at the threshold {threshold:.3f}"
-        )
-        self.bars.show_sizes({name: size for name, size in result.contributions.items() if size})
-        self.notes.setText(
-            " ".join([f"The median person scores {result.typical_score:.3f}.", *result.notes])
-        )
+        if isinstance(result, RiskCurve):
+            headline, notes = result.headline, result.notes
+            sizes = {name: math.log(ratio) for name, ratio in result.hazard_ratios.items()}
+            self.curve.show_curve(result)
+        else:
+            assert isinstance(self._model, ClinicalModel)
+            threshold, sizes = self._model.card.threshold, result.contributions
+            headline = f"{result.score:.3f}: {result.prediction} at the threshold {threshold:.3f}"
+            notes = [f"The median person scores {result.typical_score:.3f}.", *result.notes]
+        self.score.setText(who + headline)
+        self.bars.show_sizes({name: size for name, size in sizes.items() if size})
+        self.notes.setText(" ".join(notes))

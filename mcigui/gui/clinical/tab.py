@@ -1,4 +1,4 @@
-"""Open a table, train the SVM on it in the background, test it, and score with it."""
+"""Open a table, train a model on it in the background, test it, and score with it."""
 
 from collections.abc import Callable
 from functools import cached_property, partial
@@ -14,8 +14,10 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from mcigui.core.errors import InputError
 from mcigui.gui.clinical.form import ClinicalForm
 from mcigui.gui.clinical.model_bar import ModelBar
+from mcigui.gui.clinical.outcome import ChosenClasses, ChosenTimes
 from mcigui.gui.clinical.pages import Pages
 from mcigui.gui.clinical.table_page import TABLE_FILTER
 from mcigui.gui.jobs import Job, Jobs
@@ -23,8 +25,11 @@ from mcigui.gui.operations import operations
 from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, paragraph
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.source import ClinicalTable
+from mcigui.models.survival.card import SurvivalModel
 from mcigui.results.clinical import ClinicalScores
+from mcigui.workflows.clinical_score import card_of
 from mcigui.workflows.clinical_table import write_clinical_example
+from mcigui.workflows.explain_person import values_of_row
 
 
 class ClinicalTab(QWidget):
@@ -33,6 +38,7 @@ class ClinicalTab(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.source: ClinicalTable | None = None
+        self._scored: ClinicalTable | None = None
         self.jobs = Jobs(self)
         self.form, self.pages, self.models = ClinicalForm(), Pages(), ModelBar()
         self.file, self.stage = PathField("No table"), paragraph()
@@ -48,7 +54,7 @@ class ClinicalTab(QWidget):
             "Test",
             "check-decagram-outline",
             self._test,
-            "Test the model on the classes chosen at the left",
+            "Test the model on the outcome chosen at the left",
         )
         self.score = button("Score the table…", "table-arrow-right", self._score)
         self.other_study = QCheckBox("Another study")
@@ -75,6 +81,10 @@ class ClinicalTab(QWidget):
         main.addWidget(self.pages, 1)
 
         self.pages.table.changed.connect(partial(self._read, same_table=True))
+        self.pages.table.cell_view.doubleClicked.connect(
+            lambda at: self._explain(self.source, at.row())
+        )
+        self.pages.scores.doubleClicked.connect(lambda at: self._explain(self._scored, at.row()))
         self.form.changed.connect(self._update)
         for signal in (self.form.refused, self.models.message):
             signal.connect(self.pages.log.setPlainText)
@@ -111,7 +121,7 @@ class ClinicalTab(QWidget):
         self.source = None
         self.pages.table.show_source(None)
         self.pages.tabs.setCurrentWidget(self.pages.table)
-        card = self.models.model.card if self.models.model else None
+        card = card_of(self.models.model) if self.models.model else None
         reading = self.pages.table.options()
         call = partial(
             operations.open_clinical_table,
@@ -138,7 +148,23 @@ class ClinicalTab(QWidget):
         self.form.show_source(source, same_table)
 
     def _train(self) -> None:
-        if not (self.source and (classes := self.form.classes())):
+        if not (self.source and (classes := self.form.outcome())):
+            return
+        test_share, report = self.form.test_share.value() / 100, self.form.report.path
+        if isinstance(classes, ChosenTimes):
+            survival = partial(
+                operations.train_survival,
+                self.source,
+                classes.time,
+                classes.event,
+                horizon_years=self.form.time_fields.horizon.value(),
+                time_unit=classes.unit,
+                death=classes.death,
+                features=self.form.features(),
+                test_share=test_share,
+                report=report,
+            )
+            self._run(survival, self.models.set_model)
             return
         search = self.form.search()
         call = partial(
@@ -153,11 +179,13 @@ class ClinicalTab(QWidget):
             harmonise=search.harmonise,
             configurations=search.configurations,
             folds=search.folds,
+            test_share=test_share,
+            report=report,
         )
         self._run(call, self.models.set_model)
 
     def _compare(self) -> None:
-        if not (self.source and (classes := self.form.classes())):
+        if not (self.source and isinstance(classes := self.form.outcome(), ChosenClasses)):
             return
         search = self.form.search()
         call = partial(
@@ -172,22 +200,47 @@ class ClinicalTab(QWidget):
             harmonise=search.harmonise,
             configurations=search.configurations,
             folds=search.folds,
+            report=self.form.report.path,
         )
         self._run(call, self.pages.show_comparison)
 
     def _test(self) -> None:
-        if not (self.source and self.models.model and (classes := self.form.classes())):
+        source, model, outcome = self.source, self.models.model, self.form.outcome()
+        other_study, report = self.other_study.isChecked(), self.form.report.path
+        if source and isinstance(model, SurvivalModel) and isinstance(outcome, ChosenTimes):
+            survival = partial(
+                operations.evaluate_survival,
+                source,
+                model,
+                outcome.time,
+                outcome.event,
+                time_unit=outcome.unit,
+                death=outcome.death,
+                other_study=other_study,
+                report=report,
+            )
+            self._run(survival, lambda found: self.pages.log.setPlainText(str(found)))
+        elif source and isinstance(model, ClinicalModel) and isinstance(outcome, ChosenClasses):
+            call = partial(
+                operations.evaluate_clinical,
+                source,
+                model,
+                *outcome,
+                other_study=other_study,
+                report=report,
+            )
+            self._run(call, self.pages.show_evaluation)
+
+    def _explain(self, source: ClinicalTable | None, row: int) -> None:
+        if not (source and self.models.model):
+            self.pages.log.setPlainText("Train or load a model, and a double click explains a row.")
             return
-        call = partial(
-            operations.evaluate_clinical,
-            self.source,
-            self.models.model,
-            classes.label,
-            classes.positive,
-            classes.negative,
-            other_study=self.other_study.isChecked(),
-        )
-        self._run(call, self.pages.show_evaluation)
+        try:
+            values = values_of_row(card_of(self.models.model), source, row)
+        except InputError as error:
+            self.pages.log.setPlainText(str(error))
+        else:
+            self.pages.show_person(source.names([row])[0], values)
 
     def _score(self) -> None:
         kinds = "Tables (*.csv *.xlsx *.tsv)"
@@ -196,6 +249,7 @@ class ClinicalTab(QWidget):
             return
 
         def done(scores: ClinicalScores) -> None:
+            self._scored = self.source
             self.pages.show_scores(scores)
             self.pages.log.appendPlainText(f"Written to {out}")
 
@@ -210,11 +264,17 @@ class ClinicalTab(QWidget):
         self._run(call, done)
 
     def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
-        self.jobs.start(Job(call, done, self.pages.log.setPlainText))
+        def show(output: Output) -> None:
+            done(output)
+            if report := call.keywords.get("report"):
+                self.pages.show_report(report)
+
+        self.jobs.start(Job(call, show, self.pages.log.setPlainText))
         self.pages.log.clear()
 
-    def _show_model(self, model: ClinicalModel) -> None:
+    def _show_model(self, model: ClinicalModel | SurvivalModel) -> None:
         self.other_study.setChecked(False)  # it was said of the previous model
+        self.form.kind.setCurrentIndex(int(isinstance(model, SurvivalModel)))
         self.pages.show_model(model)
         self._update()
 
@@ -225,10 +285,12 @@ class ClinicalTab(QWidget):
     def _update(self) -> None:
         busy, has_model = self.jobs.current is not None, self.models.model is not None
         ready = not busy and self.source is not None
-        labelled = ready and self.form.classes() is not None
+        labelled = ready and self.form.outcome() is not None
         self.train.setEnabled(labelled and bool(self.form.features()))
-        self.compare.setEnabled(self.train.isEnabled() and bool(self.source and self.source.joined))
-        self.test.setEnabled(labelled and has_model)
+        has_mri, is_survival = bool(self.source and self.source.joined), self.form.is_survival
+        self.compare.setEnabled(self.train.isEnabled() and has_mri and not is_survival)
+        is_its_kind = isinstance(self.models.model, SurvivalModel) == is_survival
+        self.test.setEnabled(labelled and has_model and is_its_kind)
         self.score.setEnabled(ready and has_model)
         self.other_study.setEnabled(ready and has_model)
         self.form.setEnabled(ready)

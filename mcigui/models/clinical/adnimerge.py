@@ -13,8 +13,10 @@ from mcigui.datasets.cohort_rules import (
     LeftOut,
     baseline_diagnosis,
     course_label,
+    outcome_of,
 )
-from mcigui.datasets.diagnoses import COLUMNS, Timeline, planned_months
+from mcigui.datasets.diagnoses import COLUMNS, Timeline, dates_of_death, planned_months
+from mcigui.datasets.manifest_headings import EVENT_HEADINGS
 from mcigui.io.tables import Row, Table, read_dates, rows_by_role
 
 DIAGNOSIS, CONVERSION = "baseline_diagnosis", "conversion"
@@ -31,7 +33,7 @@ def is_adnimerge(table: Table) -> bool:
 def baselines(
     table: Table, keys: Sequence[str], horizon_years: float, scan_months: Sequence[float]
 ) -> tuple[Table, list[str]]:
-    """The baseline rows, with columns for the diagnosis then and for conversion; and notes.
+    """The baseline rows, with columns for the diagnosis, conversion and its time; and notes.
 
     `scan_months` has, for each row, the months until its person's follow-up scan: 0 if there is
     none, and infinity if its time is unknown.
@@ -48,28 +50,31 @@ def baselines(
         visits[key].append((row, day))
 
     scan_months_of = dict(zip(keys, scan_months, strict=True))
-    labels: dict[int, tuple[str, str]] = {}
+    deaths, labels = dates_of_death(rows), dict[int, tuple[str, ...]]()
     reasons: Counter[str] = Counter()
     for key, dated_rows in visits.items():
         timeline = Timeline.of(dated_rows)
         if planned_months(timeline.first["visit"]) != 0:
             reasons["no baseline visit"] += 1
             continue
-        history, diagnosis, course = timeline.history(), "", ""
+        history, diagnosis, course = timeline.history(deaths), "", ""
+        event, months = "", ""
         try:
             if (diagnosis := baseline_diagnosis(history)) == "MCI":
+                outcome = outcome_of(history)
+                event, months = outcome.word, f"{outcome.months:.1f}"
                 _check_scan_precedes_outcome(history, scan_months_of[key], horizon_years)
                 course = course_label(history.assessments, horizon_years, None)
         except LeftOut as reason:
             reasons[str(reason)] += 1
-        labels[timeline.first.line] = diagnosis, course
+        labels[timeline.first.line] = diagnosis, course, event, months
 
     kept = table.take([n for n, line in enumerate(table.lines) if line in labels])
     if not kept.rows:
         raise InputError(f"{table.name}: no row is a baseline visit (VISCODE bl).")
     derived = {
         name: [labels[line][n] for line in kept.lines]
-        for n, name in enumerate((DIAGNOSIS, CONVERSION))
+        for n, name in enumerate((DIAGNOSIS, CONVERSION, *EVENT_HEADINGS))
         if not kept.find(name)
     }
     notes = [

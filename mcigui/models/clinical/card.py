@@ -1,6 +1,8 @@
 """A clinical model's card: what it is, what it was trained on, and how well it did."""
 
-from typing import ClassVar
+import operator
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +11,12 @@ from mcigui.core.records import StoredRecord
 from mcigui.image.volume import Array
 from mcigui.io.tables import Table, aligned_text
 from mcigui.models.card import Classes, Record
+from mcigui.models.clinical import mri
 from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.options import Validation
 from mcigui.models.clinical.predictors import Predictor
 from mcigui.models.clinical.sites import Harmonisation
+from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.clinical.svm import Sigmoid
 from mcigui.stats.operating import Roc
 from mcigui.stats.performance import Estimate
@@ -66,9 +70,31 @@ class TableCard(Record, StoredRecord):
     predictors: list[Predictor] = Field(min_length=1)
     mri_score_kind: str = ""
     mri_starter_version: int = 1
+    mri_features_of: str = Field(default="", exclude_if=operator.not_)
+    """The network whose learnt features are among the predictors."""
     notes: list[str]
     software: dict[str, str]
     trained: TrainingPeople
+
+
+def mri_fields(source: ClinicalTable, predictors: Sequence[Predictor]) -> dict[str, Any]:
+    """A card's record of the models whose scores and features it learnt from."""
+    if not (joined := source.joined):
+        return {}
+    names = {predictor.name for predictor in predictors}
+    return {
+        "mri_score_kind": joined.score_kind if mri.SCORE in names else "",
+        "mri_starter_version": joined.starter_version,
+        "mri_features_of": joined.features_of if names & set(mri.FEATURES) else "",
+    }
+
+
+class ClinicalTest(Record):
+    """On people who were set aside before training."""
+
+    people: tuple[int, int]
+    auc: Estimate
+    scored: ScoredPeople
 
 
 class ClinicalCard(TableCard):
@@ -94,6 +120,7 @@ class ClinicalCard(TableCard):
     nested: ScoredPeople
     importance: dict[str, float]
     """The mean size of each predictor's contribution to the log odds, the largest first."""
+    test: ClinicalTest | None = Field(default=None, exclude_if=operator.not_)
 
     @property
     def inputs(self) -> list[str]:
@@ -128,6 +155,8 @@ class ClinicalCard(TableCard):
                 str(self.cross_validated_auc),
             ),
         ]
+        if self.test:
+            figures.insert(1, (f"on {sum(self.test.people)} people held out", str(self.test.auc)))
         ties = ""
         if tuning.tied > 1:
             ties = f" {tuning.tied} tied on AUC, so the one with the lowest log loss was chosen."

@@ -47,13 +47,20 @@ def tune_as_the_paper(
     return tuned, Estimate(float(tuned.fold_aucs.mean()), interval)
 
 
-def nested_scores(problem: Problem, options: SearchOptions, progress: Progress) -> Array:
-    """Each row's score from a whole search and refit that never saw its person."""
+def nested_scores(
+    problem: Problem, options: SearchOptions, progress: Progress, outer: Sequence[Array] = ()
+) -> Array:
+    """Each row's score from a whole search and refit that never saw its person.
+
+    `outer` are the rows to leave out in turn, in place of folds. Any other row's score is NaN.
+    """
     configurations = draw(
         options.configurations, problem.predictors, options.eliminate, options.seed
     )
-    outer = folds.stratified(problem.positive, problem.people, OUTER_FOLDS, options.seed + 1)
-    scores = np.empty(len(problem.positive))
+    outer = outer or folds.stratified(
+        problem.positive, problem.people, OUTER_FOLDS, options.seed + 1
+    )
+    scores = np.full(len(problem.positive), np.nan)
     for number, rows in enumerate(outer):
         rest = problem.without(rows)
         max_folds = min(options.folds, INNER_FOLDS)

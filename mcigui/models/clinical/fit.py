@@ -6,8 +6,9 @@ from importlib.metadata import version
 import numpy as np
 
 from mcigui.core.progress import Progress, span
+from mcigui.image.volume import Array
 from mcigui.models.card import Classes
-from mcigui.models.clinical import estimates, explain, folds, mri
+from mcigui.models.clinical import estimates, explain, folds
 from mcigui.models.clinical.card import (
     HARMONISED_FORMAT,
     PLAIN_FORMAT,
@@ -15,6 +16,7 @@ from mcigui.models.clinical.card import (
     ClinicalCard,
     ScoredPeople,
     Tuning,
+    mri_fields,
 )
 from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.label_types import NumericLabel
@@ -34,7 +36,8 @@ def fit_model(
     options: SearchOptions,
     class_values: tuple[NumericLabel, NumericLabel] | None,
     progress: Progress,
-) -> ClinicalModel:
+) -> tuple[ClinicalModel, Array]:
+    """With each row's nested score."""
     problem, source = training_set.problem, training_set.chosen.source
     logger.info("Searching %d configurations.", options.configurations)
     searching = span(progress, 0, SEARCH_SHARE, "Searching: ")
@@ -68,8 +71,7 @@ def fit_model(
         people=folds.people_per_class(problem.positive, problem.people),
         rows=len(values),
         predictors=predictors,
-        mri_score_kind=source.joined.score_kind if source.joined and mri.SCORE in names else "",
-        mri_starter_version=source.joined.starter_version if source.joined else 1,
+        **mri_fields(source, predictors),
         tuning=Tuning(
             validation=options.validation,
             folds=len(tuned.fold_aucs),
@@ -91,4 +93,4 @@ def fit_model(
         software={name: version(name) for name in ("mcigui", "scikit-learn", "numpy", "scipy")},
         trained=TrainingPeople.of(source, values),
     )
-    return ClinicalModel(card, tuned.machine)
+    return ClinicalModel(card, tuned.machine), nested

@@ -32,11 +32,15 @@ VOLUMES = {
     if column != f"{INTRACRANIAL}_centile"
 }
 """Each predictor's column in results.csv."""
-COLUMNS = (SCORE, SINGLE_SCAN_SCORE, *CHANGES, *VOLUMES)
+# `mcigui features` adds these to results.csv, with the network that they are of.
+FEATURES, FEATURES_OF = tuple(f"mri_feature_{n}" for n in range(1, 33)), "mri_features_of"
+OF_THE_NETWORK = (SCORE, *FEATURES)
+OF_FOLLOWUP = (*OF_THE_NETWORK, SINGLE_SCAN_SCORE, *CHANGES)
+COLUMNS = (SCORE, SINGLE_SCAN_SCORE, *CHANGES, *VOLUMES, *FEATURES)
 ROLES = (
     *("subject", "status", "score", "single_scan_score", "score_kind", "model", "starter_version"),
     *("interval_months", "scored_at_months", "visits_left_out", "in_training", "verdict"),
-    *(*CHANGES, *VOLUMES.values()),
+    *(*CHANGES, *VOLUMES.values(), *FEATURES, FEATURES_OF),
 )
 # `join` takes none of these. They are for a table into which a user has merged results.csv, perhaps
 # with a prefix or a suffix. The patterns match `headings.words`.
@@ -96,6 +100,7 @@ class JoinedMri:
     starter_version: int
     lone_scans: frozenset[int]
     """Those whose only scan is the baseline."""
+    features_of: str = ""
 
     def starter_scores(self) -> set[str]:
         """The predictors that are on the scale of that version."""
@@ -140,7 +145,8 @@ def join(
         raise InputError(f"{results.name}: it has no usable result for anyone in {table.name}.")
     joined = JoinedMri(
         kind,
-        usual=_usual_predictors(columns),
+        usual=(*_usual_predictors(columns), *(name for name in FEATURES if name in columns)),
+        features_of=_only_network(results.name, usable.values()),
         in_network_training=_in_network_training(usable, network),
         interval_months=dict(zip(table.lines, results.interval_months(keys), strict=True)),
         starter_version=_only_starter_version(results.name, usable.values()),
@@ -211,6 +217,12 @@ def _only_score_kind(name: str, rows: Iterable[Row]) -> str:
             f"{name}: it mixes the scores of {' and '.join(models)}. Score everyone with one model."
         )
     return "".join(kinds)
+
+
+def _only_network(name: str, rows: Iterable[Row]) -> str:
+    if len(networks := {row[FEATURES_OF] for row in rows} - {""}) > 1:
+        raise InputError(f"{name}: it mixes the features of two networks.")
+    return "".join(networks)
 
 
 def _only_starter_version(name: str, rows: Iterable[Row]) -> int:

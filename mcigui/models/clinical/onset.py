@@ -4,6 +4,7 @@ import numpy as np
 
 from mcigui.core.errors import InputError
 from mcigui.datasets.cohort_rules import SAME_VISIT
+from mcigui.datasets.manifest_headings import EVENT_HEADINGS
 from mcigui.image.volume import Array
 from mcigui.io.tables import Table
 from mcigui.models.clinical import cells, headings, onset_columns
@@ -37,6 +38,8 @@ def rows_after_diagnosis(
     if source.preset != "adnimerge":  # that preset has checked the scans by each visit's diagnosis
         scanned = positive & is_first_visit & (scan_months > 0)
         _refuse_undated_scans(source.table, months_by_column, scanned)
+    else:  # and its own times are of those with MCI alone, whatever the label
+        months_by_column.pop(EVENT_HEADINGS[1], None)
 
     for heading, months in months_by_column.items():
         if heading == label or not _is_ahead_for_most(months[positive & is_first_visit]):

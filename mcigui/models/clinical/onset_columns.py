@@ -81,7 +81,7 @@ def months_to_diagnosis(ordered: OrderedVisits, label: str, positive: Array) -> 
 
 def months_to_first_diagnosed_row(table: Table, people: list[list[int]], diagnosed: Array) -> Array:
     """Return the months from each row to its person's first `diagnosed` row, and 0 from then on."""
-    elapsed = _months_since_first_visit(table, people)
+    elapsed = months_since_first_visit(table, people)
     months = np.full(len(diagnosed), np.inf)
     for rows in people:
         for index, row in enumerate(rows):
@@ -136,7 +136,7 @@ def _months_to_event(table: Table, people: list[list[int]], heading: str) -> Arr
         if SINCE_EVENT.search(words):
             months = -months
         if _is_constant_for_each_person(months, people):  # so it counts from the first visit
-            elapsed = np.nan_to_num(_months_since_first_visit(table, people))
+            elapsed = np.nan_to_num(months_since_first_visit(table, people))
             months = _fill_each_person(months, people) - elapsed
         return months
     return None
@@ -146,7 +146,7 @@ def _age_at_each_row(table: Table, people: list[list[int]]) -> Array:
     """Return each row's age in years, or NaN if the table has no ages."""
     ages = visits.numbers(table, _age_column(table))
     if _is_constant_for_each_person(ages, people):  # so it is the age at baseline
-        elapsed = np.nan_to_num(_months_since_first_visit(table, people))
+        elapsed = np.nan_to_num(months_since_first_visit(table, people))
         return _fill_each_person(ages, people) + elapsed / 12
     return ages
 
@@ -190,7 +190,7 @@ def _months_since_baseline(table: Table, people: list[list[int]]) -> Array:
 
     The visit's name is preferred, since someone's first row need not be that baseline.
     """
-    elapsed = np.nan_to_num(_months_since_first_visit(table, people))
+    elapsed = np.nan_to_num(months_since_first_visit(table, people))
     visit_column = visits.visit_column(table)
     months = _months_in_visit_names(table, visit_column) if visit_column else None
     if months is None:
@@ -198,7 +198,7 @@ def _months_since_baseline(table: Table, people: list[list[int]]) -> Array:
     return np.where(np.isnan(months), elapsed, months)
 
 
-def _months_since_first_visit(table: Table, people: list[list[int]]) -> Array:
+def months_since_first_visit(table: Table, people: list[list[int]]) -> Array:
     """Return each row's months since its person's first visit, or NaN if the table does not say."""
     months = np.full(len(table.rows), np.nan)
     if len(people) == len(table.rows):

@@ -42,6 +42,16 @@ class Problem:
         sites = self.sites.without(rows) if self.sites else None
         return Problem(values, self.predictor_of_column, positive, people, sites)
 
+    def among(self, is_used: Array) -> Problem:
+        """With only some predictors, which `is_used` marks by their numbers."""
+        columns = is_used[self.predictor_of_column]
+        return replace(
+            self,
+            values=self.values[:, columns],
+            predictor_of_column=self.predictor_of_column[columns],
+            sites=self.sites.among(columns) if self.sites else None,
+        )
+
     def harmonised(self, held_out: Array = NO_ROWS) -> tuple[Array, SiteLines | None]:
         """Every row's values, by a ComBat that has not seen the rows that are held out."""
         if self.sites is None:

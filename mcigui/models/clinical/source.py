@@ -54,6 +54,8 @@ class ClinicalTable:
     """The DataFrame that it was read from, if any, for its index and its values' types."""
     path: Path | None = field(default=None, repr=False)
     """The file that it was read from, if any, as an absolute path without links."""
+    all_visits: Table | None = field(default=None, repr=False)
+    """Every row, where a preset has kept only the baseline's."""
 
     def to_frame(self) -> "DataFrame":
         """The cells as text, as the models read them."""
@@ -85,6 +87,18 @@ class ClinicalTable:
         marks = self.table.column(heading) if heading else []
         return any(mark.casefold() in ("yes", "true", "1") for mark in marks)
 
+    @property
+    def identity(self) -> object:
+        """What tells it from another table. A DataFrame has no path, so its cells do."""
+        return str(self.path) if self.path else (self.table.headings, self.table.rows)
+
+    def months_to_later_scans(self, predictors: Iterable[str]) -> dict[int, float]:
+        """By line, for those whose predictors come from a follow-up scan."""
+        if not (self.joined and set(mri.OF_FOLLOWUP) & set(predictors)):
+            return {}
+        intervals, lone_scans = self.joined.interval_months.items(), self.joined.lone_scans
+        return {line: months for line, months in intervals if months and line not in lone_scans}
+
     def take(self, rows: list[int]) -> ClinicalTable:
         return replace(self, table=self.table.take(rows))
 
@@ -95,12 +109,12 @@ class ClinicalTable:
 
     def refuse_networks_people(self, predictors: Iterable[str]) -> None:
         """A network's score for someone it learnt from gives their label away."""
-        if not (self.joined and mri.SCORE in predictors):
+        if not (self.joined and (used := [p for p in predictors if p in mri.OF_THE_NETWORK])):
             return
         in_training = self.joined.in_network_training
         if names := self.names(n for n, line in enumerate(self.table.lines) if line in in_training):
             raise LeakageError(
-                f"The network was trained on {len(names)} of these people, so their {mri.SCORE} "
+                f"The network was trained on {len(names)} of these people, so their {used[0]} "
                 f"cannot be a predictor: {listed(names)}. Remove them, or leave that predictor out."
             )
 
@@ -147,7 +161,7 @@ def read_clinical_table(
         keys = [spellings[0] if spellings else "" for spellings in source.keys]
         scan_months = results.interval_months(source.keys) if results else [0.0] * len(keys)
         read, notes = adnimerge.baselines(read, keys, reading.horizon_years, scan_months)
-        source = replace(source, table=read, notes=(*source.notes, *notes))
+        source = replace(source, table=read, all_visits=source.table, notes=(*source.notes, *notes))
     if results:
         network = Path(reading.network) if reading.network else None
         read, joined, notes = mri.join(read, source.keys, results, network)

@@ -10,10 +10,11 @@ import numpy as np
 
 from mcigui.core.errors import InputError
 from mcigui.datasets.cohort_file import too_few
-from mcigui.io.tables import TableSource, cell_text
+from mcigui.io.tables import cell_text
 from mcigui.models.clinical import folds, mri, personal, presets, suggest
 from mcigui.models.clinical.classes import LabelledRows, select, why_left_out
-from mcigui.models.clinical.options import SearchOptions, TableOptions
+from mcigui.models.clinical.hold_out import hold_out
+from mcigui.models.clinical.options import SearchOptions
 from mcigui.models.clinical.predictors import (
     Predictor,
     Remark,
@@ -24,7 +25,7 @@ from mcigui.models.clinical.predictors import (
 )
 from mcigui.models.clinical.search import Problem
 from mcigui.models.clinical.sites import find_sites
-from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
+from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.leakage import listed
 
 MIN_PEOPLE = 3  # of a class: one for the outer fold, one for the inner, and one to learn from
@@ -56,15 +57,15 @@ def column_names(names: Iterable[Hashable]) -> list[str]:
 
 
 def read_training_set(
-    table: TableSource | ClinicalTable,
+    source: ClinicalTable,
     label: Hashable,
     positive: object,
     negative: object,
-    reading: TableOptions,
     search: SearchOptions,
-) -> TrainingSet:
-    source = read_clinical_table(table, reading, [cell_text(label), *(search.features or ())])
-    chosen = select(source, label, positive, negative)
+    test_share: float = 0,
+) -> tuple[TrainingSet, LabelledRows | None]:
+    """With any rows that are held out."""
+    chosen, test = hold_out(select(source, label, positive, negative), test_share, search.seed)
     training_set = make_training_set(chosen, search.features, search.exclude, search.harmonise)
     logger.info(
         "Training on %d of %d rows, with %d predictors.",
@@ -72,7 +73,7 @@ def read_training_set(
         len(source.table.rows),
         len(training_set.predictors),
     )
-    return training_set
+    return training_set, test
 
 
 def make_training_set(
@@ -179,8 +180,9 @@ def _features(
 
     excluded = [heading_of(name) for name in exclude]
     if features is None:
-        objections = suggest.objections(chosen) | dict.fromkeys(excluded, "as you asked")
-        _refuse_untimed(chosen, objections)
+        objections = suggest.objections(chosen)
+        objections |= {heading: objections[heading] or "as you asked" for heading in excluded}
+        _refuse_untimed(chosen, objections, excluded)
         features = [heading for heading, objection in objections.items() if not objection]
         by_reason = defaultdict(list)
         for heading, objection in objections.items():
@@ -206,10 +208,14 @@ def _features(
     return names, notes
 
 
-def _refuse_untimed(chosen: LabelledRows, objections: dict[str, str]) -> None:
+def _refuse_untimed(
+    chosen: LabelledRows, objections: dict[str, str], excluded: Sequence[str]
+) -> None:
     """Refuse predictors that are filled only at an event whose name does not say when it was."""
     untimed = [
-        h for h, event in chosen.elsewhere.items() if objections[h] == suggest.only_at(event)
+        h
+        for h, event in chosen.elsewhere.items()
+        if objections[h] == suggest.only_at(event) and h not in excluded
     ]
     if untimed:
         events = ", ".join(dict.fromkeys(chosen.elsewhere[heading] for heading in untimed))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from mcigui.core.errors import InputError
-from mcigui.core.options import Heatmap
+from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.models.card import Card, read_card
 from mcigui.preprocess.fsl import require_flirt
 
@@ -15,6 +15,10 @@ def check_options(model: Path, heatmap: Heatmap, layer: int | None) -> Card:
         require_flirt()
     if heatmap not in get_args(Heatmap):
         raise InputError(f"The heatmap must be voxelwise, pooled or occlusion, not '{heatmap}'.")
+    if card.formula and (layer is not None or heatmap != DEFAULT_HEATMAP):
+        raise InputError(
+            f"'{card.name}' is no network, so it has one kind of heatmap and no layers."
+        )
     if layer is not None and heatmap == "occlusion":
         raise InputError("Occlusion works on the input, so it takes no layer.")
     if layer is not None and layer not in range(1, card.architecture.layers + 1):

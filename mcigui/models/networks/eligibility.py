@@ -66,7 +66,8 @@ def reason_for_no_score(
         return INTERVAL_NEEDED
     if architecture.sees_change and months is not None and _is_spoilt(change(), months):
         return ARTEFACT_COULD_DECIDE
-    if architecture.regions and months is not None and _is_noisy(change(), months):
+    reads_rates = architecture.regions or architecture.reads_measures
+    if reads_rates and months is not None and _is_noisy(change(), months):
         return NOISE_COULD_DECIDE
     return None
 

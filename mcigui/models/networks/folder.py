@@ -8,6 +8,7 @@ from mcigui.core.outputs import KEPT, OutputFolder
 from mcigui.models.card import CARD_FILE, read_card, weight_names
 
 METRICS, ROC_PLOT = "metrics.json", "roc_calibration.png"
+CALIBRATION_PLOT = "calibration_fit.png"
 TRAINING_FILES = (
     *(METRICS, ROC_PLOT, "curves.csv", "curves.png"),
     *("predictions.csv", "left_out_lines.csv"),
@@ -20,7 +21,7 @@ def model_folder(
     """Raises `WouldOverwrite` if another model or someone's file is in the new model's way."""
     unlisted: list[str] = []
     with suppress(InputError):
-        unlisted = [CARD_FILE, *weight_names(read_card(path).members), *TRAINING_FILES]
+        unlisted = [CARD_FILE, *read_card(path).weight_files, *TRAINING_FILES]
     if unlisted and not (overwrite or may_replace_model):
         raise WouldOverwrite(f"{path}: it already holds a model, which {KEPT}.")
     folder = OutputFolder(path, "model", overwrite, unlisted)

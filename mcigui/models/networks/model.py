@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from scipy.special import expit
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import replacing
@@ -15,7 +14,7 @@ from mcigui.core.options import DEFAULT_HEATMAP, Heatmap
 from mcigui.core.outputs import Content
 from mcigui.core.progress import Progress, silent
 from mcigui.image.volume import Array, Volume
-from mcigui.models.card import CARD_FILE, Card, read_card, weight_names
+from mcigui.models.card import CARD_FILE, Card, read_card
 from mcigui.models.networks.gradcam import GradCam
 from mcigui.models.networks.heatmaps import heatmap, weight_of_logit
 from mcigui.models.networks.network import Network, Weights, build_for_scoring
@@ -25,7 +24,7 @@ from mcigui.runtime.backend import device_name
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """One network or several, whose logits are averaged."""
+    """One network or several, whose logits are averaged. A card with a formula has none."""
 
     card: Card
     networks: Sequence[Network]
@@ -38,10 +37,8 @@ class Model:
         """Each network's logit."""
         return self._logits([visit.data[None] for visit in visits])[:, 0]
 
-    def scores(self, logits: Array | float) -> Array:
-        """Logits as scores from 0 to 1, calibrated if the model is."""
-        line = self.card.calibration
-        return expit(logits * line.slope + line.intercept if line else logits)
+    def files(self) -> dict[str, Content]:
+        return model_files(self.card, map(self.weights, range(len(self.networks))))
 
     def explain(
         self,
@@ -114,7 +111,7 @@ class Model:
 def model_files(card: Card, members: Iterable[Weights]) -> dict[str, Content]:
     """A model's files. The card is listed first and so written last, marking a complete folder."""
     files: dict[str, Content] = {CARD_FILE: card.model_dump_json(indent=2).encode() + b"\n"}
-    for name, weights in zip(weight_names(card.members), members, strict=True):
+    for name, weights in zip(card.weight_files, members, strict=True):
         files[name] = partial(_save_arrays, weights)
     return files
 
@@ -146,7 +143,7 @@ def read_weights(path: Path) -> Weights:
 def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
     """Raises `ValueError` for weights that do not belong to the card's architecture."""
     networks = []
-    for member in map(weights, range(card.members)):
+    for member in map(weights, range(len(card.weight_files))):
         network = build_for_scoring(card.architecture)
         expected = {variable.path: tuple(variable.shape) for variable in network.model.weights}
         if expected != {name: array.shape for name, array in member.items()}:
@@ -162,6 +159,6 @@ def assemble(card: Card, weights: Callable[[int], Weights]) -> Model:
 def _load(folder: Path, card_json: str, stamps: object) -> Model:
     card = Card.model_validate_json(card_json)
     try:
-        return assemble(card, lambda n: read_weights(folder / weight_names(card.members)[n]))
+        return assemble(card, lambda n: read_weights(folder / card.weight_files[n]))
     except (ValueError, TypeError) as error:
         raise InputError(f"{folder}: {error}.") from error

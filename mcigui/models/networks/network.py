@@ -1,6 +1,6 @@
 """Assemble blocks, a merge and a head into a network that outputs one logit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from mcigui.models.networks import region_maps
 from mcigui.models.networks.blocks import BUILDERS, DROPOUT, L2, WIDTHS, Block, Parts
 from mcigui.models.networks.change_network import change_network
 from mcigui.models.networks.region_network import region_network
-from mcigui.runtime.backend import device_name, has_bfloat16, keras
+from mcigui.runtime.backend import as_array, device_name, has_bfloat16, keras
 
 layers = keras.layers
 Weights = dict[str, Array]
@@ -54,6 +54,19 @@ class Network:
     def set_weights(self, weights: Weights) -> None:
         for variable in self.model.weights:
             variable.assign(weights[variable.path])
+
+
+def strongest_features(network: Network, count: int) -> Callable[[Sequence[Array]], list[float]]:
+    """From a person's visits to those inputs of the last layer that have the largest weights."""
+    head = network.model.get_layer("head_logit")
+    chosen = np.argsort(-np.abs(as_array(head.kernel)[:, 0]), kind="stable")[:count]
+    body = keras.Model(network.model.inputs, head.input)
+
+    def features(visits: Sequence[Array]) -> list[float]:
+        found = body.predict_on_batch([visit[None, ..., None] for visit in visits])
+        return list(map(float, found[0, chosen]))
+
+    return features
 
 
 def build_for_scoring(architecture: Architecture) -> Network:

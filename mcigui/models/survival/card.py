@@ -1,10 +1,12 @@
 """A survival model. Its card is the whole of it."""
 
+import operator
 from bisect import bisect
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
+from pydantic import Field
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 RISK_GROUPS = ("low risk", "middle risk", "high risk")
+RATIO_HEADINGS = ("predictor", "hazard ratio (95%)", "for one SD", "p of proportional hazards")
 DRIFTING = 0.05
 
 
@@ -44,6 +47,13 @@ class RiskGroup(Record):
     """Their mean risk by the horizon."""
     observed: list[float]
     """The share who had converted by each step, for as long as any was followed."""
+
+
+class SurvivalTest(Record):
+    """On people who were set aside before training."""
+
+    people: int
+    c_index: Estimate
 
 
 class SurvivalModel(TableCard):
@@ -77,6 +87,12 @@ class SurvivalModel(TableCard):
     groups: list[RiskGroup]
     cuts: list[float]
     """The risks between the groups."""
+    test: SurvivalTest | None = Field(default=None, exclude_if=operator.not_)
+
+    @property
+    def conversion_rate(self) -> float:
+        """The training people's mean risk by the horizon."""
+        return sum(group.people * group.predicted for group in self.groups) / self.people
 
     @property
     def horizon_step(self) -> int:
@@ -105,11 +121,9 @@ class SurvivalModel(TableCard):
             list(HazardRatio.model_fields), [list(dict(r).values()) for r in self.ratios]
         )
 
-    def __str__(self) -> str:
-        figures = [("this model", str(self.c_index))]
-        if self.baseline_c_index:
-            figures += [("age and sex", str(self.baseline_c_index)), ("gain", str(self.gain))]
-        ratios = [
+    def ratio_cells(self) -> list[tuple[str, ...]]:
+        """Under `RATIO_HEADINGS`."""
+        return [
             (
                 r.name,
                 f"{r.ratio:.3g} ({r.low:.3g} to {r.high:.3g})",
@@ -118,6 +132,13 @@ class SurvivalModel(TableCard):
             )
             for r in self.ratios
         ]
+
+    def __str__(self) -> str:
+        figures = [("this model", str(self.c_index))]
+        if self.baseline_c_index:
+            figures += [("age and sex", str(self.baseline_c_index)), ("gain", str(self.gain))]
+        if self.test:
+            figures.append((f"on {self.test.people} people held out", str(self.test.c_index)))
         groups = [
             (g.name, str(g.people), f"{g.predicted:.1%}", self._observed(g)) for g in self.groups
         ]
@@ -132,10 +153,7 @@ class SurvivalModel(TableCard):
                 (f"by {self.horizon_years:g} years", "people", "predicted", "observed"), groups
             ),
             "",
-            aligned_text(
-                ("predictor", "hazard ratio (95%)", "for one SD", "p of proportional hazards"),
-                ratios,
-            ),
+            aligned_text(RATIO_HEADINGS, self.ratio_cells()),
             "",
             f"The ridge penalty, which draws ratios towards 1, is {penalty:g}.",
             self.meaning,

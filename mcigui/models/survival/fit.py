@@ -12,8 +12,8 @@ from mcigui.core.progress import Progress, span
 from mcigui.datasets.covariates import USUAL_NAMES
 from mcigui.image.volume import Array
 from mcigui.io.tables import plain
-from mcigui.models.clinical import folds, mri
-from mcigui.models.clinical.card import READING_RULES
+from mcigui.models.clinical import folds
+from mcigui.models.clinical.card import READING_RULES, mri_fields
 from mcigui.models.clinical.identity import TrainingPeople
 from mcigui.models.clinical.training_set import TrainingSet
 from mcigui.models.survival.card import RISK_GROUPS, HazardRatio, RiskGroup, SurvivalModel
@@ -50,7 +50,7 @@ class _Times:
         self, values: Array, step: int, parts: list[Array], progress: Progress
     ) -> Array:
         """Imputation, scaling and the choice of penalty see only each fold's training people."""
-        risks, everyone = np.empty(len(values)), np.arange(len(values))
+        risks, everyone = np.full(len(values), np.nan), np.arange(len(values))
         # statsmodels loops over the different times, so the folds have them in whole months.
         rounded = replace(self, months=_rounded_up(self.months, self.ends))
         for number, rows in enumerate(parts):
@@ -61,6 +61,37 @@ class _Times:
         return risks
 
 
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model, with each training person's risk from a model that had not seen their fold."""
+
+    model: SurvivalModel
+    training_set: TrainingSet
+    folds: Array
+    risks: Array
+    baseline_risks: Array | None
+    times: _Times
+
+    @property
+    def predictor_of_column(self) -> Array:
+        names = [p.name for p in self.model.predictors for _ in p.columns]
+        return np.array(names)[self.model.used_columns]
+
+    def risks_from(self, is_used: Array, progress: Progress) -> Array:
+        """By some of the columns, in the same folds."""
+        parts = [np.flatnonzero(self.folds == number) for number in np.unique(self.folds)]
+        values = self._values[:, is_used]
+        return self.times.held_out_risks(values, self.model.horizon_step, parts, progress)
+
+    def risks_leaving_out(self, parts: list[Array], progress: Progress) -> Array:
+        """NaN for a row that is in no part."""
+        return self.times.held_out_risks(self._values, self.model.horizon_step, parts, progress)
+
+    @property
+    def _values(self) -> Array:
+        return self.training_set.problem.values[:, self.model.used_columns]
+
+
 def fit_survival(
     training_set: TrainingSet,
     follow_up: FollowUp,
@@ -69,10 +100,9 @@ def fit_survival(
     penalty: float | None,
     seed: int,
     progress: Progress,
-) -> SurvivalModel:
+) -> Fitted:
     source, predictors = training_set.chosen.source, training_set.predictors
-    months = np.array([follow_up.months[line] for line in source.table.lines])
-    fates = np.array([follow_up.fates[line] for line in source.table.lines])
+    months, fates = follow_up.of(training_set.chosen)
     ends = _step_ends(months, horizon_years)
     times = _Times(months, fates, ends, PENALTIES if penalty is None else [penalty])
     encoded = [(p, level) for p in predictors for level in p.columns]
@@ -88,7 +118,7 @@ def fit_survival(
         fold_of[rows] = number
 
     risks = times.held_out_risks(values, step, parts, span(progress, 0, 0.6))
-    found, baseline = concordance(months, converted, risks, fold_of), None
+    found, baseline, simple = concordance(months, converted, risks, fold_of), None, None
     usual = {*USUAL_NAMES["age"], *USUAL_NAMES["sex"], "male", "female"}
     is_usual = np.array([plain(encoded[n][0].name) in usual for n in used])
     if is_usual.any() and not is_usual.all():
@@ -101,15 +131,13 @@ def fit_survival(
         f"{p.name}: {level} against {p.levels[0]}" if level else p.name for p, level in encoded
     ]
     cuts = np.quantile(risks, [1 / 3, 2 / 3])
-    has_score = source.joined and mri.SCORE in [predictor.name for predictor in predictors]
-    return SurvivalModel(
+    model = SurvivalModel(
         reading_rules=READING_RULES,
         simulated=source.simulated,
         table=source.table.name,
         subject=source.subject,
         predictors=predictors,
-        mri_score_kind=source.joined.score_kind if source.joined and has_score else "",
-        mri_starter_version=source.joined.starter_version if source.joined else 1,
+        **mri_fields(source, predictors),
         notes=training_set.notes,
         software={name: version(name) for name in ("mcigui", "statsmodels", "numpy", "scipy")},
         trained=TrainingPeople.of(source, training_set.problem.values),
@@ -127,6 +155,7 @@ def fit_survival(
         groups=_groups(times, risks, cuts),
         cuts=cuts.tolist(),
     )
+    return Fitted(model, training_set, fold_of, risks, simple, times)
 
 
 def _rounded_up(months: Array, ends: Array) -> Array:

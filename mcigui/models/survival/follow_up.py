@@ -1,7 +1,6 @@
 """Each person's first visit, and how long it then was until conversion, death or last contact."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from mcigui.datasets.cohort_rules import SAME_VISIT
 from mcigui.image.volume import Array
 from mcigui.io.tables import Table
 from mcigui.io.tables.numbers import read_numbers
-from mcigui.models.clinical import cells, later_visits, mri
+from mcigui.models.clinical import cells, later_visits
 from mcigui.models.clinical.classes import LabelledRows, visits_of_people
 from mcigui.models.clinical.headings import words
 from mcigui.models.clinical.options import TimeUnit
@@ -53,6 +52,11 @@ class FollowUp:
     chosen: LabelledRows
     months: dict[int, float]
     fates: dict[int, int]
+
+    def of(self, chosen: LabelledRows) -> tuple[Array, Array]:
+        """These rows' months and fates."""
+        lines = chosen.source.table.lines
+        return np.array([self.months[n] for n in lines]), np.array([self.fates[n] for n in lines])
 
 
 def read_follow_up(
@@ -96,15 +100,6 @@ def read_follow_up(
         dict(zip(lines, months[kept].tolist(), strict=True)),
         dict(zip(lines, fates[kept].astype(int).tolist(), strict=True)),
     )
-
-
-def months_to_later_scans(source: ClinicalTable, predictors: Sequence[str]) -> dict[int, float]:
-    """By line, for those whose predictors come from a follow-up scan."""
-    joined = source.joined
-    if not (joined and {mri.SCORE, mri.SINGLE_SCAN_SCORE, *mri.CHANGES} & set(predictors)):
-        return {}
-    intervals = joined.interval_months.items()
-    return {line: months for line, months in intervals if months and line not in joined.lone_scans}
 
 
 def from_later_scan(follow_up: FollowUp, scans: dict[int, float]) -> FollowUp:

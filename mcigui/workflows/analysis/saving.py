@@ -1,6 +1,5 @@
 """An analysis's folder."""
 
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 
@@ -45,9 +44,7 @@ def save_analysis(
         contents[made.file_name] = encode_volume(made.volume, standard_space=True)
     with claimed(files.path):
         files.check(contents)
-        if (earlier := files.owner_of(EFFECTS_TABLE)).startswith(OWNER):
-            for name in replace(files, owner=earlier).own_files():
-                files.hand_over(name, files.owner)
+        files.take_over(EFFECTS_TABLE)
         files.write(contents, replace_all=True)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mcigui.models.clinical.options import SearchOptions, TableOptions
 from mcigui.models.clinical.search import Problem
+from mcigui.models.clinical.source import read_clinical_table
 from mcigui.models.clinical.training_set import read_training_set
 from tests.helpers import write_table
 
@@ -64,5 +65,6 @@ def predictor_names(sample):
 def sample_of(path, lines=None, classes=("dx", "AD", "CN"), features=None, exclude=(), **reading):
     if lines is not None:
         path.write_text("\n".join(lines), encoding="utf-8")
+    source = read_clinical_table(path, TableOptions(**reading), [classes[0], *(features or ())])
     search = SearchOptions(features=features, exclude=exclude)
-    return read_training_set(path, *classes, TableOptions(**reading), search)
+    return read_training_set(source, *classes, search)[0]

@@ -49,7 +49,12 @@ def test_both_tables_with_the_papers_figures_beside_ours(out):
         ("volumes_and_rates_svm", "both"),
         *(("voxel_svm", v) for v in ("baseline", "followup", "both")),
     }
-    assert {key[2] for key in third} == {"zero-shot", "fine-tuned head", "fine-tuned last_block"}
+    assert {key[2] for key in third} == {
+        "zero-shot",
+        "fine-tuned head",
+        "fine-tuned last_block",
+        "trained on MCI",
+    }
     for row in (*second.values(), *third.values()):
         assert all(
             0 <= float(row[name]) <= 1 for name in ("validation_auc", "test_balanced_accuracy_sd")
@@ -69,6 +74,44 @@ def test_both_tables_with_the_papers_figures_beside_ours(out):
         "zero_shot/sequential_twin/gradcam_pooled/heatmaps.png",
     ):
         assert (out / picture).stat().st_size > 10_000
+
+
+def test_the_conversion_model_is_the_best_on_the_training_people(out):
+    rows = table(out / "table3.csv")
+    candidates = {
+        f"{model}_{visits}": float(row["validation_auc"])
+        for (model, visits, transfer), row in rows.items()
+        if "svm" not in model and "tuned" not in transfer
+    }
+    assert candidates["volumes_both"] == 1
+    chosen = (out / "tables.md").read_text().partition("conversion_model/ is ")[2].partition(",")[0]
+    assert candidates[chosen] == max(candidates.values())
+    differences = pd.read_csv(out / "validation/differences.csv")
+    assert {
+        ("sequential twin", "sequential followup"),
+        ("volumes and rates", "baseline volumes"),
+    } < set(zip(differences["model"], differences["against"], strict=True))
+
+
+def test_a_networks_features_predict_only_for_its_own_models(out, cohorts, tmp_path, in_process):
+    network, cohort = out / "models/sequential_followup", pd.read_csv(cohorts / "mci.csv")
+    mcigui.batch(
+        cohort.drop(columns="followup").assign(baseline=cohort["followup"], months=None),
+        tmp_path,
+        model=network,
+    )
+    with pytest.raises(mcigui.InputError, match="another model scored it"):
+        mcigui.add_features(tmp_path, out / "models/sequential_twin", tmp_path / "features.csv")
+    features = pd.read_csv(mcigui.add_features(tmp_path, network, tmp_path / "features.csv"))
+    assert features.filter(like="mri_feature_").shape == (6, 32)
+    table, labels = cohort[["subject", "label"]], ("label", "pMCI", "sMCI")
+    model = mcigui.train_clinical(table, *labels, mri=features, configurations=2)
+    assert "mri_feature_32" in model.card.importance
+    with pytest.raises(mcigui.InputError, match="lack that network's"):
+        mcigui.score_clinical(table, model, mri=features.assign(mri_features_of="another"))
+    seen = features.assign(in_training="yes")
+    with pytest.raises(mcigui.LeakageError):
+        mcigui.train_clinical(table, *labels, mri=seen, features=["mri_feature_1"])
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,13 @@ from scipy.special import expit
 
 from mcigui.core.errors import InputError
 from mcigui.core.progress import Progress, silent
+from mcigui.image import template
+from mcigui.image.volume import Volume
 from mcigui.models.card import Architecture
 from mcigui.models.networks.network import Network, Weights, build
 from mcigui.models.networks.training.batches import Batches
 from mcigui.models.networks.training.checkpoint import Checkpoint
-from mcigui.models.networks.training.samples import Sample, labels_of
+from mcigui.models.networks.training.samples import Sample, augment, labels_of
 from mcigui.models.networks.training.schedule import Epoch, Schedule
 from mcigui.runtime.backend import as_array, engine, keras, naming_memory, training_scope
 from mcigui.stats.metrics import auc, balanced_accuracy, log_loss
@@ -30,6 +32,19 @@ class Fitted:
 
     weights: Weights
     history: list[Epoch]
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Seconds for one person."""
+
+    step: float
+    scoring: float
+    settled: int
+    """How many people the batch statistics are measured on, after each epoch."""
+
+    def of_epoch(self, training: int, validation: int) -> float:
+        return self.step * training + self.scoring * (validation + min(self.settled, training))
 
 
 class Trainer:
@@ -72,6 +87,27 @@ class Trainer:
             stored.save(best, history, is_last=_finished(history, self._schedule))
             on_epoch(history)
         return Fitted({name: as_array(weight) for name, weight in best.items()}, history)
+
+    @naming_memory()
+    def pace(self) -> Pace:
+        """Timed on one batch of the template, with its augmentation. It spoils the weights."""
+        count = self._schedule.batch_size * self._devices
+        shape = self._model.inputs[0].shape[1:4]
+        brain = Volume(np.resize(template.brain().data, shape), template.GRID.affine)
+        labels, rng = np.arange(count, dtype=np.float32)[:, None] % 2, np.random.default_rng(0)
+        for _ in range(2):  # the first round compiles
+            began = time.perf_counter()
+            people = [augment([brain] * len(self._model.inputs), rng) for _ in range(count)]
+            batch = tuple(
+                np.stack([v.data for v in scans])[..., None] for scans in zip(*people, strict=True)
+            )
+            self._model.fit(batch, labels, count, verbose=0)
+            stepped = time.perf_counter()
+            self._model.predict(batch, count, verbose=0)
+        seconds = stepped - began, time.perf_counter() - stepped
+        return Pace(
+            seconds[0] / count, seconds[1] / count, SETTLING_BATCHES * self._schedule.batch_size
+        )
 
     def _reset(self, seed: int, start: Weights) -> None:
         keras.utils.set_random_seed(seed)

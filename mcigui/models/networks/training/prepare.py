@@ -13,6 +13,7 @@ from mcigui.image.fingerprint import fingerprint
 from mcigui.models.card import Architecture
 from mcigui.models.networks.eligibility import reason_for_no_score, reason_for_no_volumes
 from mcigui.models.networks.training.samples import Sample, StoredScan
+from mcigui.models.volumes.measures import reason_for_no_measures
 from mcigui.preprocess import cache
 from mcigui.preprocess.pipeline import require_backend
 from mcigui.preprocess.prepare import prepare_scans
@@ -62,11 +63,13 @@ def fit_for(
     """Those to whom `score` would give a score by this kind of network, and the others."""
 
     def reason(sample: Sample) -> Finding | None:
+        if architecture.reads_measures and (
+            lack := reason_for_no_measures(sample.volumes("baseline"))
+        ):
+            return lack
         if len(architecture.inputs) == 1:
             (visit,) = architecture.inputs
-            return reason_for_no_volumes(
-                architecture, lambda: sample.scans[visit].labelled().volumes
-            )
+            return reason_for_no_volumes(architecture, partial(sample.volumes, visit))
         change = partial(sample.change, architecture.region_names)
         return reason_for_no_score(architecture, sample.months, sample.is_dated, change)
 

@@ -28,6 +28,7 @@ from mcigui.models.networks.region_maps import (
 )
 from mcigui.morphometry.labels.in_maps import in_map_space
 from mcigui.morphometry.labels.labelled import Labelled, label_scan
+from mcigui.morphometry.labels.volumes import Volumes
 from mcigui.morphometry.labels.weights import labeller_digest
 from mcigui.morphometry.measure import measure
 from mcigui.morphometry.measured import VERSION, MeasuredChange
@@ -84,6 +85,15 @@ class Sample:
         assert self.months is not None  # see `fit_for`
         aligned = self._measured()[1]
         return as_one_year([aligned[visit] for visit in TIMEPOINTS], self.months)
+
+    def volumes(self, visit: Timepoint) -> Volumes:
+        """Cached apart from the labels, which need the scan to be read again."""
+        key = self._key("volumes", visit)
+        if entry := cache.read(key):
+            return Volumes.model_validate(entry[0])
+        volumes = self.scans[visit].labelled().volumes
+        cache.write(key, volumes.model_dump(), {})
+        return volumes
 
     def change(self, regions: Sequence[str] = ()) -> MeasuredChange:
         """As scoring reports it. What a network of these regions, or of none, needs is cached."""

@@ -15,6 +15,7 @@ from mcigui.models.networks.model import Model
 from mcigui.models.networks.training.prepare import prepare_for, repeated_scans
 from mcigui.models.networks.training.samples import Sample, identities, identity_of, labels_of
 from mcigui.models.networks.training.splits import Split
+from mcigui.models.volumes.cohort import measure_cohort, with_known
 from mcigui.runtime.parallel import each
 from mcigui.stats.performance import Scores
 
@@ -26,6 +27,9 @@ def prepare_unseen(
     refuse_known(card.people, [identity_of(member) for member in members])
     samples, refused = prepare_for(card.architecture, members, card.preprocessing.backend, progress)
     refuse_known(card.people, identities(samples))
+    if card.formula:
+        samples, unknown = with_known(card.formula.names, samples)
+        refused += unknown
     labels = [sample.positive for sample in samples]
     if problems := too_few(labels, classes.positive, classes.negative, min_per_class):
         problems += [f"Left out: {person}" for person in refused]
@@ -36,6 +40,10 @@ def prepare_unseen(
 def logits_of(model: Model, samples: Sequence[Sample], progress: Progress = silent) -> Array:
     """A row for each network and a column for each person."""
     architecture, columns = model.card.architecture, []
+    if formula := model.card.formula:
+        return np.transpose(
+            list(map(formula.logits, measure_cohort(architecture, samples, progress)))
+        )
     for done, volumes in enumerate(each(lambda sample: sample.inputs(architecture), samples)):
         progress(f"scoring {done + 1} of {len(samples)}", done / len(samples))
         columns.append(model.logits(volumes))
@@ -60,4 +68,6 @@ def score_split(
 
 def _scores(model: Model, samples: Sequence[Sample], progress: Progress) -> Scores:
     logits = logits_of(model, samples, progress)
-    return Scores(labels_of(samples), model.scores(logits), model.scores(logits.mean(axis=0)))
+    return Scores(
+        labels_of(samples), model.card.scores(logits), model.card.scores(logits.mean(axis=0))
+    )

@@ -33,6 +33,10 @@ class Split:
         """Everyone outside the test set."""
         return [sample for fold in self.folds for sample in fold.validation]
 
+    @property
+    def everyone(self) -> list[Sample]:
+        return [*self.development, *self.test]
+
     def identity(self) -> list[list[tuple[bool, list[str]]]]:
         """The labels and scans of each fold's validation people, and of the test set."""
         parts = [*(fold.validation for fold in self.folds), self.test]

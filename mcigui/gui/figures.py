@@ -1,5 +1,7 @@
-"""An analysis's figures, to look at and to export."""
+"""Saved figures, to look at and to export."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -9,9 +11,8 @@ from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 from mcigui.core.errors import InputError
 from mcigui.core.files import write_atomically
 from mcigui.gui.widgets import ask_to_save, button, in_a_row, tell, with_tip
-from mcigui.results.analysis import Analysis
 
-KINDS = "PDF (*.pdf);;SVG (*.svg);;Picture (*.png)"
+KINDS = {".pdf": "PDF (*.pdf)", ".svg": "SVG (*.svg)", ".png": "Picture (*.png)"}
 
 
 class Picture(QWidget):
@@ -46,11 +47,12 @@ class Figures(QWidget):
         layout.addLayout(in_a_row(self.choice, self.export, None))
         layout.addWidget(self.picture, 1)
 
-    def show_analysis(self, analysis: Analysis) -> None:
+    def show_figures(self, stems: Iterable[Path]) -> None:
+        """Each is a figure's path without its suffix. Its PNG is shown."""
         self.choice.clear()
-        for name in analysis.figures:
-            words = name.replace("_", " ").capitalize()
-            self.choice.addItem(words, analysis.folder / "figures" / name)
+        for stem in stems:
+            words = stem.name.replace("_", " ").capitalize()
+            self.choice.addItem(re.sub(r"^(Roc|Auc)\b", lambda m: m[0].upper(), words), stem)
 
     def _show(self) -> None:
         self.picture.pixmap = QPixmap()
@@ -61,7 +63,8 @@ class Figures(QWidget):
 
     def _export(self) -> None:
         stem: Path = self.choice.currentData()
-        if path := ask_to_save(self, stem.name, KINDS):
+        kinds = [kind for suffix, kind in KINDS.items() if stem.with_suffix(suffix).exists()]
+        if kinds and (path := ask_to_save(self, stem.name, ";;".join(kinds))):
             try:
                 write_atomically(path, stem.with_suffix(path.suffix.casefold()).read_bytes())
             except (InputError, OSError) as error:
