@@ -3,7 +3,6 @@
 from functools import partial
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
@@ -47,7 +46,11 @@ def _risk_curve(curve: RiskCurve, simulated: bool) -> Figure:
     drivers.set_yticks(range(len(names)), names)
     drivers.set(xlabel="Hazard, over the median person's", title="What drives it")
     drivers.set_ylim(max(len(names), 4) - 0.5, -0.5)
-    _ratio_scale(drivers, 4)
+    reach = 1.1 * max(*ratios, 1 / min(ratios))
+    drivers.set(xscale="log", xlim=(1 / reach, reach))
+    ticks = [float(f"{reach**power:.2g}") for power in (-0.7, 0, 0.7)]
+    drivers.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    drivers.minorticks_off()
     return figure
 
 
@@ -80,16 +83,12 @@ def _hazard_ratios(model: SurvivalModel) -> Figure:
     axes.plot(np.exp(logs[shown]), rows, "o", color=colour_of(0), markersize=4.5)
     axes.set_yticks(rows, [model.ratios[n].name for n in shown])
     axes.set(xlabel="Hazard ratio for one SD (95% interval)", ylim=(len(shown) - 0.5, -0.5))
-    _ratio_scale(axes, 7)
-    axes.set_title("Conversion" + _mark(model.simulated))
-    return figure
-
-
-def _ratio_scale(axes: Axes, ticks: int) -> None:
     axes.set_xscale("log")
-    axes.xaxis.set_major_locator(MaxNLocator(ticks))
+    axes.xaxis.set_major_locator(MaxNLocator(7))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.set_title("Conversion" + _mark(model.simulated))
+    return figure
 
 
 def _mark(simulated: bool) -> str:

@@ -67,7 +67,10 @@ def _people(report: ValidationReport) -> str:
     if len(ages := people.ages[~np.isnan(people.ages)]) > 1:
         sentences.append(f"Their mean age was {ages.mean():.1f} (SD {ages.std(ddof=1):.1f}).")
     if people.months is not None:
-        sentences.append(f"The median follow-up was {np.median(people.months):.0f} months.")
+        sentences.append(
+            f"The median time to conversion, death or last contact was {np.median(people.months):.0f} "
+            "months."
+        )
     if positives < ADVISED_EVENTS:
         sentences.append(
             f"About {ADVISED_EVENTS} positive people are advised for a test, so these figures are "

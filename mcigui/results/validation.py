@@ -134,8 +134,16 @@ def _text(
 ) -> Text:
     shown = [name for name in measures if any(name in found for _, found in rows)]
     return (*headings, *(MEASURES[name] for name in shown)), [
-        (*cells, *(str(found.get(name, "")) for name in shown)) for cells, found in rows
+        (*cells, *(_cell(name, found.get(name)) for name in shown)) for cells, found in rows
     ]
+
+
+def _cell(measure: str, estimate: Estimate | None) -> str:
+    if estimate is None:
+        return ""
+    decimals = 3 if measure == "brier" else 2
+    value, *ends = (f"{n:z.{decimals}f}" for n in (estimate.value, *(estimate.interval or ())))
+    return f"{value} ({' to '.join(ends)})" if ends else value
 
 
 def _ends(estimate: Estimate) -> tuple[float | None, ...]:

@@ -2,6 +2,7 @@ import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mcigui
@@ -241,3 +242,19 @@ def test_single_scan_cohorts_keep_those_without_a_second_scan_and_early_converte
         assert len(rows(out / "mci.csv")) == (horizon > 1)
     with pytest.raises(mcigui.InputError, match="too late"):
         mcigui.study(tmp_path / "cohorts_1", tmp_path / "study")
+
+
+def test_a_death_is_kept_unless_dementia_may_have_come_first(tmp_path):
+    start = {0: M, 12: M}
+    courses = {1: start, 2: start, 3: start | {24: D}, 4: start | {18: "Died"}, 5: start}
+    table = pd.read_csv(write_people(tmp_path, courses))
+    table["Date of death"] = table["RID"].map({1: day(20), 2: day(60), 3: day(30)})
+    made = mcigui.build_cohorts(tmp_path, tmp_path / "out", table)
+    expected = [("died", "20.0"), ("no", "12.0"), ("yes", "24.0"), ("died", "18.0"), ("no", "12.0")]
+    assert [
+        (r["event"], r["event_months"]) for r in rows(made.folder / "mci_survival.csv")
+    ] == expected
+    first = mcigui.read_dataset(made.folder / "mci_survival.csv").subjects[0]
+    assert first.outcome == mcigui.Outcome(False, 20, died=True)
+    derived = mcigui.open_clinical_table(table).to_frame()
+    assert list(zip(derived["event"], derived["event_months"], strict=True)) == expected

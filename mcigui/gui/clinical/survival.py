@@ -11,6 +11,7 @@ from mcigui.models.survival.card import RATIO_HEADINGS, RISK_GROUPS, SurvivalMod
 from mcigui.results.survival import RiskCurve
 
 GROUP_COLOURS = dict(zip(RISK_GROUPS, (COLOURS[0], COLOURS[5], COLOURS[1]), strict=True))
+BAND = f"{COLOURS[0]}50"
 
 
 class RiskPlot(pg.PlotWidget):
@@ -39,8 +40,8 @@ class RiskPlot(pg.PlotWidget):
 
     def show_curve(self, curve: RiskCurve) -> None:
         self.begin(curve.horizon_years)
-        low, high = (self.add_steps(curve.months, end, pen=None) for end in (curve.low, curve.high))
-        self.addItem(pg.FillBetweenItem(low, high, f"{COLOURS[0]}50"))
+        low, high = (self.add_steps(curve.months, end, pen=BAND) for end in (curve.low, curve.high))
+        self.addItem(pg.FillBetweenItem(low, high, BAND))
         self.add_steps(curve.months, curve.risk, pen=pg.mkPen(COLOURS[0], width=2))
 
 

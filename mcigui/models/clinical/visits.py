@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mcigui.core.errors import InputError
+from mcigui.datasets.covariates import DEATH_WORDS
 from mcigui.image.volume import Array
 from mcigui.io.tables import Table, read_dates, rows_by_role
 from mcigui.models.clinical import cells, headings, personal, timepoints
@@ -24,6 +25,7 @@ ELAPSED = re.compile(
     r"( (bl|(since|from|after) \w+( \w+)?))?"
 )
 AGE = re.compile(r"((visit|current) )?(age|naccage|alter|edad|âge)( at)?( visit| exam\w*)?( y\w*)?")
+EVENT_VALUES = {"", "0", "1", "2", "y", "n", *DEATH_WORDS}
 INSTANCE = ("redcap_repeat_instance", "repeat_instance")
 SCREENING, BASELINE, SOME_FOLLOWUP, LAST = -1.0, 0.0, 1000.0, 10_000.0
 
@@ -51,7 +53,7 @@ def order_visits(source: ClinicalTable, *, decimal_years: bool = True) -> Ordere
     if len(people) == len(table.rows):
         return OrderedVisits(source, people, None, {})
 
-    heading, timed = visit_column(table), table
+    heading, timed = visit_column(table, people), table
     if decimal_years and (named := source.order_by or heading):
         respelt = [timepoints.decimal_years_as_months(name) for name in table.column(named)]
         timed = table.with_cells({named: respelt})
@@ -126,8 +128,19 @@ def join_first_visits(source: ClinicalTable) -> ClinicalTable:
     return order_visits(source, decimal_years=False).source  # stored models must score the same
 
 
-def visit_column(table: Table) -> str | None:
-    return next((h for h in table.headings if VISIT.fullmatch(headings.words(h))), None)
+def visit_column(table: Table, people: Sequence[list[int]] = ()) -> str | None:
+    """Given each person's rows, a column `event` that holds their outcome is passed over."""
+
+    def is_an_outcome(heading: str) -> bool:
+        labels = [cells.label(text) for text in table.column(heading)]
+        if headings.words(heading) != "event" or not set(labels) <= EVENT_VALUES:
+            return False
+        repeated = [[labels[row] for row in rows] for rows in people if len(rows) > 1]
+        told_apart = sum(len(set(own) - {""}) == len(own) for own in repeated)
+        return 2 * told_apart < len(repeated)
+
+    named = (h for h in table.headings if VISIT.fullmatch(headings.words(h)))
+    return next((heading for heading in named if not is_an_outcome(heading)), None)
 
 
 def numbers(table: Table, heading: str | None) -> Array:

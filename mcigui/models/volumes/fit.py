@@ -48,7 +48,7 @@ def _scaled(
 
 
 def _fit(values: Array, positive: Array, penalty: float) -> LogisticRegression:
-    return LogisticRegression(C=1 / penalty, solver="newton-cholesky").fit(values, positive)
+    return LogisticRegression(alpha=penalty, solver="newton-cholesky").fit(values, positive)
 
 
 def _penalty(values: Array, positive: Array) -> float:

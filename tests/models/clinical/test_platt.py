@@ -11,7 +11,7 @@ LOGITS = np.random.default_rng(0).normal(size=90) + 2 * POSITIVE
 
 def test_it_is_logistic_regression_on_softened_targets():
     target = np.where(POSITIVE, 31 / 32, 1 / 62)
-    line = LogisticRegression(C=1e9, tol=1e-8).fit(
+    line = LogisticRegression(alpha=0, tol=1e-8).fit(
         np.tile(LOGITS, 2)[:, None], np.repeat([1, 0], 90), np.r_[target, 1 - target]
     )
     expected = line.coef_.item(), line.intercept_.item()

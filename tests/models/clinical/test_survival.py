@@ -194,3 +194,14 @@ def test_people_with_one_scan_stay_beside_those_with_two():
     model = train(table, mri=results, penalty=3)
     assert model.people == np.sum((months == 0) | (table["time"] > 13.5))
     assert not train(table, mri=results.assign(scored_at_months=0), penalty=3).from_later_scan
+
+
+def test_the_event_is_not_taken_for_the_visits_name():
+    """Rows of one name are joined, which would fill a gap at the first visit from a later one."""
+    first = survival_table(60, 0)[0].assign(month=0)
+    later = first.assign(month=12, memory=77.0)
+    first.loc[0, "memory"] = None
+    model = mcigui.train_survival(
+        pd.concat([first, later]), "time", "event", horizon_years=1, penalty=3
+    )
+    assert "memory: 1 missing, and imputed (line 2)." in model.notes

@@ -109,7 +109,7 @@ def test_a_survival_model_is_reported_on_its_folds_and_tested_elsewhere(people, 
     done = run_cli(
         "clinical", "evaluate", other, "--model", tmp_path / "model", "--time=time", "--event=event"
     )
-    assert str(found["c_index"]) in done.stdout
+    assert "{:.2f} to {:.2f}".format(*found["c_index"].interval) in done.stdout
     with pytest.raises(mcigui.LeakageError):
         mcigui.evaluate_survival(people, model, "event_months", "event")
 

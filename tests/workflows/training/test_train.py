@@ -3,6 +3,7 @@ import shutil
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import mcigui
@@ -60,6 +61,29 @@ def test_the_folder_names_nobody_and_its_scores_are_those_of_score(single):
     assert mcigui.score(scan, model=report.folder).score == pytest.approx(
         float(tested["score"]), abs=1e-4
     )
+
+
+def test_a_forecast_comes_first_and_the_report_has_each_site_left_out(
+    cohorts, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("mcigui.workflows.forecast.MIN_PEOPLE", 12)
+    cohort = pd.concat([pd.read_csv(cohorts / name) for name in ("ad_cn.csv", "mci.csv")])
+    cohort = cohort.assign(label=cohort["label"].isin(["AD", "pMCI"]), site=["a"] * 6 + ["b"] * 6)
+    said, model, report = [], tmp_path / "model", tmp_path / "report"
+    mcigui.train(
+        cohort.drop(columns="outcome_weight"),
+        *(True, False, model),
+        **SMALL | {"epochs": 1, "visits": "baseline"},
+        report=report,
+        leave_sites_out=True,
+        on_forecast=said.append,
+        on_epoch=lambda name, history: said.append(name),
+    )
+    assert "Training will take up to about" in said[0]
+    assert said[1:] == ["fold 1", "fold 2", "site 1 left out", "site 2 left out"]
+    assert len(rows(report / "predictions.csv")) == 4
+    assert len(rows(report / "predictions_site_left_out.csv")) == 12
+    assert not (model / "unfinished_run").exists()
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(single, tmp_path):
