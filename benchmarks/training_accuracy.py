@@ -1,10 +1,12 @@
 """The quick preset on real labels (IXI, 55 and over against 40 and under), and on shuffled ones.
 
-Arguments such as real/1 or shuffled/0 choose the labels and the seed.
+Arguments such as real/1 or shuffled/0 choose the labels and the seed. volumes/0 trains the model of
+volumes on the real labels instead, without the ages.
 """
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +15,7 @@ import numpy as np
 import mcigui
 from benchmarks.common import ixi_ages, show, write_table
 
-RUNS = ("real/0", "real/1", "real/2", "shuffled/0")
+RUNS = ("real/0", "real/1", "real/2", "shuffled/0", "volumes/0")
 
 
 def measure(kind: str, seed: int, folder: Path) -> list[object]:
@@ -24,7 +26,8 @@ def measure(kind: str, seed: int, folder: Path) -> list[object]:
     people = [(path.name[:6], str(path), label) for path, label in zip(ages, labels, strict=True)]
     write_table(cohort := folder / "cohort.csv", ("subject", "baseline", "label"), people)
     start = time.perf_counter()
-    report = mcigui.train(cohort, "old", "young", folder / "model", preset="quick", seed=seed)
+    train = mcigui.train_volumes if kind == "volumes" else partial(mcigui.train, preset="quick")
+    report = train(cohort, "old", "young", folder / "model", test_share=0.3, seed=seed)
     minutes, found = f"{(time.perf_counter() - start) / 60:.1f}", report.performance
     return [kind, seed, found.test_auc, found.ensemble_test_auc, minutes]
 

@@ -35,13 +35,13 @@ from mcigui.simulation.rescan import degrade, random_motion
 # How far each group's rates lie from normal ageing's towards AD's. For MCI this gives the
 # hippocampal rates of Jack 2000 (PMC2724764): 2.55% a year if stable, and 3.69% if converting.
 SEVERITY = {"CN": 0, "sMCI": 0.35, "pMCI": 0.7, "AD": 1}
-# One fold of the paper's cohorts. The test set is twice the paper's, for narrower intervals.
+# One fold of the paper's cohorts. The test set is seven times the paper's, for narrower intervals.
 PARTS = {
     "diagnosis_training": {"AD": 124, "CN": 168},
     "diagnosis_validation": {"AD": 42, "CN": 56},
     "mci_training": {"pMCI": 124, "sMCI": 187},
     "mci_validation": {"pMCI": 42, "sMCI": 62},
-    "test": {"pMCI": 110, "sMCI": 168},
+    "test": {"pMCI": 385, "sMCI": 588},
 }
 HEADS = {"training": slice(0, 75), "validation": slice(75, 100), "test": slice(100, None)}
 # What preprocessing leaves: degrees or mm of misalignment, and the SD of the bias field.

@@ -68,8 +68,8 @@ def _people(report: ValidationReport) -> str:
         sentences.append(f"Their mean age was {ages.mean():.1f} (SD {ages.std(ddof=1):.1f}).")
     if people.months is not None:
         sentences.append(
-            f"The median time to conversion, death or last contact was {np.median(people.months):.0f} "
-            "months."
+            "The median time to conversion, death or last contact was "
+            f"{np.median(people.months):.0f} months."
         )
     if positives < ADVISED_EVENTS:
         sentences.append(
