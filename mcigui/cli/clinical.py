@@ -344,6 +344,7 @@ def explain(
     person: Annotated[str | None, Option(metavar="ID", help="Whose row of the table.")] = None,
     subject: Subject = None,
     missing_codes: MissingCodes = None,
+    order_by: OrderBy = None,
     mri: Mri = None,
     network: Network = None,
     out: Annotated[
@@ -364,6 +365,7 @@ def explain(
             out,
             subject=subject,
             missing_codes=codes,
+            order_by=order_by,
             mri=mri,
             network=network,
             overwrite=overwrite,

@@ -34,3 +34,5 @@ NATIVE_MAPS = tuple(
 ALL_RESULT_FILES = frozenset(
     (*USUAL_FILES, *ANATOMY_FILES, REPORT_PDF, *NATIVE_MAPS, RATES_TABLE)
 ).union(pictures_of(VISIT_WORDS), LABELS_FILES.values())
+
+VALIDATION_PAGE = "validation.html"

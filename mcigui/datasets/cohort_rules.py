@@ -168,16 +168,27 @@ def _until(horizon: float, course: list[Assessment]) -> list[Assessment]:
 
 
 def outcome_of(history: History) -> Outcome:
-    dementia = [a.months for a in history.assessments if a.diagnosis == "AD" and a.months > 0]
+    """A visit that is a little off its planned month counts for that month.
+
+    Otherwise a conversion found at month 36.3 would miss a horizon of 3 years.
+    """
+    dementia = [a for a in history.assessments if a.diagnosis == "AD" and a.months > 0]
     if dementia:
-        return Outcome(True, min(dementia))
-    last_contact = max(0, *(a.months for a in history.assessments))
+        return Outcome(True, min(min(a.months, _planned(a) or a.months) for a in dementia))
+    last_contact = max(0, *(max(a.months, _planned(a)) for a in history.assessments))
     if history.death_months is None:
         return Outcome(False, last_contact)
     # Long after the last visit, dementia may well have come first, unseen.
     if history.death_months > last_contact + MAX_MONTHS_UNSEEN:
         return Outcome(False, last_contact)
     return Outcome(False, max(history.death_months, last_contact), died=True)
+
+
+def _planned(assessment: Assessment) -> float:
+    """Without a code, it is a usual visit's month if one is near."""
+    usual = VISIT_STEP * round(assessment.months / VISIT_STEP)
+    is_near = assessment.planned is None and abs(usual - assessment.months) <= SAME_VISIT
+    return float(usual if is_near else assessment.nominal)
 
 
 def _choose_baseline(visits: Sequence[Visit]) -> Visit:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from mcigui.core.errors import InputError
@@ -140,9 +140,15 @@ def read_visits(
 
 
 def dates_of_death(rows: Sequence[Row]) -> dict[int, date]:
-    """By line."""
-    days = read_dates(rows, "death")
-    return {row.line: day for row, day in zip(rows, days, strict=True) if day}
+    """By line. A word such as "alive" is no date. The visits' dates show if the day comes first."""
+    dated = [
+        replace(row, cells={"date": row["death"]}) for row in rows if re.search(r"\d", row["death"])
+    ]
+    try:
+        days = read_dates([*dated, *rows], "date") if dated else []
+    except InputError as error:
+        raise InputError(f"Among the dates of death: {error}") from None
+    return {row.line: day for row, day in zip(dated, days, strict=False) if day}
 
 
 def _says_died(row: Row) -> bool:

@@ -113,7 +113,7 @@ class Formula(Record):
     """A logistic regression on measures. One that is not given counts as its median."""
 
     terms: tuple[Term, ...]
-    intercepts: tuple[float, ...] = Field(min_length=2)
+    intercepts: tuple[float, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _every_fit_has_every_term(self) -> Self:

@@ -4,8 +4,10 @@ import hmac
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from mcigui.core.errors import LeakageError
+from mcigui.core.errors import InputError, LeakageError
+from mcigui.core.output_names import VALIDATION_PAGE
 from mcigui.datasets.identifiers import ADNI_IDENTIFIER, person_key, study_key
 from mcigui.models.card import People
 
@@ -90,6 +92,15 @@ def refuse_known(known: Sequence[People], people: Sequence[Identity]) -> None:
             "--other-study, and only their scans are compared."
         )
     raise LeakageError(message)
+
+
+def refuse_beside_report(model: Path) -> None:
+    """A model's folder may be shared, and a validation report's names its people."""
+    if (model / VALIDATION_PAGE).exists() or any(model.glob(f"*/{VALIDATION_PAGE}")):
+        raise InputError(
+            f"{model}: it holds a validation report, which names its people. A model needs a "
+            "folder of its own, so that it can be shared."
+        )
 
 
 def listed(names: Sequence[str]) -> str:

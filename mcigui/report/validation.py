@@ -94,7 +94,7 @@ def _measures(report: ValidationReport) -> str:
     if people.months is not None:
         sentences.append(
             "The C-index is Harrell's, with an interval from each person's influence. The AUC at a "
-            "time compares those who had converted by then with the rest, allowing for dropout."
+            "time compares those who had converted by then with those known not to have."
         )
     if BASELINE in report.predictions.models:
         sentences.append(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mcigui.core.output_names import VALIDATION_PAGE
 from mcigui.io.tables import aligned_text, as_frame
 from mcigui.models.clinical.card import marked_if_simulated
 from mcigui.stats.measures import MEASURES
@@ -15,7 +16,7 @@ from mcigui.stats.validation import Difference, GroupResult
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FOLDER, PAGE, FIGURES = "validation", "validation.html", "figures"
+FOLDER, PAGE, FIGURES = "validation", VALIDATION_PAGE, "figures"
 FIGURE_NAMES = ("roc", "calibration", "decision_curve", "auc_over_time")
 INTERVAL_HEADINGS = ("measure", "estimate", "low", "high")
 

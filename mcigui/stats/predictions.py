@@ -1,7 +1,8 @@
 """Models' scores for people whom they have not seen, with what became of those people."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -31,14 +32,21 @@ class People:
     died: Array | None = None
     folds: Array | None = None
     """If the scores are of a different model in each."""
+    lacks_the_lost: bool = True
+    """Whether they were chosen for having a class, so that only `weights` know of dropout."""
 
     def take(self, rows: Array) -> People:
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: p[rows] for name, p in parts.items() if p is not None})
+        parts = vars(self).items()
+        taken: dict[str, Any] = {name: p[rows] for name, p in parts if isinstance(p, np.ndarray)}
+        return replace(self, **taken)
 
     def at(self, months: float) -> People:
         """Classed by who had converted by then. Someone who died first had not."""
         assert self.months is not None and self.converted is not None and self.died is not None
+        if self.lacks_the_lost:
+            positive = self.positive & (self.months <= months)
+            is_known = self.positive | self.died | (self.months >= months)
+            return replace(self, positive=positive, weights=self.weights * is_known)
         has_ended = (self.converted | self.died) & (self.months <= months)
         is_stable = ~has_ended & (self.months >= months)
         weights = dropout_weights(np.minimum(self.months, months), has_ended, is_stable)

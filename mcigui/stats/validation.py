@@ -124,8 +124,10 @@ def auc_over_time(predictions: Predictions) -> dict[str, dict[float, Estimate]]:
     people, found = predictions.people, defaultdict[str, dict[float, Estimate]](dict)
     if people.months is None or people.converted is None:
         return {}
-    step = 6 if people.months.max() <= 60 else 12
-    for months in np.arange(step, people.months.max() + 1, step).tolist():
+    # Past a cohort's last conversion, its classes no longer say who has converted.
+    last = people.months.max(initial=0, where=people.positive | (not people.lacks_the_lost))
+    step = 6 if last <= 60 else 12
+    for months in np.arange(step, last + step / 2, step).tolist():
         then = people.at(months)
         sides = then.positive, ~then.positive & (people.months >= months)
         if min(map(np.count_nonzero, sides)) >= MIN_ON_EACH_SIDE:

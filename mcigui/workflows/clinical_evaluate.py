@@ -26,7 +26,7 @@ from mcigui.results.clinical import (
     ClinicalEvaluation,
 )
 from mcigui.stats.predictions import Predictions, Scored
-from mcigui.workflows.table_validation import EXTERNAL, people_of, svm_methods
+from mcigui.workflows.table_validation import EXTERNAL, HELD_OUT, people_of, svm_methods
 from mcigui.workflows.validation import Tested, report_folder, save_validation
 
 SENSITIVITIES = (0.95, 0.90, 0.85, 0.80, 0.75)  # the paper's Table 2
@@ -121,7 +121,10 @@ def on_unseen(
     model: ClinicalModel, chosen: LabelledRows, partition: str, other_study: bool = False
 ) -> tuple[ClinicalEvaluation, Tested]:
     card = model.card
-    chosen, values, notes = encode_unseen(card, chosen, other_study)
+    if partition == HELD_OUT and card.harmonisation:
+        is_known = card.harmonisation.knows(chosen.source.table)
+        chosen = chosen.keep(is_known, "of the test, as nobody of their site is in training")
+    chosen, values, notes = encode_unseen(card, chosen, other_study, partition == HELD_OUT)
     scores, people = model.scores(card.harmonised(chosen.source.table, values)), chosen.people()
     logger.info("Testing on %d rows.", len(scores))
     scored = ScoredPeople.of(chosen.positive, scores)

@@ -11,8 +11,10 @@ from mcigui.datasets.cohort_file import Member, read_cohort, weights_of
 from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import TableSource, cell_text, encode_table
 from mcigui.models.card import CARD_FILE, Classes, model_key, read_card
+from mcigui.models.leakage import refuse_known
 from mcigui.models.networks.folder import METRICS, ROC_PLOT
 from mcigui.models.networks.model import load_model
+from mcigui.models.networks.training.samples import identity_of
 from mcigui.models.networks.training.scoring import prepare_unseen, score_unseen
 from mcigui.results.training import PREDICTION_HEADINGS, Report
 from mcigui.results.validation import FOLDER, PAGE
@@ -96,6 +98,8 @@ def evaluate(
         read_cohort(cohort, positive, negative, other.architecture.inputs, 1, other_study)
         for _, other in others
     ]
+    for (_, other), its_members in zip(others, others_members, strict=True):
+        refuse_known(other.people, [identity_of(member) for member in its_members])
     with claimed(out):
         folder.check(FILES)
         samples, refused = prepare_unseen(members, card, classes, 1, span(progress, 0, 0.7))
@@ -112,7 +116,7 @@ def evaluate(
         files[LEFT_OUT] = left_out_table(refused)
         models = {card.architecture.kind: (card, by_line(samples, scores.ensemble))}
         for (path, other), its_members in zip(others, others_members, strict=True):
-            name = f"{path.resolve().name} ({other.architecture.kind})"
+            name = f"{len(models) + 1}: {path.resolve().name} ({other.architecture.kind})"
             models[name] = (
                 other,
                 _scores_of(path, its_members, classes, span(progress, 1, 1, f"{name}: ")),

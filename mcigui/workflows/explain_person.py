@@ -1,6 +1,7 @@
 """One person's risk curve, from typed values or from their row of a table."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from mcigui.core.files import PathLike
 from mcigui.core.outputs import digest_of, save_file
 from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import TableSource, cell_text
-from mcigui.models.clinical import presets
+from mcigui.models.clinical import adnimerge, presets
 from mcigui.models.clinical.applying import encode_for, read_for
 from mcigui.models.clinical.card import ClinicalCard, TableCard, marked_if_simulated
 from mcigui.models.clinical.model import ClinicalModel
@@ -102,6 +103,7 @@ def explain_person(
     *,
     subject: Hashable | None = None,
     missing_codes: Sequence[str | float] = (),
+    order_by: Hashable | None = None,
     mri: TableSource | None = None,
     network: PathLike | None = None,
     overwrite: bool = False,
@@ -118,7 +120,7 @@ def explain_person(
         Their identifier.
     out : path, optional
         For a survival model: a PDF, SVG or PNG file to draw the curve in.
-    subject, missing_codes, mri, network
+    subject, missing_codes, order_by, mri, network
         How to read the table; see `open_clinical_table`. They are ignored if it is already open.
     overwrite : bool
         Replace whatever is at `out`.
@@ -138,14 +140,18 @@ def explain_person(
     >>> print(mcigui.explain_person("ADNIMERGE.csv", "model", "002_S_0001", mri="results.csv"))
     """
     model = load_table_model(model)
-    reading = TableOptions(subject=subject, missing_codes=missing_codes, mri=mri, network=network)
+    reading = TableOptions(
+        subject=subject, missing_codes=missing_codes, order_by=order_by, mri=mri, network=network
+    )
     source, key = read_for(card_of(model), table, reading), person_key(cell_text(person))
     keys = source.keys
     found = [rows[0] for rows in order_visits(source).people if key in keys[rows[0]]]
     if not found:
         where = f"under {source.subject}" if source.subject else "as it has no subject column"
         raise InputError(f"{source.table.name}: nobody is called '{person}', {where}.")
-    return explain_values(model, values_of_row(card_of(model), source, found[0]), out, overwrite)
+    values, cautions = values_of_row(card_of(model), source, found[0])
+    explained = explain_values(model, values, out, overwrite)
+    return replace(explained, notes=[*cautions, *explained.notes])
 
 
 def explain_values(
@@ -161,16 +167,24 @@ def explain_values(
     return score_person(model, values)
 
 
-def values_of_row(card: TableCard, source: ClinicalTable, row: int) -> dict[str, str]:
-    """As the row is scored in its table: with the other rows of its visit, and by predictor."""
+def values_of_row(
+    card: TableCard, source: ClinicalTable, row: int
+) -> tuple[dict[str, str], list[str]]:
+    """By predictor, as the row is scored in its table: with the other rows of its visit.
+
+    With them come any reasons to distrust this person's score.
+    """
     if card.reading_rules > 1:
         source = join_first_visits(source)
     alone = source.take([row])
-    unused = {r.predictor for r in encode_for(card, alone).remarks if r.kind == "unknown"}
+    table, encoded, cautions = alone.table, encode_for(card, alone), []
+    if card.trained.among(alone, encoded.values)[0] == "yes":
+        cautions.append("The model learnt from this person, so the score is optimistic.")
+    if isinstance(card, SurvivalModel) and source.preset == "adnimerge":
+        (diagnosis,) = table.column(table.require(adnimerge.DIAGNOSIS))
+        if diagnosis == "AD":
+            raise InputError("This person had dementia at baseline, and so has no risk of it.")
+    unused = {remark.predictor for remark in encoded.remarks if remark.kind == "unknown"}
     names = card.inputs if isinstance(card, ClinicalCard) else [p.name for p in card.predictors]
-    found = {name: alone.table.find(*presets.spellings(name)) for name in names}
-    return {
-        name: alone.table.column(heading)[0]
-        for name, heading in found.items()
-        if heading and name not in unused
-    }
+    found = {name: table.find(*presets.spellings(name)) for name in names if name not in unused}
+    return {name: table.column(heading)[0] for name, heading in found.items() if heading}, cautions

@@ -18,6 +18,7 @@ from mcigui.models.clinical.model import CARD_FILE
 from mcigui.models.clinical.options import SURVIVAL_FILE, Codes, TableOptions, TimeUnit
 from mcigui.models.clinical.source import ClinicalTable, read_clinical_table
 from mcigui.models.clinical.training_set import column_names, make_training_set
+from mcigui.models.leakage import refuse_beside_report
 from mcigui.models.survival.card import SurvivalModel, SurvivalTest
 from mcigui.models.survival.fit import fit_survival
 from mcigui.models.survival.follow_up import from_later_scan, read_follow_up
@@ -161,6 +162,7 @@ def _check_options(horizon: float, unit: TimeUnit | None, penalty: float | None,
 
 
 def _model_folder(out: Path, overwrite: bool) -> OutputFolder:
+    refuse_beside_report(out)
     if any((out / name).exists() for name in (CARD_FILE, network_card.CARD_FILE)):
         raise InputError(f"{out}: it holds another kind of model, so choose a folder of its own.")
     if not overwrite and (out / SURVIVAL_FILE).exists():

@@ -111,7 +111,9 @@ def on_unseen(
 ) -> Tested:
     names = [predictor.name for predictor in model.predictors]
     follow_up = from_later_scan(follow_up, follow_up.chosen.source.months_to_later_scans(names))
-    chosen, values, notes = encode_unseen(model, follow_up.chosen, other_study)
+    chosen, values, notes = encode_unseen(
+        model, follow_up.chosen, other_study, partition == table_validation.HELD_OUT
+    )
     risks = Scored(model.curves(values)[:, model.horizon_step], model.conversion_rate)
     predictions = Predictions(_people(model, chosen, follow_up), {NAME: risks})
     return Tested(_methods(model, chosen, partition, notes), predictions)
@@ -144,7 +146,13 @@ def on_folds(fitted: Fitted, follow_up: FollowUp, progress: Progress) -> Tested:
 def _people(model: SurvivalModel, chosen: LabelledRows, follow_up: FollowUp) -> People:
     months, fates = follow_up.of(chosen)
     people = table_validation.people_of(chosen)
-    people = replace(people, months=months, converted=fates == CONVERTED, died=fates == DIED)
+    people = replace(
+        people,
+        months=months,
+        converted=fates == CONVERTED,
+        died=fates == DIED,
+        lacks_the_lost=False,
+    )
     if not 0 < (people := people.at(12 * model.horizon_years)).rate < 1:
         raise InputError(
             f"A test needs people who had converted by {model.horizon_years:g} years, and others "

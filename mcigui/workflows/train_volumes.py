@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from mcigui.core.files import PathLike
 from mcigui.core.options import DEFAULT_BACKEND, Backend, TrainingOptions
@@ -220,10 +220,14 @@ def _tested(
 def _leave_sites_out(fitted: FittedVolumes) -> Predictions | None:
     """Each site's scores, from one fit to everyone else."""
     people, measures = people_of(list(fitted.measures)), list(fitted.measures.values())
-    if len(parts := site_parts(people, MAX_SITE_PARTS)) < 2:
+    if not (parts := site_parts(people, MAX_SITE_PARTS)):
         return None
-    others = [np.delete(people.numbers, rows) for rows in parts]
-    formula, logits = fit_formula(measures, people.positive, others), np.full(len(measures), np.nan)
-    for number, rows in enumerate(parts):
-        logits[rows] = [formula.logits(measures[row])[number] for row in rows]
+    logits = np.full(len(measures), np.nan)
+    for rows in parts:
+        others = people.take(np.delete(people.numbers, rows))
+        theirs = [measures[row] for row in others.numbers]
+        formula = fit_formula(theirs, others.positive, [np.arange(len(theirs))])
+        # The fit is unweighted, so its odds are moved to those that allow for dropout.
+        shift = logit(others.rate) - logit(others.positive.mean())
+        logits[rows] = [formula.logits(measures[row])[0] + shift for row in rows]
     return Predictions(people, {fitted.card.architecture.kind: Scored(expit(logits))}).complete()

@@ -25,8 +25,10 @@ def with_score(result: Result) -> Result:
     if reason := measures.reason_for_unknown_person(formula.names, found):
         return replace(result, score=None, spread=None, findings=(*findings, reason))
     logits = formula.logits(found)
-    score, spread = result.card.scores(logits.mean()), result.card.scores(logits).std(ddof=1)
-    return replace(result, score=float(score), spread=float(spread), findings=findings)
+    spread = float(result.card.scores(logits).std(ddof=1)) if len(logits) > 1 else None
+    return replace(
+        result, score=float(result.card.scores(logits.mean())), spread=spread, findings=findings
+    )
 
 
 def rescored(result: Result) -> Result:

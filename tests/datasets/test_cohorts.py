@@ -7,7 +7,7 @@ import pytest
 
 import mcigui
 from mcigui.datasets.cohort_file import HORIZON_COLUMN, WEIGHT_COLUMN, read_cohort, weights_of
-from mcigui.datasets.cohort_rules import Assessment, History, LeftOut, place
+from mcigui.datasets.cohort_rules import Assessment, History, LeftOut, outcome_of, place
 from mcigui.models.clinical.headings import why_not_a_predictor
 from tests.adni import COURSES, N3, day, ptid, scan_path, write_adnimerge
 from tests.invented_courses import mean_risks
@@ -258,3 +258,18 @@ def test_a_death_is_kept_unless_dementia_may_have_come_first(tmp_path):
     assert first.outcome == mcigui.Outcome(False, 20, died=True)
     derived = mcigui.open_clinical_table(table).to_frame()
     assert list(zip(derived["event"], derived["event_months"], strict=True)) == expected
+    table["Date of death"] = table["RID"].map({1: "2008-01", 2: "alive"})
+    assert "No date of death is used" in " ".join(mcigui.open_clinical_table(table).notes)
+    with pytest.raises(mcigui.InputError, match=r"dates of death.*'2008-01' is not a date"):
+        mcigui.build_cohorts(tmp_path, tmp_path / "again", table)
+
+
+@pytest.mark.parametrize("planned", [36, None])
+@pytest.mark.parametrize("months", [35.4, 36.9])
+def test_a_visit_that_is_a_little_off_counts_for_its_horizon(months, planned):
+    def outcome(diagnosis):
+        return outcome_of(
+            History([Assessment(0, "MCI", 0), Assessment(months, diagnosis, planned)])
+        )
+
+    assert outcome("AD").months <= 36 <= outcome("MCI").months

@@ -104,7 +104,9 @@ def test_net_benefit_by_hand():
 def test_true_risks_are_calibrated_despite_dropout_and_death():
     table, risks = survival_table(4000, 0, death=0.08, dropout=0.25)
     months, fates = table["time"].to_numpy(), table["event"].to_numpy()
-    people = people_with(fates == 1, months=months, converted=fates == 1, died=fates == 2).at(36)
+    people = people_with(
+        fates == 1, months=months, converted=fates == 1, died=fates == 2, lacks_the_lost=False
+    ).at(36)
     assert people.rate == pytest.approx(risks.mean(), abs=0.02)
     assert people.positive[people.weights > 0].mean() > risks.mean() + 0.05  # without the weights
     predicted, _, low, high = calibration_groups(people.positive, risks, people.weights)

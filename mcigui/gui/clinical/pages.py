@@ -68,8 +68,8 @@ class Pages(QSplitter):
         self._enable(self.importance)
         self._turn_to(self.performance, model)
 
-    def show_person(self, name: str, values: Mapping[str, str]) -> None:
-        self.person.show_person(name, values)
+    def show_person(self, name: str, values: Mapping[str, str], cautions: list[str]) -> None:
+        self.person.show_person(name, values, cautions)
         self.tabs.setCurrentWidget(self.person)
 
     def show_report(self, folder: Path) -> None:

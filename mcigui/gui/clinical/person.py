@@ -73,7 +73,7 @@ class PersonPage(QWidget):
         self._scroll.setWidget(page)
         self._forget()
 
-    def show_person(self, name: str, values: Mapping[str, str]) -> None:
+    def show_person(self, name: str, values: Mapping[str, str], cautions: list[str]) -> None:
         """The values are a table's cells, so they are scored as they are, and not from the form."""
         for predictor, field in self.fields.items():
             text = values.get(predictor, "")
@@ -90,6 +90,7 @@ class PersonPage(QWidget):
             field.setCurrentIndex(next(alike, 0))
         self._forget()
         self._explain(values, f"{name}. ")
+        self.notes.setText(" ".join([*cautions, self.notes.text()]))
 
     def _field(self, predictor: Predictor) -> QLineEdit | QComboBox:
         if predictor.levels or predictor.yes_no:

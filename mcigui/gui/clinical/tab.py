@@ -236,11 +236,11 @@ class ClinicalTab(QWidget):
             self.pages.log.setPlainText("Train or load a model, and a double click explains a row.")
             return
         try:
-            values = values_of_row(card_of(self.models.model), source, row)
+            values, cautions = values_of_row(card_of(self.models.model), source, row)
         except InputError as error:
             self.pages.log.setPlainText(str(error))
         else:
-            self.pages.show_person(source.names([row])[0], values)
+            self.pages.show_person(source.names([row])[0], values, cautions)
 
     def _score(self) -> None:
         kinds = "Tables (*.csv *.xlsx *.tsv)"

@@ -50,7 +50,11 @@ def baselines(
         visits[key].append((row, day))
 
     scan_months_of = dict(zip(keys, scan_months, strict=True))
-    deaths, labels = dates_of_death(rows), dict[int, tuple[str, ...]]()
+    try:
+        deaths, unread = dates_of_death(rows), []
+    except InputError as error:  # only a survival model has a use for them
+        deaths, unread = {}, [f"No date of death is used. {error}"]
+    labels: dict[int, tuple[str, ...]] = {}
     reasons: Counter[str] = Counter()
     for key, dated_rows in visits.items():
         timeline = Timeline.of(dated_rows)
@@ -82,6 +86,7 @@ def baselines(
         "other rows are used only to find which people with MCI converted (pMCI) or did not (sMCI) "
         f"in {horizon_years:g} years.",
         *(f"Without a derived label ({count}): {reason}." for reason, count in reasons.items()),
+        *unread,
     ]
     return kept.with_columns(derived), notes
 

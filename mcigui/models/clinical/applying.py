@@ -59,14 +59,18 @@ def encode_for(card: TableCard, source: ClinicalTable) -> Encoded:
 
 
 def encode_unseen(
-    card: TableCard, chosen: LabelledRows, other_study: bool
+    card: TableCard, chosen: LabelledRows, other_study: bool, is_held_out: bool
 ) -> tuple[LabelledRows, Array, list[str]]:
-    """For a test: the rows that can be scored, their values, and notes on all that was decided."""
+    """For a test: the rows that can be scored, their values, and notes on all that was decided.
+
+    Rows that the program itself held out are unseen, however like a training person's they are.
+    """
     chosen = with_mri_values(chosen, [predictor.name for predictor in card.predictors])
     refuse_few(chosen, 1)
     encoded = encode_for(card, chosen.source)
     notes = summary(chosen, encoded.remarks)
-    notes += _check_leakage(card, chosen.source, encoded.values, other_study)
+    if not is_held_out:
+        notes += _check_leakage(card, chosen.source, encoded.values, other_study)
     has_values = ~np.isnan(encoded.values).all(1)
     chosen = chosen.keep(has_values, "with no value for any predictor")
     refuse_few(chosen, 1)

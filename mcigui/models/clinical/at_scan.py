@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -50,7 +51,9 @@ def with_values_at_scan(
             known = [
                 (m, text) for m, text in dated if 0 < m <= limit and _is_given(predictor, text)
             ]
-            latest.append(max(known)[1] if known and limit < np.inf else first[number])
+            latest.append(
+                max(known, key=itemgetter(0))[1] if known and limit < np.inf else first[number]
+            )
         if np.mean(np.not_equal(latest, first)) >= MIN_SHARE_CHANGED:
             added[f"{predictor.name} at the scan"] = latest
     source = replace(source, table=source.table.with_columns(added))
@@ -58,11 +61,12 @@ def with_values_at_scan(
 
 
 def _elapsed_months(table: Table, people: list[list[int]]) -> list[float]:
-    """By the visits' names or dates, or else by the ages."""
+    """By the visits' names or dates, or else by the ages, unless those are only whole years."""
     elapsed = months_since_first_visit(table, people)
     if np.isnan(elapsed).all():
         age = next((h for h in table.headings if AGE.fullmatch(headings.words(h))), None)
-        elapsed = 12 * numbers(table, age)
+        ages = numbers(table, age)
+        elapsed = 12 * ages if (ages % 1 > 0).any() else elapsed
         for rows in people:
             elapsed[rows] -= elapsed[rows[0]]
     return list(elapsed)

@@ -17,6 +17,7 @@ from mcigui.models.clinical.card import ClinicalCard
 from mcigui.models.clinical.options import SURVIVAL_FILE
 from mcigui.models.clinical.predictors import predictor_numbers
 from mcigui.models.clinical.svm import Machine, Scaling
+from mcigui.models.leakage import refuse_beside_report
 
 CARD_FILE, ARRAYS_FILE = "clinical.json", "svm.npz"
 
@@ -49,6 +50,7 @@ class ClinicalModel:
 
 def model_folder(out: Path, overwrite: bool) -> OutputFolder:
     """Raises `WouldOverwrite` if another model or someone's file is in the new model's way."""
+    refuse_beside_report(out)
     if (out / network.CARD_FILE).exists():
         raise InputError(f"{out}: it holds a network. A clinical model needs a folder of its own.")
     if (out / SURVIVAL_FILE).exists():

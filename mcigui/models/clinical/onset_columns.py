@@ -191,7 +191,7 @@ def _months_since_baseline(table: Table, people: list[list[int]]) -> Array:
     The visit's name is preferred, since someone's first row need not be that baseline.
     """
     elapsed = np.nan_to_num(months_since_first_visit(table, people))
-    visit_column = visits.visit_column(table)
+    visit_column = visits.visit_column(table, people)
     months = _months_in_visit_names(table, visit_column) if visit_column else None
     if months is None:
         return elapsed
@@ -208,7 +208,7 @@ def months_since_first_visit(table: Table, people: list[list[int]]) -> Array:
         if visits.ELAPSED.fullmatch(words) and (months_per_unit := _months_per_unit(words)):
             months = visits.numbers(table, heading) * months_per_unit
             break
-        if visits.VISIT.fullmatch(words):
+        if visits.names_visits(table, heading, people):
             months = np.array([visits.visit_months(name) for name in table.column(heading)])
     if np.isnan(months).all() and (visit_date := _visit_date_column(table)):
         months = visits.days(table, visit_date) / DAYS_PER_MONTH

@@ -105,6 +105,10 @@ class Harmonisation(Record):
         }
         return Harmonisation(site_column=sites.heading, lines=by_site)
 
+    def knows(self, table: Table) -> Array:
+        """Each row's site."""
+        return np.isin(_site_names(table, table.require(self.site_column)), list(self.lines))
+
     def applied(self, table: Table, predictors: Sequence[Predictor], values: Array) -> Array:
         sites = _site_names(table, table.require(self.site_column))
         if unseen := sorted(set(sites) - self.lines.keys()):

@@ -130,17 +130,18 @@ def join_first_visits(source: ClinicalTable) -> ClinicalTable:
 
 def visit_column(table: Table, people: Sequence[list[int]] = ()) -> str | None:
     """Given each person's rows, a column `event` that holds their outcome is passed over."""
+    return next(
+        (heading for heading in table.headings if names_visits(table, heading, people)), None
+    )
 
-    def is_an_outcome(heading: str) -> bool:
-        labels = [cells.label(text) for text in table.column(heading)]
-        if headings.words(heading) != "event" or not set(labels) <= EVENT_VALUES:
-            return False
-        repeated = [[labels[row] for row in rows] for rows in people if len(rows) > 1]
-        told_apart = sum(len(set(own) - {""}) == len(own) for own in repeated)
-        return 2 * told_apart < len(repeated)
 
-    named = (h for h in table.headings if VISIT.fullmatch(headings.words(h)))
-    return next((heading for heading in named if not is_an_outcome(heading)), None)
+def names_visits(table: Table, heading: str, people: Sequence[list[int]]) -> bool:
+    if headings.words(heading) != "event":
+        return bool(VISIT.fullmatch(headings.words(heading)))
+    labels = [cells.label(text) for text in table.column(heading)]
+    repeated = [[labels[row] for row in rows] for rows in people if len(rows) > 1]
+    told_apart = sum(len(set(own) - {""}) == len(own) for own in repeated)
+    return not set(labels) <= EVENT_VALUES or 2 * told_apart >= len(repeated)
 
 
 def numbers(table: Table, heading: str | None) -> Array:

@@ -55,6 +55,8 @@ def test_an_svms_report_names_its_people_and_the_model_does_not(classes, tmp_pat
     for inside in (model_folder, model_folder / "report"):
         with pytest.raises(mcigui.InputError, match="names its people"):
             mcigui.train_clinical(classes, "label", "pMCI", "sMCI", report=inside, **QUICK)
+    with pytest.raises(mcigui.InputError, match="holds a validation report"):
+        mcigui.save_clinical_model(model, report)
     with pytest.raises(mcigui.WouldOverwrite, match="another validation report"):
         mcigui.train_clinical(classes[1:], "label", "pMCI", "sMCI", report=report, **QUICK)
 
@@ -161,3 +163,32 @@ def test_compare_says_when_mri_keeps_its_head_start(tmp_path):
     differences = pd.read_csv(tmp_path / "differences.csv").query("measure == 'auc'")
     gain = differences.set_index(["model", "against"])["estimate"]["MRI", "clinical"]
     assert gain == pytest.approx(found.models["MRI"].gain.value, abs=1e-6)
+
+
+@pytest.mark.parametrize("visit", ["m{:02}".format, lambda months: 1 + months // 6])
+def test_compare_takes_no_value_from_after_the_scan(visit):
+    """At month 18 many are still as old as at month 12, in whole years."""
+    table, memory, scans = visits_and_scans()
+    ages, values = (
+        np.linspace(60, 90, len(table)),
+        {0: memory[0], 12: memory[0] + 1, 18: memory[24]},
+    )
+    rows = [
+        table.assign(visit=visit(m), event=table["converts"], age=np.floor(ages + m / 12), memory=v)
+        for m, v in values.items()
+    ]
+    found = mcigui.compare_clinical(pd.concat(rows), "converts", 1, 0, mri=scans, **QUICK)
+    assert found.models["clinical"].auc.value < 0.62
+
+
+def test_a_held_out_share_survives_small_sites_and_people_who_are_alike(classes):
+    sites = classes.assign(site=np.arange(240) % 4, brain_ml=classes["speed"] * 20)
+    sites.loc[:19, "site"] = np.arange(200, 220)
+    model = mcigui.train_clinical(
+        sites, "label", "pMCI", "sMCI", harmonise="site", test_share=0.3, **QUICK
+    )
+    assert 50 < sum(model.card.test.people) < 72
+    coarse = classes[["sex", "apoe", "label"]].assign(memory=classes["memory"] // 4)
+    assert mcigui.train_clinical(
+        coarse, "label", "pMCI", "sMCI", test_share=0.25, **QUICK
+    ).card.test

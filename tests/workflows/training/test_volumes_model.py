@@ -130,6 +130,7 @@ def test_from_an_adni_folder_to_a_risk_curve_from_mri_and_clinical_data(
         mcigui.explain_person(table, tmp_path / "model", p, mri=results)
         for p in (converter, stable)
     )
+    assert "learnt from this person" in high.notes[0]
     assert high.risk[-1] > 2 * low.risk[-1] > 0
     assert set(high.hazard_ratios) == set(features) and high.hazard_ratios["mri_ventricles_ml"] > 1
     given = "--table", tmp_path / "ADNIMERGE.csv", "--person", converter, "--mri", results
