@@ -82,6 +82,7 @@ from .workflows.freesurfer import FreeSurferVolumes as FreeSurferVolumes
 from .workflows.freesurfer import import_freesurfer as import_freesurfer
 from .workflows.measure import measure as measure
 from .workflows.norms import fit_norms as fit_norms
+from .workflows.plots import plot_result as plot_result
 from .workflows.preprocess import preprocess_files as preprocess_files
 from .workflows.reliability import check_reliability as check_reliability
 from .workflows.saving import save_native_maps as save_native_maps

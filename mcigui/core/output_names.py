@@ -9,6 +9,8 @@ BATCH_FILE, RESULT_FILE = "batch.json", "result.json"
 REPORT, REPORT_PDF, CHANGE_MAP = "report.html", "report.pdf", "change.nii.gz"
 VOLUMES = {"mni": "mni.nii.gz", "heatmap": "gradcam.nii.gz", "aligned": "aligned.nii.gz"}
 """For each volume of a `VisitResult`, its file's name after that of the visit."""
+DETAIL = "viewer.nii.gz"
+"""After a visit's name: its brain at the scan's own resolution."""
 LABELS_FILES = {visit: f"{visit}_labels.nii.gz" for visit in VISIT_WORDS}
 VOLUMES_TABLE, RATES_TABLE = "volumes.csv", "rates.csv"
 FREEVIEW_TABLE, ITKSNAP_TABLE = "labels_freeview.txt", "labels_itksnap.txt"
@@ -19,7 +21,7 @@ RENAMED = re.compile(r"^changed(_\d+)?\.")
 
 def pictures_of(visits: Iterable[str]) -> list[str]:
     """The maps and the picture that each of these visits may have."""
-    return [f"{visit}_{name}" for visit in visits for name in (*VOLUMES.values(), "qc.png")]
+    return [f"{visit}_{name}" for visit in visits for name in (*VOLUMES.values(), DETAIL, "qc.png")]
 
 
 USUAL_FILES = (RESULT_FILE, REPORT, CHANGE_MAP, *pictures_of(TIMEPOINTS))

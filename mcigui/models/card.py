@@ -264,6 +264,15 @@ class Card(Record, StoredRecord):
         return "\n\n".join(f"{title}\n{text}" for title, text in sections.items() if text)
 
     @property
+    def plain_name(self) -> str:
+        """Of the score."""
+        if fit := self.calibration:
+            return f"Probability of AD by year {fit.horizon_years:g}"
+        if self.classes:
+            return f"Probability of {self.classes.positive} against {self.classes.negative}"
+        return "AD-like pattern of atrophy"
+
+    @property
     def meaning(self) -> str:
         """What to show beside every score of this model."""
         if fit := self.calibration:

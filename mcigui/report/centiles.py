@@ -46,19 +46,11 @@ def centile_figure(
         figure.text(0.5, 0.5, reason, color=INK[dark], ha="center", va="center", wrap=True)
         return figure
 
-    placed = [
-        (*visit, found) for visit, found in zip(visits, centiles, strict=True) if found.values
-    ]
-    intracranial_ml = placed[0][1].ml[INTRACRANIAL]
     for number, region in enumerate(regions, start=1):
-        axes = figure.add_subplot(rows, columns, number)
-        _draw_bands(axes, norms, region, sex, intracranial_ml, dark)
-        points = [
-            (age, volumes.ml[region], found.values[region])
-            for age, volumes, found in placed
-            if region in found.values
-        ]
-        _draw_person(axes, region, points, dark)
+        draw_region(figure.add_subplot(rows, columns, number), norms, sex, visits, region, dark)
+    intracranial_ml = next(
+        v.ml[INTRACRANIAL] for (_, v), c in zip(visits, centiles, strict=True) if c.values
+    )
     figure.supxlabel(
         f"Bands: the 5th to 95th and the 25th to 75th centile of healthy {SEX_WORDS[sex]} with an "
         f"intracranial volume of {intracranial_ml:.0f} ml.",
@@ -67,6 +59,27 @@ def centile_figure(
         wrap=True,
     )
     return figure
+
+
+def draw_region(
+    axes: Axes,
+    norms: Norms,
+    sex: Sex,
+    visits: Sequence[tuple[float, Volumes]],
+    region: str,
+    dark: bool,
+) -> None:
+    """The curves are for the head of the first visit that has a centile."""
+    found = [(age, volumes, norms.centiles(volumes, age, sex).values) for age, volumes in visits]
+    points = [
+        (age, volumes.ml[region], own[region]) for age, volumes, own in found if region in own
+    ]
+    if not points:
+        axes.axis("off")
+        return
+    intracranial_ml = next(volumes.ml[INTRACRANIAL] for _, volumes, own in found if own)
+    _draw_bands(axes, norms, region, sex, intracranial_ml, dark)
+    _draw_person(axes, region, points, dark)
 
 
 def _draw_bands(

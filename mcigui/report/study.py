@@ -1,6 +1,7 @@
 """A batch's report."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from mcigui.core.output_names import VOLUMES
 from mcigui.image import template
 from mcigui.image.volume import Array, Volume
 from mcigui.io.scans.read import read_scan
+from mcigui.io.tables import cell_text
 from mcigui.models.card import Card
 from mcigui.models.networks.heatmaps import unweighted, weight_of_score
 from mcigui.morphometry.labels.table import MAIN_REGIONS
@@ -43,6 +45,11 @@ HEADINGS = (
 )
 RATE_HEADINGS = ("subject", "visits", "left out", "brain", "ventricles", "hippocampi")
 INTERVAL_HEADINGS = ("", "subjects", "median half-width", "below zero", "holds zero", "above zero")
+GROUP_HEADINGS = (
+    *("group", "subjects", "age", "hippocampal centile"),
+    *("hippocampi, % a year", "ventricles, % a year", "brain, % a year", "score"),
+)
+MAX_GROUPS, PANELS_ACROSS = 12, 3
 VOLUME_HEADINGS = ("", "subjects", "median ml", "quartiles", "with a centile", "median centile")
 
 
@@ -68,6 +75,8 @@ def study_page(
             f"{statuses['failed']} failed. The figures leave out the failures and {rejected} "
             f"rejected on review. Of the rest, {len(kept) - len(scored)} have no score."
         ),
+        group_headings=GROUP_HEADINGS,
+        groups=_groups(kept),
         volume_headings=VOLUME_HEADINGS,
         volumes=_volumes(kept),
         norms=_norms_note(kept, settings.norms),
@@ -87,6 +96,34 @@ def study_page(
         methods=methods(card, settings.heatmap, settings.software, steps, settings.norms),
         disclaimer=DISCLAIMER,
     )
+
+
+def _groups(rows: Sequence[ResultRow]) -> list[tuple[str, ...]]:
+    """Medians and quartiles by the covariate `group`, under `GROUP_HEADINGS`."""
+
+    def figures(row: ResultRow) -> list[float | None]:
+        regions = "hippocampus", "ventricles", "brain"
+        rates = (row.change.get(f"{region}_rate_percent_per_year") for region in regions)
+        return [row.age, row.volumes[CENTILE_COLUMNS["hippocampus"]], *rates, row.score]
+
+    def cell(values: Sequence[float | None], decimals: int) -> str:
+        if not (known := [value for value in values if value is not None]):
+            return ""
+        ends = (f"{n:.{decimals}f}" for n in np.percentile(known, (50, 25, 75)))
+        return "{} ({} to {})".format(*ends)
+
+    by_group = defaultdict(list)
+    for row in rows:
+        by_group[cell_text(row.covariates.get("group", "none given"))].append(figures(row))
+    return [
+        (
+            name,
+            str(len(people)),
+            *map(cell, zip(*people, strict=True), (0, 0, 1, 1, 1, 2), strict=True),
+        )
+        for name, people in sorted(by_group.items())
+        if 1 < len(by_group) <= MAX_GROUPS
+    ]
 
 
 def _volumes(rows: Sequence[ResultRow]) -> list[tuple[str, ...]]:
@@ -165,9 +202,10 @@ def _intervals_note(rows: Sequence[ResultRow], settings: BatchFile) -> str:
 
 
 def _distributions(panels: Sequence[Panel]) -> bytes:
-    figure = Figure((3.1 * len(panels), 2.8), layout="constrained")
+    across, down = min(len(panels), PANELS_ACROSS), math.ceil(len(panels) / PANELS_ACROSS)
+    figure = Figure((3.1 * across, 2.5 * down), layout="constrained")
     for n, (name, values, groups) in enumerate(panels):
-        axes = figure.add_subplot(1, len(panels), n + 1)
+        axes = figure.add_subplot(down, across, n + 1)
         limits = (0, 1) if name in (SCORE, SINGLE_SCAN_SCORE) else None
         # Values that differ only in their last digits would leave no room for the bins.
         axes.hist(np.round(values, 6), 20, range=limits, color="#4c78a8")

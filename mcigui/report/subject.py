@@ -9,6 +9,7 @@ from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
 from mcigui.report.person_curves import person_curves
 from mcigui.report.png import as_png
+from mcigui.report.summary import person_line, what_it_shows
 from mcigui.report.trajectory import trajectory_figure
 from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table, volume_tables
 from mcigui.results.result import RATE_HEADINGS, TOO_FAINT, Result
@@ -22,7 +23,11 @@ LABELS_MISSING = "A visit's label file is missing, so its regions in the viewer 
 
 
 def subject_page(result: Result, file_name: str) -> bytes:
-    """As PDF if the name ends in .pdf, and otherwise as HTML."""
+    """As one page of PDF if the name ends in .pdf, and otherwise as HTML."""
+    if file_name.casefold().endswith(".pdf"):
+        from mcigui.report.subject_pdf import subject_pdf  # the PDF back end is slow to import
+
+        return subject_pdf(result, volume_notes(result))
     return render_page(file_name, TEMPLATE, **_values(result))
 
 
@@ -50,6 +55,8 @@ def _values(result: Result) -> dict[str, Any]:
     return {
         "title": result.subject,
         "result": result,
+        "person": person_line(result),
+        "summary": what_it_shows(result),
         "volume_notes": volume_notes(result),
         "curves": as_png(curves) if curves else None,
         "headings": TABLE_HEADINGS,

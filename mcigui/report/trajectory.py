@@ -33,7 +33,9 @@ def trajectory_figure(
         figure.text(0.5, 0.5, reason, color=INK[dark], ha="center", va="center", wrap=True)
         return figure
     for number, trajectory in enumerate(trajectories, start=1):
-        _draw(figure.add_subplot(rows, columns, number), trajectory, list(result.visits), dark)
+        draw_course(
+            figure.add_subplot(rows, columns, number), trajectory, list(result.visits), dark
+        )
     caption = "Bars: the 95% interval of each change."
     if any(trajectory.line for trajectory in trajectories):
         caption += " Line: the rate fitted over all visits."
@@ -41,7 +43,7 @@ def trajectory_figure(
     return figure
 
 
-def _draw(axes: Axes, trajectory: Trajectory, names: list[str], dark: bool) -> None:
+def draw_course(axes: Axes, trajectory: Trajectory, names: list[str], dark: bool) -> None:
     """Over months or, where fewer than two visits have a time, over the visits' numbers."""
     placed = [(point.months, point) for point in trajectory.points if point.months is not None]
     has_times = len(placed) > 1

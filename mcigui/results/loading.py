@@ -8,7 +8,7 @@ import numpy as np
 from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.findings import Finding
-from mcigui.core.output_names import CHANGE_MAP, LABELS_FILES, RESULT_FILE, VOLUMES
+from mcigui.core.output_names import CHANGE_MAP, DETAIL, LABELS_FILES, RESULT_FILE, VOLUMES
 from mcigui.image.volume import Grid, Volume
 from mcigui.io.scans.read import read_scan
 from mcigui.morphometry.labels.volumes import Volumes
@@ -113,11 +113,12 @@ def _visit(folder: Path, name: str, saved: StoredVisit) -> VisitResult:
         mni=_volume(folder / f"{name}_{VOLUMES['mni']}"),
         heatmap=_volume(folder / f"{name}_{VOLUMES['heatmap']}"),
         aligned=_volume(folder / f"{name}_{VOLUMES['aligned']}"),
+        detail=_whole_numbers(folder / f"{name}_{DETAIL}", np.uint8),
         regions=saved.regions,
         scan_grid=Grid(grid.shape, np.array(grid.affine)) if grid else None,
         to_scan=saved.mni_to_scan,
         fingerprint=saved.fingerprint,
-        labels=_labels(folder / LABELS_FILES[name]) if saved.volumes else None,
+        labels=_whole_numbers(folder / LABELS_FILES[name], np.int16) if saved.volumes else None,
         volumes=saved.volumes,
         centiles=saved.centiles,
         header_age=saved.header_age,
@@ -129,9 +130,9 @@ def _visit(folder: Path, name: str, saved: StoredVisit) -> VisitResult:
     )
 
 
-def _labels(path: Path) -> Volume | None:
-    labels = _volume(path)
-    return labels.with_data(labels.data.astype(np.int16)) if labels else None
+def _whole_numbers(path: Path, kind: type[np.integer]) -> Volume | None:
+    volume = _volume(path)
+    return volume.with_data(volume.data.astype(kind)) if volume else None
 
 
 def _volume(path: Path) -> Volume | None:

@@ -83,6 +83,9 @@ class VisitResult:
         The scan's grid, and the matrix from the maps' millimetres to the scan's.
     head, mask : Volume or None
         The scan at about 2 mm, and its mask. They show a face, so they are never saved.
+    detail, fine_head : Volume or None
+        For a scan finer than 2 mm: the brain alone, corrected for bias, and the whole head, on the
+        scan's own voxels and from 0 to 255. They are for display, and the head is never saved.
     labels : Volume or None
         The anatomy, with FreeSurfer's numbers, on the scan's own grid.
     volumes : Volumes or None
@@ -118,6 +121,8 @@ class VisitResult:
     position: int | None = None
     left_out: str | None = None
     scanner: str = ""
+    detail: Volume | None = field(default=None, repr=False)
+    fine_head: Volume | None = field(default=None, repr=False)
 
     @cached_property
     def labels_digest(self) -> str:

@@ -10,7 +10,7 @@ from mcigui.core.options import DEFAULT_BACKEND, TIMEPOINTS, Backend
 from mcigui.core.progress import Progress, silent, span
 from mcigui.datasets.baseline_covariates import BidsDemographics
 from mcigui.datasets.demographics import Demographics, from_options
-from mcigui.io.scans.file_names import stem
+from mcigui.io.scans.file_names import EXTENSION, stem
 from mcigui.io.scans.read import ScanSource, name_of, path_of
 from mcigui.morphometry.labels.labelled import Labelled
 from mcigui.morphometry.norms import read_norms
@@ -195,5 +195,8 @@ def measure_scans(
 
 
 def _subject_in(scan: ScanSource) -> str:
-    name = stem(name_of(scan))
+    """One file of a DICOM series, such as 00000001, stands for its folder."""
+    path = path_of(scan)
+    is_of_a_series = path and path.is_file() and not EXTENSION.search(path.name)
+    name = name_of(path.parent) if path and is_of_a_series else stem(name_of(scan))
     return found[0] if (found := SUBJECT_IN_NAME.search(name)) else name

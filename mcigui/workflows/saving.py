@@ -12,6 +12,7 @@ from mcigui.core.options import TIMEPOINTS
 from mcigui.core.output_names import (
     ALL_RESULT_FILES,
     CHANGE_MAP,
+    DETAIL,
     LABELS_FILES,
     RATES_TABLE,
     REPORT,
@@ -111,6 +112,8 @@ def result_files(result: Result, batch: BatchStamp | None = None) -> dict[str, b
         if part.labels:
             labels = encode_volume(part.labels, standard_space=False, is_labels=True)
             files |= {LABELS_FILES[visit]: labels, **colour_tables()}
+        if part.detail:
+            files[f"{visit}_{DETAIL}"] = encode_volume(part.detail, standard_space=False)
         volumes |= {
             f"{visit}_{n}": v for field, n in VOLUMES.items() if (v := getattr(part, field))
         }

@@ -12,6 +12,7 @@ from mcigui.morphometry.labels.labelled import Labelled
 from mcigui.morphometry.measure import Measurement, measure
 from mcigui.morphometry.measured import REGIONS
 from mcigui.preprocess.artefacts import measure_artefacts
+from mcigui.preprocess.display import brain_alone, is_fine, whole_head
 from mcigui.preprocess.pipeline import working_volume
 from mcigui.preprocess.series import PreparedSeries, PreparedVisit
 from mcigui.report.alignment import alignment_picture
@@ -68,6 +69,7 @@ def visit_result(visit: PreparedVisit, labelled: Labelled | None) -> VisitResult
         scan_grid=scan.volume.grid,
         to_scan=done.transform.tolist(),
         head=head,
+        fine_head=whole_head(scan.volume) if is_fine(scan.volume) else None,
         mask=done.mask,
         fingerprint=fingerprint(scan.volume),
         scanner=scan.protocol.scanner_words,
@@ -77,6 +79,7 @@ def visit_result(visit: PreparedVisit, labelled: Labelled | None) -> VisitResult
     if labelled is None:
         return part
     measures = done.measures | labelled.measures | measure_artefacts(scan.volume, done)
+    part = replace(part, detail=brain_alone(scan.volume, done) if is_fine(scan.volume) else None)
     return replace(part, measures=measures, mni=done.mni, labels=labels, volumes=labelled.volumes)
 
 

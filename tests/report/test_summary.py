@@ -1,0 +1,70 @@
+"""A result in words, and on one page."""
+
+import re
+from dataclasses import replace
+
+import pytest
+
+import mcigui
+from mcigui.core.findings import Finding
+from mcigui.report import study, summary
+from mcigui.report.summary import Rate
+
+
+@pytest.fixture(scope="module")
+def result(pair):
+    return mcigui.score(*pair, months=12, age=70, sex="F", subject="a $name$")
+
+
+@pytest.mark.parametrize(
+    ("rate", "words"),
+    [
+        (Rate(-4.5, (-5.5, -3.5)), "shrank by 4.5% a year, which is faster than the published"),
+        (Rate(-2.0, (-3.0, -1.0)), "shrank by 2.0% a year, which is within error of the published"),
+        (Rate(-0.6, (-1.0, -0.2)), "shrank by 0.6% a year, which is slower than the published"),
+        (Rate(-0.6, (-1.5, 0.3)), "changed by no more than the measurement's error."),
+        (Rate(1.2, (0.3, 2.1)), "grew by 1.2% a year."),
+        (Rate(-4.5, None), "shrank by 4.5% a year."),
+    ],
+)
+def test_the_sentence_claims_only_what_the_interval_shows(monkeypatch, rate, words):
+    monkeypatch.setattr(summary, "yearly_rates", lambda _: {"hippocampus": rate})
+    assert summary.what_it_shows(mcigui.Result("s")).startswith(f"The hippocampi {words}")
+
+
+def test_the_pdf_is_one_page_of_text_however_much_there_is_to_say(result, tmp_path):
+    assert summary.person_line(result) == "Woman aged 70 · 2 visits, 12 months apart"
+    warnings = tuple(Finding("warning", "long", f"Warning {n}. " * 20) for n in range(40))
+    failed = mcigui.Result("s", result.card, (Finding("failed", "unreadable", "It is damaged."),))
+    for shown in (result, replace(result, findings=warnings), failed):
+        mcigui.save_report(shown, path := tmp_path / "report.pdf", overwrite=True)
+        assert len(re.findall(rb"/Type /Page\b", pdf := path.read_bytes())) == 1
+        assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+def test_a_studys_report_has_each_groups_medians():
+    rows = [
+        mcigui.ResultRow(
+            f"s{n}", "", "ok", score=n / 10, age=70 + n, covariates={"group": "AB"[n % 2]}
+        )
+        for n in range(6)
+    ]
+    assert study._groups(rows)[1] == (
+        "B",
+        "3",
+        "73 (72 to 74)",
+        "",
+        "",
+        "",
+        "",
+        "0.30 (0.20 to 0.40)",
+    )
+    assert not study._groups(rows[::2])
+
+
+def test_each_plot_comes_as_a_figure(result):
+    rows = mcigui.plot_result(result, "rates").axes
+    assert f"{result.course.rate('hippocampus').percent:+.1f}%" in rows[0].get_title("right")
+    assert len(mcigui.plot_result(result, "trajectory").axes) > 3
+    with pytest.raises(mcigui.InputError, match="would need the age and the sex"):
+        mcigui.plot_result(replace(result, age=None), "centiles")
