@@ -109,10 +109,12 @@ def frames(window: MainWindow, folder: Path) -> None:
 
     for name, fields in {
         "slices": {},
-        "slices with atlas outlines": {"outlines": True},
-        "lightbox": {"outlines": False, "layout": "lightbox"},
-        "3D, surfaces": {"layout": "both"},
-        "3D, volume": {"as_volume": True},
+        "slices with every region outlined": {"outlines": "all"},
+        "lightbox": {"outlines": "main", "layout": "lightbox"},
+        "3D, glass": {"layout": "both"},
+        "3D, cortex": {"is_opaque": True},
+        "3D, cut": {"is_opaque": False, "clip_axis": 2},
+        "3D, volume": {"clip_axis": None, "as_volume": True},
     }.items():
         watched(lambda f=fields: viewer.change(**f), lambda: True)
         rows.append((name, per_second(turn if "3D" in name else slide, 30)))

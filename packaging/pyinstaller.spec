@@ -55,6 +55,8 @@ analysis = Analysis(
     datas=[
         (str(ROOT / "resources"), "mcigui/bundled/resources"),
         (str(ROOT / "models"), "mcigui/bundled/models"),
+        (str(ROOT / "docs"), "mcigui/bundled/docs"),
+        (str(ROOT / "README.md"), "mcigui/bundled"),
         (str(ROOT / "mcigui" / "__init__.pyi"), "mcigui"),
         (str(ROOT / "mcigui" / "report" / "templates"), "mcigui/report/templates"),
         (str(ROOT / "LICENSE"), "."),

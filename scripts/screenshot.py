@@ -53,13 +53,14 @@ def main(out: Path, scratch: Path, batch: Path | None = None) -> None:
         window.screen().grabWindow(window.winId()).save(str(out / f"{name}.png"))
 
     window.scoring.open_example()
-    shoot("example", window.jobs)
-    window.commands["Dark"].trigger()
-    viewer = window.scoring.viewer
+    settle(window.jobs)
     window.scoring.form.person.age_box.setText("70")
     window.scoring.form.person.age_box.editingFinished.emit()
     window.scoring.form.person.sex_box.setCurrentText("Female")
-    viewer.change(overlay="change", cursor_mm=(-24, -20, 12), clip_axis=2)
+    shoot("example", window.jobs)
+    window.commands["Dark"].trigger()
+    viewer = window.scoring.viewer
+    viewer.change(overlay="change", cursor_mm=(-24, -20, -14), clip_axis=2)
     viewer.change(threshold=0.45)
     shoot("viewer", window.jobs)
 

@@ -4,9 +4,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from mcigui.gui.plots import COLOURS, PlotStyle
 from mcigui.models.networks.training.schedule import Epoch
-
-COLOURS = ("#4cc9f0", "#f9a03f", "#80ed99", "#f284b6", "#c8b6ff", "#ffe66d")
 
 
 class Curves(pg.GraphicsLayoutWidget):
@@ -22,6 +21,7 @@ class Curves(pg.GraphicsLayoutWidget):
             plot.setLabel("bottom", "epoch")
             plot.setMenuEnabled(False)
             plot.showGrid(y=True, alpha=0.2)
+        PlotStyle(self)
         self.folds: dict[str, list[Epoch]] = {}
 
     def reset(self) -> None:

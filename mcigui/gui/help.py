@@ -17,7 +17,9 @@ Slices
   M                             heatmap, change map, or none
   O                             outline the main regions, all, or none
   H                             go to the left hippocampus, and then the right
-  V                             of three or more visits, show the next on the right
+  C                             both hippocampi in one coronal slice, before and after
+  F, double click               one plane alone, or all three
+  V, P                          of three or more visits: show the next, or play them all
   N                             neurological or radiological
 
 3D
@@ -32,6 +34,24 @@ Reviewing a study
 Anywhere
   Ctrl + 1 to 4                 Score, Study, Training and Clinical tabs
   Esc                           cancel scoring
+"""
+
+CITING = """\
+mcigui {version}. The mcigui developers.
+
+Each report has a paragraph of methods, which names the sources of the steps that were run.
+
+For the networks:
+  Ocasio and Duong (2021). Deep learning prediction of mild cognitive impairment conversion to
+  Alzheimer's disease at 3 years after diagnosis using longitudinal and whole-brain 3D MRI.
+  PeerJ Computer Science 7:e560.
+
+For the clinical SVM:
+  Grassi and others (2019). A clinically-translatable machine learning algorithm for the
+  prediction of Alzheimer's disease conversion: further evidence of its accuracy via a transfer
+  learning approach. International Psychogeriatrics 31:937.
+
+The starter, the labeller and the norms come from {ixi}.
 """
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
@@ -9,7 +10,9 @@ from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu
 
 from mcigui.core.errors import InputError
-from mcigui.gui.help import KEYS, TextDialog
+from mcigui.core.options import IXI_CREDIT
+from mcigui.gui.help import CITING, KEYS, TextDialog
+from mcigui.gui.manual import Manual
 from mcigui.gui.theme import apply_theme
 from mcigui.gui.widgets import set_icon, tell
 
@@ -18,10 +21,10 @@ if TYPE_CHECKING:
 
 BACKENDS = {"simpleitk": "Built in (SimpleITK)", "fsl": "FSL FLIRT"}
 THEMES = {"system": "As the System", "light": "Light", "dark": "Dark"}
-NEED_A_RESULT = ("Save Result…", "Save Report…")
+NEED_A_RESULT = ("Rename Subject…", "Save Result…", "Save Report…")
 NEED_MAPS = ("Export Figure…", "Export Maps in the Scans' Space…")
 NEED_THE_WORKER = ("Preprocess Scans…", "Clear the Cache", "System Information")
-ALWAYS = ("Quit", "Keys and Mouse", "Score Folder…", "Score Manifest…")
+ALWAYS = ("Quit", "Manual", "How to Cite", "Keys and Mouse", "Score Folder…", "Score Manifest…")
 
 
 class Menus(QObject):
@@ -35,6 +38,7 @@ class Menus(QObject):
         add(menu, "Open Pair…", tab.form.browse_pair, "folder-open-outline", "Ctrl+O")
         add(menu, "Open Baseline…", partial(tab.form.browse, 0))
         add(menu, "Open Follow-up…", partial(tab.form.browse, 1))
+        add(menu, "Open DICOM Folders…", tab.form.browse_folders, "folder-outline")
         add(menu, "Add Visits…", tab.form.browse_further, "plus")
         add(menu, "Open Example", tab.open_example, "brain", "Ctrl+E")
         add(menu, "Open Result…", window.browse_result, "history", "Ctrl+R")
@@ -51,6 +55,7 @@ class Menus(QObject):
         add(menu, "Score Manifest…", lambda: window.show_study().browse_manifest(), "table")
         add(menu, "Preprocess Scans…", saving.preprocess)
         menu.addSeparator()
+        add(menu, "Rename Subject…", tab.rename, "pencil-outline")
         add(menu, "Save Result…", saving.result, "content-save-outline", "Ctrl+S")
         add(menu, "Save Report…", saving.report, "file-chart-outline", "Ctrl+P")
         add(menu, "Export Figure…", saving.figure, "image-outline", "Ctrl+Shift+S")
@@ -77,13 +82,10 @@ class Menus(QObject):
         add(menu, "Clear the Cache", saving.clear_cache)
 
         menu = window.menuBar().addMenu("&Help")
-        add(
-            menu,
-            "Keys and Mouse",
-            lambda: TextDialog(window, "Keys and mouse", KEYS),
-            "keyboard-outline",
-            "F1",
-        )
+        add(menu, "Manual", lambda: Manual(window), "book-open-outline", "F1")
+        keys = partial(TextDialog, window, "Keys and mouse", KEYS)
+        add(menu, "Keys and Mouse", keys, "keyboard-outline", "F2")
+        add(menu, "How to Cite", self._show_citing, "format-quote-close")
         add(menu, "System Information", window.show_information, "information-outline")
 
     def enable(self, *, writing: bool) -> None:
@@ -131,6 +133,11 @@ class Menus(QObject):
         for value, name in names.items():
             group.addAction(self._add(menu, name, partial(choose, value))).setCheckable(True)
         tick()
+
+    def _show_citing(self) -> None:
+        TextDialog(
+            self._window, "How to cite", CITING.format(version=version("mcigui"), ixi=IXI_CREDIT)
+        )
 
     def _list_recent(self) -> None:
         self.recent.clear()

@@ -103,6 +103,8 @@ class PairForm(QWidget):
             rows.move_wanted.connect(self.swap)
             rows.labels_wanted.connect(self.browse_labels)
             rows.labels_declined.connect(partial(self.set_labels, path=None))
+        for place, field in enumerate(self.fields.values()):
+            field.takes_pasted(partial(self.set_scan, place))
         self.series.removal_wanted.connect(self.remove)
         self._lay_out()
         self._show()
@@ -239,6 +241,14 @@ class PairForm(QWidget):
     def browse_pair(self) -> None:
         if (first := self._ask(0, None)) and (second := self._ask(1, first)):
             self.set_person([first, second])
+
+    def browse_folders(self) -> None:
+        """A DICOM folder for each visit. Cancelling the second leaves the baseline alone."""
+        first = QFileDialog.getExistingDirectory(self, "The baseline's DICOM folder")
+        if first:
+            title, near = "The follow-up's DICOM folder", str(Path(first).parent)
+            second = QFileDialog.getExistingDirectory(self, title, near)
+            self.set_person([Path(folder) for folder in (first, second) if folder])
 
     def browse_further(self) -> None:
         near = str(self.scans[-1].parent) if self.scans else ""

@@ -1,10 +1,14 @@
 """A matplotlib figure of a result, in the theme's colours."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from mcigui.core.errors import InputError
+from mcigui.core.files import write_atomically
+from mcigui.gui.widgets import ask_to_save, tell
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +28,8 @@ class ResultFigure(QWidget):
         self._is_drawn = True
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.addAction("Export…", self.export)
 
     def show_result(self, result: Result | None) -> None:
         self._result, self._is_drawn, self.figure = result, False, None
@@ -32,6 +38,18 @@ class ResultFigure(QWidget):
             canvas.deleteLater()
         if self.isVisible():
             self._draw()
+
+    def export(self) -> None:
+        """On white, whatever the theme."""
+        from mcigui.report.vector import figure_files
+
+        result, kinds = self._result, "PDF (*.pdf);;SVG (*.svg);;Picture (*.png)"
+        if result and self.figure and (path := ask_to_save(self, "plot", kinds)):
+            files = figure_files(lambda: cast("Figure", self._plot(result, dark=False)))
+            try:
+                write_atomically(path, files[path.suffix.casefold().removeprefix(".")])
+            except InputError as error:
+                tell(self, str(error))
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._is_drawn:
@@ -69,7 +87,8 @@ class SmallFigure(ResultFigure):
         self.setToolTip(f"{tip} Click for every region.")
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self.clicked.emit()
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit()
 
     def _shrunk(self, figure: Figure) -> Figure:
         figure.supxlabel("")

@@ -6,20 +6,14 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
-from mcigui.core.findings import Status
 from mcigui.gui.centile_curves import SmallCentileCurves
-from mcigui.gui.trajectories import SmallTrajectories
-from mcigui.gui.widgets import STATUS_COLOURS, as_tooltip, button, in_a_row, paragraph
+from mcigui.gui.trajectories import SmallRates, SmallTrajectories
+from mcigui.gui.widgets import STATUS_COLOURS, Fold, as_tooltip, button, in_a_row, paragraph
 
 if TYPE_CHECKING:
     from mcigui.models.networks.heatmaps import RegionShare
     from mcigui.results.result import Result
 
-BADGES: dict[Status, str] = {
-    "ok": "Checks passed",
-    "warning": "Done, with warnings",
-    "failed": "Failed: no score",
-}
 REGIONS_SHOWN = 5
 ARTEFACTS_TIP = (
     "Larger is worse. Noise, motion, ghosting and wrap-around are measured in each scan, and the "
@@ -38,10 +32,11 @@ class ResultPanel(QScrollArea):
         self._ranked: tuple[RegionShare, ...] = ()
         self.subject, self.score, self.kind = (
             paragraph("", 11),
-            paragraph("", 16),
-            paragraph("", 11),
+            paragraph("", 14),
+            paragraph("", 10),
         )
-        self.meaning, self.status, self.reasons = paragraph(), paragraph(), paragraph()
+        self.meaning, self.message, self.reasons = paragraph(), paragraph(), paragraph()
+        self.person, self.summary, self.rate_plot = paragraph(), paragraph(), SmallRates()
         self.single_scan, self.caution, self.notes = paragraph(), paragraph(), paragraph()
         self.volume_notes, self.curves = paragraph(), SmallCentileCurves()
         self.use_edit = button("Measure from the Edited Labels", "brush", self.edit_wanted.emit)
@@ -55,32 +50,22 @@ class ResultPanel(QScrollArea):
         self.regions.linkActivated.connect(lambda n: self.region_chosen.emit(self._ranked[int(n)]))
         layout = QVBoxLayout(content := QWidget())
         layout.setContentsMargins(0, 4, 4, 0)
+        self.checks = Fold("", self.reasons, self.notes, self.artefacts)
+        self.tables = Fold(
+            "All measurements",
+            *(self.volumes, self.volume_notes, self.fitted_rates, self.by_visit),
+            *(self.change, self.rates, self.caution),
+        )
+        self.hint = paragraph()
         for widget in (
-            self.subject,
-            self.status,
-            self.reasons,
-            self.use_edit,
-            self.volumes,
-            self.fitted_rates,
-            self.trajectory,
-            self.curves,
-            self.volume_notes,
-            self.by_visit,
-            self.change,
-            self.rates,
-            self.caution,
+            *(self.message, self.subject, self.person, self.checks, self.use_edit, self.summary),
+            *(self.curves, self.hint, self.rate_plot, self.trajectory),
         ):
             layout.addWidget(widget)
         layout.addLayout(row := in_a_row(self.score, self.kind))
         row.setStretch(1, 1)
-        for label in (
-            self.meaning,
-            self.single_scan,
-            self.regions,
-            self.artefacts,
-            self.notes,
-        ):
-            layout.addWidget(label)
+        for widget in (self.meaning, self.single_scan, self.tables, self.regions):
+            layout.addWidget(widget)
         layout.addStretch()
         self.setWidget(content)
         self.setWidgetResizable(True)
@@ -88,27 +73,34 @@ class ResultPanel(QScrollArea):
         self.show_message("")
 
     def show_message(self, text: str) -> None:
-        self._fill({self.reasons: text})
-        self.use_edit.hide()
-        for figure in (self.curves, self.trajectory):
+        self._fill({self.message: text})
+        for widget in (self.use_edit, self.checks, self.tables):
+            widget.hide()
+        for figure in (self.curves, self.rate_plot, self.trajectory):
             figure.hide()
             figure.show_result(None)
 
     def show_result(self, result: Result) -> None:
         from mcigui.gui import result_tables as tables
         from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES
+        from mcigui.report import summary
         from mcigui.report.person_curves import has_centiles
         from mcigui.report.subject import volume_notes
         from mcigui.report.visit_tables import SHOWN
 
-        self.status.setStyleSheet(
-            f"background: {STATUS_COLOURS[result.status]}; color: white; "
-            "padding: 3px 8px; border-radius: 4px"
+        self.checks.line.setText(summary.checks_line(result))
+        self.checks.line.setStyleSheet(
+            f"QToolButton {{ background: {STATUS_COLOURS[result.status]}; color: white; "
+            "padding: 2px 4px; border-radius: 4px }"
         )
+        # What explains a missing score or rate is not left to be looked for.
+        lacks_score = result.card is not None and result.score is None
+        self.checks.line.setChecked(result.status == "failed" or lacks_score)
         rates = self.fitted_rates if result.is_series else self.rates
         texts = {
             self.subject: result.subject,
-            self.status: BADGES[result.status],
+            self.person: summary.person_line(result),
+            self.summary: summary.what_it_shows(result),
             self.reasons: "\n\n".join(result.reasons),
             self.notes: "\n\n".join(result.notes),
             self.volumes: tables.volumes(result),
@@ -123,7 +115,7 @@ class ResultPanel(QScrollArea):
         if result.score is not None:
             texts |= {
                 self.score: f"{result.score:.2f}",
-                self.kind: result.score_kind or "",
+                self.kind: result.card.plain_name if result.card else "",
                 self.meaning: result.score_text,
                 self.notes: "\n\n".join([*result.notes, result.provenance]),
             }
@@ -135,7 +127,13 @@ class ResultPanel(QScrollArea):
         rates.setToolTip(
             as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
         )
+        if not has_centiles(result):
+            texts[self.hint] = texts.pop(self.volume_notes)
         self._fill(texts)
+        self.checks.show()
+        self.tables.setVisible(bool(texts[self.volumes] or texts[self.change]))
+        self.rate_plot.show_result(result)
+        self.rate_plot.setVisible(bool(summary.yearly_rates(result)))
         self.use_edit.setVisible(any(found.code == "labels_edited" for found in result.findings))
         self.curves.show_result(result)
         self.curves.setVisible(has_centiles(result))

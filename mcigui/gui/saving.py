@@ -49,14 +49,21 @@ class Saving(QObject):
             self._run(call, lambda _: self.said.emit(f"Saved in {folder}"))
 
     def figure(self) -> None:
-        from mcigui.gui.view.figure import render_figure, save_figure
+        from mcigui.gui.view.figure import PartsDialog, render_figure, save_figure
 
-        if path := ask_to_save(self._tab, "figure", "PNG (*.png);;TIFF (*.tif);;PDF (*.pdf)"):
-            try:
-                save_figure(render_figure(self._tab.viewer), path)
-                self.said.emit(f"Saved as {path}")
-            except InputError as error:
-                tell(self._tab, str(error))
+        def export() -> None:
+            parts = dialog.parts()
+            if path := ask_to_save(self._tab, "figure", "PNG (*.png);;TIFF (*.tif);;PDF (*.pdf)"):
+                try:
+                    save_figure(render_figure(self._tab.viewer, parts), path)
+                    self.said.emit(f"Saved as {path}")
+                except InputError as error:
+                    tell(self._tab, str(error))
+
+        self._tab.views.setCurrentWidget(self._tab.viewer)
+        dialog = PartsDialog(self._tab)
+        dialog.accepted.connect(export)
+        dialog.open()
 
     def preprocess(self) -> None:
         scans, _ = QFileDialog.getOpenFileNames(self._tab, "Scans to preprocess", "", SCAN_FILTER)

@@ -1,13 +1,21 @@
 """Scoring one person: the form and the result on the left, the pictures on the right."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QHBoxLayout, QStackedWidget, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QHBoxLayout,
+    QInputDialog,
+    QStackedWidget,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from mcigui.core.errors import InputError
 from mcigui.core.options import Sex
@@ -18,7 +26,7 @@ from mcigui.gui.operations import operations
 from mcigui.gui.pair_form import PairForm
 from mcigui.gui.preferences import Preferences, saved_work
 from mcigui.gui.result_panel import ResultPanel
-from mcigui.gui.widgets import SIDE_WIDTH, confirm, tell
+from mcigui.gui.widgets import SIDE_WIDTH, confirm, scrolling, tell
 
 if TYPE_CHECKING:
     from mcigui.gui.view.alignment import Alignment
@@ -53,6 +61,8 @@ class ScoreTab(QWidget):
         """That of the saved result that is on show, or is being measured again."""
         self._earlier: Result | None = None
         """The saved result that the form's scans are being measured again for."""
+        self._name: str | None = None
+        """What the user has called the person whose scans are in the form."""
         self.result: Result | None = None
         self._found: tuple[float | None, Sex | None] = (None, None)
         """The age and sex that came with the scans or the saved result."""
@@ -125,7 +135,7 @@ class ScoreTab(QWidget):
             self.viewer.release()
 
     def set_welcome(self, page: QWidget) -> None:
-        self._pages.insertWidget(0, page)
+        self._pages.insertWidget(0, scrolling(page))
         self._pages.setCurrentIndex(0)
         self._jobs.busy_changed.connect(page.setDisabled)
 
@@ -145,6 +155,16 @@ class ScoreTab(QWidget):
         if self.form.set_person([]):
             self._start(partial(operations.load_result, folder))
             self._folder = folder.absolute()
+
+    def rename(self) -> None:
+        if not (result := self.result):
+            return
+        name, agreed = QInputDialog.getText(
+            self, "Rename", "The subject's identifier:", text=result.subject
+        )
+        if agreed and name.strip() and self.result is result:
+            self._name = name.strip()
+            self._show_update(replace(result, subject=self._name))
 
     def pick_model(self) -> None:
         finish_imports()
@@ -281,7 +301,7 @@ class ScoreTab(QWidget):
             months=months,
             age=earlier.age if earlier else None,
             sex=earlier.sex if earlier else None,
-            subject=earlier.subject if earlier else None,
+            subject=self._name or (earlier.subject if earlier else None),
             norms=self._preferences.norms,
             errors=self._preferences.errors,
             baseline_labels=baseline.labels,
@@ -342,7 +362,7 @@ class ScoreTab(QWidget):
         self.result_changed.emit()
 
     def _forget_earlier(self) -> None:
-        self._earlier = self._folder = None
+        self._earlier = self._folder = self._name = None
 
     def _go_to(self, region: RegionShare) -> None:
         self.views.setCurrentWidget(self.viewer)

@@ -104,6 +104,8 @@ class TrainingForm(QWidget):
         for label, widget, _ in self._rows:
             form.addRow(label, widget) if label else form.addRow(widget)
         self.job.currentIndexChanged.connect(self._show_rows)
+        self.cohort.takes_pasted(self.set_cohort)
+        self.out.takes_pasted(self.set_out)
         self.model.changed.connect(self.changed)
         self._show_rows()
 

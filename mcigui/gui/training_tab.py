@@ -5,12 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import (
     QFileDialog,
     QHBoxLayout,
     QInputDialog,
-    QPlainTextEdit,
     QProgressBar,
     QSplitter,
     QTabWidget,
@@ -24,8 +22,9 @@ from mcigui.gui.curves import Curves
 from mcigui.gui.figures import Figures
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.operations import operations
+from mcigui.gui.report_view import ReportView
 from mcigui.gui.training_form import TABLE_FILTER, TrainingForm
-from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
+from mcigui.gui.widgets import button, paragraph, side_panel
 from mcigui.models.card import Card
 from mcigui.models.networks.folder import CALIBRATION_PLOT, ROC_PLOT
 from mcigui.results.cohorts import AD_CN_FILE, HORIZONS, Cohorts
@@ -45,9 +44,7 @@ class TrainingTab(QWidget):
         self.jobs = Jobs(self)
         self.form, self.curves, self.stage = TrainingForm(), Curves(), paragraph()
         self.bar = QProgressBar(maximum=1000, textVisible=False)
-        self.log = QPlainTextEdit(readOnly=True, placeholderText="Results appear here.")
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.log.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+        self.log = ReportView("Results appear here.")
         self.build = button(
             "Build cohorts from ADNI or BIDS…", "account-group", self._build_cohorts
         )
@@ -56,7 +53,6 @@ class TrainingTab(QWidget):
         self.use = button("Use for scoring", "brain", lambda: self.model_chosen.emit(self._model))
 
         side = QWidget()
-        side.setFixedWidth(SIDE_WIDTH)
         column = QVBoxLayout(side)
         column.addWidget(self.build)
         column.addWidget(self.form)
@@ -76,11 +72,11 @@ class TrainingTab(QWidget):
         views.setSizes([1300, 1000])
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(side)
+        layout.addWidget(side_panel(side))
         layout.addWidget(views, 1)
 
         self.form.changed.connect(self._update)
-        self.form.refused.connect(self.log.setPlainText)
+        self.form.refused.connect(self.log.show_message)
         self.jobs.busy_changed.connect(self._update)
         self.jobs.progressed.connect(self._show_progress)
         self._update()
@@ -108,7 +104,7 @@ class TrainingTab(QWidget):
             self._model = report.conversion_model
         else:
             figures = figures or [out / Path(ROC_PLOT).stem]
-        self.log.setPlainText(f"{text}\nWritten to {out}")
+        self.log.show_report(f"{text}\nWritten to {out}")
         self._show_figures(figures)
         self._update()
 
@@ -135,15 +131,15 @@ class TrainingTab(QWidget):
 
     def _show_cohorts(self, cohorts: Cohorts) -> None:
         self.form.set_cohort(cohorts.folder / AD_CN_FILE)
-        self.log.setPlainText(f"{cohorts}\nWritten to {cohorts.folder}")
+        self.log.show_report(f"{cohorts}\nWritten to {cohorts.folder}")
 
     def _run[Output](self, call: partial[Output], done: Callable[[Output], object]) -> None:
-        self.log.clear()
+        self.log.show_message("")
         streams: dict[str, Callable[..., None]] = {
             "on_epoch": self.curves.show_fold,
-            "on_forecast": self.log.setPlainText,
+            "on_forecast": self.log.show_message,
         }
-        self.jobs.start(Job(call, done, self.log.setPlainText, streams=streams))
+        self.jobs.start(Job(call, done, self.log.show_message, streams=streams))
 
     def _show_progress(self, stage: str, fraction: float) -> None:
         self.stage.setText(stage)

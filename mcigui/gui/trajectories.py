@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
     from mcigui.results.result import Result
 
+RATE_HEIGHT = 48
+
 
 class Trajectories(ResultFigure):
     """Every main region's."""
@@ -35,4 +37,22 @@ class SmallTrajectories(SmallFigure):
         for axes in figure.axes:
             for line in axes.lines:
                 line.set_markersize(3)
+        return figure
+
+
+class SmallRates(ResultFigure):
+    """The yearly rates against the published ones."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip(
+            "With 95% intervals. Normal and AD are published group means, not cut-offs."
+        )
+
+    def _plot(self, result: Result, dark: bool) -> Figure | None:
+        from mcigui.report.rates import rates_figure
+
+        if figure := rates_figure(result, dark=dark):
+            self.setFixedHeight(RATE_HEIGHT * len(figure.axes))
+            figure.set_size_inches(self.width() / figure.dpi, self.height() / figure.dpi)
         return figure

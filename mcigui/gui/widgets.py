@@ -1,21 +1,28 @@
 """Small widgets that several panels share."""
 
 import html
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 import qtawesome
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtCore import Qt, QUrl, Signal
+from PySide6.QtGui import QAction, QGuiApplication, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QAbstractButton,
     QFileDialog,
+    QFrame,
     QHBoxLayout,
     QLabel,
     QLineEdit,
     QMessageBox,
     QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QSplitter,
+    QToolButton,
+    QVBoxLayout,
     QWidget,
 )
 
@@ -32,12 +39,56 @@ class PathField(QLineEdit):
         super().__init__(readOnly=True, placeholderText=placeholder)
         self.setAcceptDrops(False)
         self.path: Path | None = None
+        self._on_paste: Callable[[Path], object] | None = None
+
+    def takes_pasted(self, use: Callable[[Path], object]) -> None:
+        """A path that is pasted into it, by the keys or its menu, is given to `use`."""
+        self._on_paste = use
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.addAction("Paste a Path", self._paste)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Paste):
+            self._paste()
+        else:
+            super().keyPressEvent(event)
+
+    def _paste(self) -> None:
+        """Windows copies a path within quotes, and Linux's file managers as a URL."""
+        text = QGuiApplication.clipboard().text().strip().strip("\"'")
+        if text and self._on_paste:
+            path = QUrl(text).toLocalFile() if text.startswith("file:") else text
+            self._on_paste(Path(os.path.expanduser(path)))
 
     def set_path(self, path: Path | None) -> None:
         self.path = path
         self.setText(path.absolute().name if path else "")
         self.setCursorPosition(0)
         self.setToolTip(as_tooltip(str(path or "")))
+
+
+class Fold(QWidget):
+    """One line that opens to show the rest."""
+
+    def __init__(self, title: str, *parts: QWidget) -> None:
+        super().__init__()
+        self.line = QToolButton()
+        self.line.setText(title)
+        self.line.setCheckable(True)
+        self.line.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.line.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.line.toggled.connect(self._open)
+        self._rest = QWidget()
+        for owner, widgets in ((self._rest, parts), (self, (self.line, self._rest))):
+            column = QVBoxLayout(owner)
+            column.setContentsMargins(0, 0, 0, 0)
+            for widget in widgets:
+                column.addWidget(widget)
+        self._open(False)
+
+    def _open(self, is_open: bool) -> None:
+        self.line.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
+        self._rest.setVisible(is_open)
 
 
 class FolderField(QWidget):
@@ -49,6 +100,7 @@ class FolderField(QWidget):
         super().__init__()
         self.field, self._title = PathField(placeholder), title
         self.browse = button("", "folder-open-outline", self._browse, title)
+        self.field.takes_pasted(self.set_path)
         self.setLayout(in_a_row(self.field, self.browse))
 
     @property
@@ -76,6 +128,22 @@ def paragraph(text: str = "", points: int = 0) -> QLabel:
         font.setBold(True)
         label.setFont(font)
     return label
+
+
+def scrolling(content: QWidget) -> QScrollArea:
+    """It scrolls only where the content cannot shrink to fit."""
+    area, holder = QScrollArea(widgetResizable=True), QSplitter()
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    # Given wrapped text directly, Qt would keep to the content's preferred height.
+    holder.addWidget(content)
+    area.setWidget(holder)
+    return area
+
+
+def side_panel(content: QWidget) -> QScrollArea:
+    panel = scrolling(content)
+    panel.setFixedWidth(SIDE_WIDTH)
+    return panel
 
 
 def button(text: str, icon: str, action: Callable[[], object], tip: str = "") -> QPushButton:

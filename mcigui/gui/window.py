@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QSettings, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QShortcut
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QFileDialog,
+    QMainWindow,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 
 from mcigui.core.bundled import ICON_FILE
 from mcigui.gui.help import TextDialog
@@ -20,7 +26,7 @@ from mcigui.gui.score_tab import ScoreTab
 from mcigui.gui.status_bar import StatusBar
 from mcigui.gui.theme import apply_theme
 from mcigui.gui.welcome import Welcome
-from mcigui.gui.widgets import confirm, tell
+from mcigui.gui.widgets import confirm, scrolling, tell
 
 if TYPE_CHECKING:
     from mcigui.gui.clinical.tab import ClinicalTab
@@ -175,7 +181,7 @@ class MainWindow(QMainWindow):
     def _place(self, name: str, tab: Any) -> Any:
         layout = QVBoxLayout(self._pages[name])
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(tab)
+        layout.addWidget(scrolling(tab))  # so that the window never outgrows a small screen
         return tab
 
     def _build_viewer(self) -> None:

@@ -70,7 +70,7 @@ def test_each_visit_is_named_and_outlined_by_its_own_labels(window, qtbot):
 
     window.scoring.show_scene(build_scene(result_of(replace(first, labels=None, volumes=None))))
     assert "left hippocampus in the template" in viewer.readout.text()
-    assert "come from the template" in window.scoring.panel.volume_notes.text()
+    assert "come from the template" in window.scoring.panel.hint.text()
     assert not window.scoring.panel.volumes.isVisible()
 
 
@@ -79,7 +79,7 @@ def test_age_and_sex_give_centiles_without_another_run(window, started, question
     tab.open_scans(A)
     give(tab, "70", "Not given")  # while it runs
     finish_with(started[0], result_of())
-    assert "give the person's sex" in tab.panel.volume_notes.text()
+    assert "give the person's sex" in tab.panel.hint.text()
     assert not tab.panel.curves.isVisible()
     give(tab, "70", "Female")
     expected = shipped_norms().centiles(visit().volumes, 70, "F")
@@ -159,7 +159,7 @@ def test_labels_that_are_edited_in_a_saved_result_are_used(window, started, tmp_
     window.preferences.forget_recent()
     assert measure_the_edit(str(B)) == B
     finish_with(started[-1], result_of(replace(part, fingerprint="another"), age=61, sex="F"))
-    assert (tab.result, "not the scans" in tab.panel.reasons.text()) == (None, True)
+    assert (tab.result, "not the scans" in tab.panel.message.text()) == (None, True)
     assert window.preferences.scans_of_results == {folder: ()}
     tab.open_scans(B)
     assert {started[-1].call.keywords[key] for key in ("age", "subject", "baseline_labels")} == {

@@ -33,7 +33,7 @@ def press(tab, qtbot, monkeypatch):
         assert button.isEnabled()
         qtbot.mouseClick(button, LEFT)
         qtbot.waitUntil(lambda: tab.jobs.current is None, timeout=120_000)
-        return tab.pages.log.toPlainText()
+        return tab.pages.log.text()
 
     return press
 

@@ -21,7 +21,7 @@ def test_from_a_download_through_stop_and_resume_to_a_score(
     monkeypatch.setattr(QInputDialog, "getItem", lambda *_: ("3", True))
     qtbot.mouseClick(tab.build, LEFT)
     wait()
-    assert "| pMCI  | 3" in tab.log.toPlainText()
+    assert "| pMCI  | 3" in tab.log.text()
     assert (tab.form.positive.currentText(), tab.form.negative.currentData()) == (
         "AD (3 people)",
         "CN",
@@ -40,13 +40,14 @@ def test_from_a_download_through_stop_and_resume_to_a_score(
 
     qtbot.mouseClick(tab.start, LEFT)
     wait()
-    assert "ensemble test AUC" in tab.log.toPlainText()
+    assert "ensemble test AUC" in tab.log.text()
     assert tab.curves.folds["fold 1"][0] == first  # to the timing, so it was not run again
     assert [len(curve.xData) for curve in tab.curves.auc.listDataItems()] == [4, 4]
 
     qtbot.mouseClick(tab.use, LEFT)
     window.scoring.form.set_person(pair)
-    assert finish().score_kind == window.scoring.panel.kind.text() == "class_probability"
+    assert finish().score_kind == "class_probability"
+    assert window.scoring.panel.kind.text() == "Probability of AD against CN"
 
 
 def test_a_model_of_volumes_is_trained_evaluated_and_calibrated(window, qtbot, cohorts, tmp_path):
@@ -58,8 +59,8 @@ def test_a_model_of_volumes_is_trained_evaluated_and_calibrated(window, qtbot, c
         form.set_out(tmp_path / job)
         qtbot.mouseClick(tab.start, LEFT)
         qtbot.waitUntil(lambda: tab.jobs.current is None, timeout=300_000)
-        assert not tab.figures.picture.pixmap.isNull(), tab.log.toPlainText()
-        return tab.log.toPlainText()
+        assert not tab.figures.picture.pixmap.isNull(), tab.log.text()
+        return tab.log.text()
 
     form.folds.setValue(2)
     assert "hippocampus_rate" in run("volumes", "ad_cn.csv")

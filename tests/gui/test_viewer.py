@@ -10,8 +10,12 @@ import mcigui
 from mcigui.gui.jobs import Job
 from mcigui.gui.model_picker import ModelPicker
 from mcigui.gui.operations import operations
+from mcigui.gui.view.figure import FigureParts, PartsDialog, render_figure
 from mcigui.gui.view.scene import build_scene
 from mcigui.gui.window import MainWindow
+from mcigui.image.volume import correlation
+from mcigui.morphometry.labels.table import LABELS
+from mcigui.report.labels import outline_colour
 
 Key, Button = Qt.Key, Qt.MouseButton
 
@@ -118,17 +122,69 @@ def test_the_3d_view_cuts_turns_picks_and_draws_a_volume(viewer, qtbot):
     assert not viewer.brain.actors["heat"].visibility
 
 
+def test_a_cut_shows_the_scan_and_the_cortex_hides_what_is_inside(viewer):
+    def seen(**fields):
+        viewer.change(**fields)
+        viewer.draw_3d()
+        return viewer.brain.picture().astype(int)
+
+    viewer.camera.textActivated.emit("Top")
+    warm = [(p[..., 0] - p[..., 2] > 60).sum() for p in (seen(), seen(is_opaque=True))]
+    assert warm[0] > 500 and warm[1] < warm[0] / 5
+    cut = seen(clip_axis=2, overlay="none", cursor_mm=(0.0, 0.0, 40.0))
+    is_grey = (np.ptp(cut, axis=-1) == 0) & (cut[..., 0] > 100)
+    assert is_grey.sum() > 0.3 * cut.any(-1).sum()
+
+
+def test_one_key_fills_the_view_with_both_hippocampi(viewer, qtbot):
+    qtbot.keyClick(viewer.slices, "c")
+    qtbot.wait(50)
+    shown = {place: plane for place, plane in viewer.slices.planes.items() if plane.scene()}
+    assert list(shown) == [(0, 1), (1, 1)]
+    for plane in shown.values():
+        (both,) = (p for c, p in plane.outlines.paths.items() if c == outline_colour(LABELS[17]))
+        outline = plane.outlines.mapRectToView(both.boundingRect())
+        assert plane.viewRect().contains(outline) and outline.left() < 45 < outline.right()
+    qtbot.keyClick(viewer.slices, "f")
+    assert all(plane.scene() for plane in viewer.slices.planes.values())
+    viewer.fill_with(0)
+    assert not viewer.brain.isVisible()
+
+
+def test_a_fine_scan_is_shown_finely_when_reopened_and_has_no_face(window, data, tmp_path):
+    (path,) = data.glob("scans/siemens_mprage*.nii.gz")
+    fresh = mcigui.measure(path, None, tmp_path).visits["baseline"]
+    window.scoring.show_scene(build_scene(reopened := mcigui.load_result(tmp_path)))
+    viewer, detail = window.scoring.viewer, reopened.visits["baseline"].detail
+    assert detail.grid.spacing_mm == pytest.approx(fresh.scan_grid.spacing_mm, abs=1e-3)
+    saved_ml = np.count_nonzero(detail.data) * detail.grid.voxel_ml
+    assert fresh.volumes.ml["brain"] < saved_ml < 1.1 * fresh.volumes.ml["intracranial"]
+    viewer.change(cursor_mm=(-26.0, -22.0, -16.0))
+    plane = viewer.slices.planes[0, 2]
+    assert correlation(plane.detail.image[::2, ::2].astype(float), plane.anatomy.image) > 0.97
+    before = plane.detail.image
+    plane.step(1)
+    assert viewer.view.cursor_mm[2] == -15 and (plane.detail.image != before).any()
+    assert "no model scored" in viewer.notice.text()
+
+
 def test_a_figure_and_a_report_are_exported(window, viewer, finish, tmp_path, monkeypatch):
     monkeypatch.setattr(
         QFileDialog, "getSaveFileName", lambda _, __, name, kinds: (str(tmp_path / name), kinds)
     )
-    for command in ("Export Figure…", "Save Report…"):
-        window.commands[command].trigger()
-        finish()
+    window.commands["Save Report…"].trigger()
+    finish()
+    window.commands["Export Figure…"].trigger()
+    window.findChild(PartsDialog).accept()
     figure = Image.open(tmp_path / "figure.png")
     assert figure.width / figure.info["dpi"][0] * 25.4 == pytest.approx(183, abs=0.1)
     assert all(half.std() > 15 for half in np.array_split(np.asarray(figure), 2, axis=1))
     assert (tmp_path / "report.pdf").read_bytes().startswith(b"%PDF")
+    alone, marked = (
+        np.asarray(render_figure(viewer, FigureParts(brain=False, colour_bar=False, crosshair=on)))
+        for on in (False, True)
+    )
+    assert alone.shape[0] > figure.height and (alone != marked).any() and viewer.view.has_crosshair
 
 
 def test_without_opengl_the_rest_works_and_says_why(window, scene, monkeypatch):
@@ -156,7 +212,7 @@ def test_the_theme_layout_and_recent_files_are_remembered(window, viewer, qtbot,
     assert again.preferences.recent[0].paths == tuple(pair)
     for tab in ("study", "training", "clinical"):
         getattr(again, tab)
-    assert again.minimumSizeHint().boundedTo(QSize(1366, 700)) == again.minimumSizeHint()
+    assert again.minimumSizeHint().boundedTo(QSize(960, 510)) == again.minimumSizeHint()
     again.close()
 
 

@@ -83,7 +83,7 @@ def test_visits_are_dropped_added_moved_and_removed(window, started, qtbot, monk
 
     monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (["/late.nii"], ""))
     form.add.click()
-    assert (len(started), "months" in tab.panel.reasons.text()) == (1, True)
+    assert (len(started), "months" in tab.panel.message.text()) == (1, True)
     qtbot.wait(10)
     drop(tab, [SCANS[3]], on=form.add)
     rows = form.series.rows
@@ -110,7 +110,7 @@ def test_visits_are_dropped_added_moved_and_removed(window, started, qtbot, monk
 def test_a_drop_that_tells_no_order_waits_and_one_too_large_is_refused(window, started):
     tab, unordered = window.scoring, [Path(f"/{name}.nii") for name in ("old", "new", "other")]
     drop(tab, unordered)
-    assert (started, "earliest scan is first" in tab.panel.reasons.text()) == ([], True)
+    assert (started, "earliest scan is first" in tab.panel.message.text()) == ([], True)
     drop(tab, [Path(f"/{n}.dcm") for n in range(MAX_VISITS + 1)])
     assert "past the limit" in window.findChild(QMessageBox).text()
     assert tab.form.scans == unordered

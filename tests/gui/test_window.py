@@ -27,7 +27,10 @@ def test_the_example_from_the_menu_to_saved_files(window, finish, qtbot, tmp_pat
     assert window.status.cancel.isVisible()
     result, panel, viewer = finish(), window.scoring.panel, window.scoring.viewer
     assert len(set(stages)) > 4
-    assert (panel.score.text(), panel.kind.text()) == (f"{result.score:.2f}", "atrophy_pattern")
+    assert (panel.score.text(), panel.kind.text()) == (
+        f"{result.score:.2f}",
+        "AD-like pattern of atrophy",
+    )
     assert "not validated on patients" in panel.meaning.text()
     assert "Simulated" in panel.notes.text()
     assert f"{result.change.figures['ventricles'].percent:+.1f}%" in panel.change.text()
@@ -72,7 +75,7 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
     drop(tab, reversed(pair))
     assert tab.form.fields["baseline"].path == pair[0]
     qtbot.mouseClick(window.status.cancel, LEFT)
-    assert (finish(), tab.panel.reasons.text()) == (None, "Cancelled.")
+    assert (finish(), tab.panel.message.text()) == (None, "Cancelled.")
 
     with qtbot.waitSignal(
         window.jobs.progressed, check_params_cb=lambda s, _: "Reading" in s, timeout=60_000
@@ -80,7 +83,7 @@ def test_cancel_a_dead_worker_and_bad_files_all_leave_it_working(
         qtbot.mouseClick(tab.form.score, LEFT)
     os.kill(window.jobs.worker.pid, signal.SIGKILL)
     assert finish() is None
-    assert "stopped unexpectedly" in tab.panel.reasons.text()
+    assert "stopped unexpectedly" in tab.panel.message.text()
 
     tab.form.months.setValue(12)
     qtbot.mouseClick(tab.form.score, LEFT)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pyqtgraph as pg
 
-from mcigui.gui.curves import COLOURS
+from mcigui.gui.plots import COLOURS, PlotStyle
 
 MAX_BARS = 20
 NAME_LENGTH = 32
@@ -19,6 +19,7 @@ class Bars(pg.PlotWidget):
         self.setMouseEnabled(False, False)
         self.getPlotItem().hideButtons()
         self.getPlotItem().invertY(True)
+        PlotStyle(self)
         self.show_sizes({})
 
     def show_sizes(self, sizes: Mapping[str, float]) -> None:

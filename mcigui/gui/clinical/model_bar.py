@@ -72,8 +72,8 @@ class ModelBar(QWidget):
             self.message.emit(str(error))
             return
         self._describe(self.model, unsaved=False)
-        caution = "" if isinstance(self.model, SurvivalModel) else f"{SHARING}\n"
-        self.message.emit(f"Saved in {folder}\n{caution}\n{self.model}")
+        caution = "" if isinstance(self.model, SurvivalModel) else f"\n{SHARING}"
+        self.message.emit(f"Saved in {folder}{caution}")
 
 
 def _save(model: ClinicalModel | SurvivalModel, folder: str, overwrite: bool) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QPlainTextEdit, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from mcigui.gui.clinical.bars import Bars
 from mcigui.gui.clinical.cell_view import CellView
@@ -14,6 +13,7 @@ from mcigui.gui.clinical.person import PersonPage
 from mcigui.gui.clinical.survival import SurvivalPage
 from mcigui.gui.clinical.table_page import TablePage
 from mcigui.gui.figures import Figures
+from mcigui.gui.report_view import ReportView
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.survival.card import SurvivalModel
 from mcigui.results.clinical import ClinicalComparison, ClinicalEvaluation, ClinicalScores
@@ -40,8 +40,7 @@ class Pages(QSplitter):
             ("Report", self.report),
         ):
             self.tabs.setTabEnabled(self.tabs.addTab(page, name), page is self.table)
-        self.log = QPlainTextEdit(readOnly=True, placeholderText=WELCOME)
-        self.log.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.log = ReportView(WELCOME)
         self.addWidget(self.tabs)
         self.addWidget(self.log)
         self.setSizes([2200, 1000])
@@ -75,7 +74,7 @@ class Pages(QSplitter):
     def show_report(self, folder: Path) -> None:
         self.report.show_figures(figures_in(folder))
         self._enable(self.report)
-        self.log.appendPlainText(f"The validation report is {folder / PAGE}")
+        self.log.show_message(f"The validation report is {folder / PAGE}")
 
     def show_evaluation(self, test: ClinicalEvaluation) -> None:
         name = _named(f"Test, {' against '.join(test.classes)}: AUC {test.auc}", test.simulated)
@@ -107,7 +106,7 @@ class Pages(QSplitter):
     def _turn_to(self, page: QWidget, report: object) -> None:
         self._enable(page)
         self.tabs.setCurrentWidget(page)
-        self.log.setPlainText(str(report))
+        self.log.show_report(str(report))
 
 
 def _named(name: str, simulated: bool) -> str:

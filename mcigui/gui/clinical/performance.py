@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QSlider, QVBoxLayout, QWidget
 
 from mcigui.gui.clinical.cell_view import CellView
-from mcigui.gui.curves import COLOURS
+from mcigui.gui.plots import COLOURS, PlotStyle
 from mcigui.gui.widgets import SIDE_WIDTH, button, paragraph
 from mcigui.models.clinical.card import ScoredPeople
 from mcigui.stats.calibration import calibration_curve
@@ -49,6 +49,7 @@ class PerformancePage(QWidget):
             "The highest balanced accuracy. It is chosen on these people, and so is optimistic.",
         )
         plots = pg.GraphicsLayoutWidget()
+        PlotStyle(plots)
         self.roc = _square_plot(plots, "ROC curve", "1 - specificity", "sensitivity")
         self.calibration = _square_plot(
             plots, "Calibration", "mean score", "share that is positive"

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from mcigui.gui.clinical.cell_view import CellView
-from mcigui.gui.curves import COLOURS
+from mcigui.gui.plots import COLOURS, PlotStyle
 from mcigui.models.survival.card import RATIO_HEADINGS, RISK_GROUPS, SurvivalModel
 from mcigui.results.survival import RiskCurve
 
@@ -25,6 +25,7 @@ class RiskPlot(pg.PlotWidget):
         self.getPlotItem().hideButtons()
         self.getPlotItem().showGrid(y=True, alpha=0.2)
         self.setYRange(0, 100)
+        PlotStyle(self)
 
     def add_steps(
         self, months: list[float], shares: list[float], **style: object

@@ -22,7 +22,7 @@ from mcigui.gui.clinical.pages import Pages
 from mcigui.gui.clinical.table_page import TABLE_FILTER
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.operations import operations
-from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, paragraph
+from mcigui.gui.widgets import PathField, button, paragraph, side_panel
 from mcigui.models.clinical.model import ClinicalModel
 from mcigui.models.clinical.source import ClinicalTable
 from mcigui.models.survival.card import SurvivalModel
@@ -64,7 +64,6 @@ class ClinicalTab(QWidget):
         )
 
         side = QWidget()
-        side.setFixedWidth(SIDE_WIDTH)
         column = QVBoxLayout(side)
         column.addLayout(_row(self.open, self.example))
         column.addWidget(self.file)
@@ -74,7 +73,7 @@ class ClinicalTab(QWidget):
         column.addWidget(self.stage)
         layout = QHBoxLayout(self)
         layout.setContentsMargins(0, 0, 6, 0)
-        layout.addWidget(side)
+        layout.addWidget(side_panel(side))
         layout.addLayout(main := QVBoxLayout(), 1)
         main.setContentsMargins(0, 9, 0, 9)
         main.addLayout(_row(self.models, self.other_study, self.test, self.score))
@@ -85,9 +84,10 @@ class ClinicalTab(QWidget):
             lambda at: self._explain(self.source, at.row())
         )
         self.pages.scores.doubleClicked.connect(lambda at: self._explain(self._scored, at.row()))
+        self.file.takes_pasted(self.open_table)
         self.form.changed.connect(self._update)
         for signal in (self.form.refused, self.models.message):
-            signal.connect(self.pages.log.setPlainText)
+            signal.connect(self.pages.log.show_message)
         self.models.changed.connect(self._show_model)
         self.jobs.busy_changed.connect(self._update)
         self.jobs.progressed.connect(self._show_progress)
@@ -143,7 +143,7 @@ class ClinicalTab(QWidget):
         self.source, table = source, source.table
         kind = "simulated rows" if source.simulated else "rows"
         head = f"{table.name}: {len(table.rows)} {kind} and {len(table.headings)} columns."
-        self.pages.log.setPlainText("\n".join([head, *source.notes]))
+        self.pages.log.show_report("\n".join([head, *source.notes]))
         self.pages.table.show_source(source)
         self.form.show_source(source, same_table)
 
@@ -219,7 +219,7 @@ class ClinicalTab(QWidget):
                 other_study=other_study,
                 report=report,
             )
-            self._run(survival, lambda found: self.pages.log.setPlainText(str(found)))
+            self._run(survival, lambda found: self.pages.log.show_report(str(found)))
         elif source and isinstance(model, ClinicalModel) and isinstance(outcome, ChosenClasses):
             call = partial(
                 operations.evaluate_clinical,
@@ -233,12 +233,12 @@ class ClinicalTab(QWidget):
 
     def _explain(self, source: ClinicalTable | None, row: int) -> None:
         if not (source and self.models.model):
-            self.pages.log.setPlainText("Train or load a model, and a double click explains a row.")
+            self.pages.log.show_message("Train or load a model, and a double click explains a row.")
             return
         try:
             values, cautions = values_of_row(card_of(self.models.model), source, row)
         except InputError as error:
-            self.pages.log.setPlainText(str(error))
+            self.pages.log.show_message(str(error))
         else:
             self.pages.show_person(source.names([row])[0], values, cautions)
 
@@ -251,7 +251,7 @@ class ClinicalTab(QWidget):
         def done(scores: ClinicalScores) -> None:
             self._scored = self.source
             self.pages.show_scores(scores)
-            self.pages.log.appendPlainText(f"Written to {out}")
+            self.pages.log.show_message(f"Written to {out}")
 
         call = partial(
             operations.score_clinical,
@@ -269,8 +269,8 @@ class ClinicalTab(QWidget):
             if report := call.keywords.get("report"):
                 self.pages.show_report(report)
 
-        self.jobs.start(Job(call, show, self.pages.log.setPlainText))
-        self.pages.log.clear()
+        self.jobs.start(Job(call, show, self.pages.log.show_message))
+        self.pages.log.show_message("")
 
     def _show_model(self, model: ClinicalModel | SurvivalModel) -> None:
         self.other_study.setChecked(False)  # it was said of the previous model

@@ -1,6 +1,7 @@
 """The open table, under the choices of how to read it."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -102,6 +103,8 @@ class TablePage(QWidget):
         layout.addWidget(self.cell_view)
         for box in self._boxes:
             box.activated.connect(self.changed)
+        for path_field in (self.mri, self.network):
+            path_field.takes_pasted(partial(self._use, path_field))
         self.horizon.valueChanged.connect(self.changed)
         self.missing_codes.editingFinished.connect(self._apply_codes)
 
@@ -149,13 +152,15 @@ class TablePage(QWidget):
     def _browse_mri(self) -> None:
         title = "A batch's results"
         if name := QFileDialog.getOpenFileName(self, title, str(self.folder), TABLE_FILTER)[0]:
-            self.mri.set_path(Path(name))
-            self.changed.emit()
+            self._use(self.mri, Path(name))
 
     def _browse_network(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "The model that scored the batch"):
-            self.network.set_path(Path(name))
-            self.changed.emit()
+            self._use(self.network, Path(name))
+
+    def _use(self, field: PathField, path: Path) -> None:
+        field.set_path(path)
+        self.changed.emit()
 
     def _unjoin(self) -> None:
         self.mri.set_path(None)

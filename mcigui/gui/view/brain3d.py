@@ -1,4 +1,4 @@
-"""A translucent brain with a map inside it."""
+"""The cortex, the hippocampi and the ventricles, with a map on and in them."""
 
 import re
 
@@ -8,14 +8,16 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QGuiApplication, QMouseEvent, QOpenGLContext
 from PySide6.QtWidgets import QWidget
 from pyvistaqt import QtInteractor
+from scipy import ndimage
 from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingAnnotation import vtkAnnotatedCubeActor
 from vtkmodules.vtkRenderingCore import vtkCellPicker
 
-from mcigui.gui.view.scene import as_image
+from mcigui.gui.view.scene import Column
+from mcigui.gui.view.solids import Surfaces, as_image, cut_face, painted
 from mcigui.gui.view.state import View
 from mcigui.image.template import BRAIN_CENTRE_MM
-from mcigui.image.volume import Array, Volume
+from mcigui.image.volume import Array, Volume, apply
 
 DISTANCE_MM = 470
 # Where the camera is, and which way is up. The first has the subject's left on the left.
@@ -29,7 +31,7 @@ STANDARD_VIEWS = {
     "Bottom": ((0, 0, -1), (0, 1, 0)),
 }
 LETTERS = {"L": (-88, -18, 8), "R": (88, -18, 8), "A": (0, 92, 8), "P": (0, -124, 8)}
-CURSOR_MM = 14
+CURSOR_MM, GLASS_OPACITY = 14, 0.28
 QUIET = {"reset_camera": False, "render": False}
 
 
@@ -59,9 +61,15 @@ class Brain3D(QtInteractor):
         self.set_background("black")
         self._plane, self._view = vtkPlane(), View()
         self._drawn: tuple[object, ...] = ()
-        self._parts = {name: self._actor(name) for name in ("brain", "heat", "core")}
-        self._parts["brain"].prop.color, self._parts["brain"].prop.ambient = "#d8dce4", 0.3
-        self._parts["brain"].prop.opacity = 0.3
+        self._painted: tuple[object, ...] = ()
+        self._cut: tuple[object, ...] = ()
+        self._parts = {name: self._actor(name) for name in ("brain", "solids", "heat", "core")}
+        for name in ("brain", "solids"):
+            surface = self._parts[name].prop
+            surface.ambient, surface.diffuse, surface.specular = 0.3, 0.8, 0.12
+            surface.specular_power = 20
+        self.face = self._actor("face")
+        self.face.prop.lighting, self.face.prop.color, self.face.visibility = False, "white", False
         arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
         self.marker = self.add_mesh(
             pv.line_segments_from_points(arms),
@@ -80,7 +88,7 @@ class Brain3D(QtInteractor):
             always_visible=True,
             **QUIET,
         )
-        self.add_orientation_widget(_cube(), viewport=(0, 0, 0.18, 0.18))
+        self.cube = self.add_orientation_widget(_cube(), viewport=(0, 0, 0.18, 0.18))
         self.look_from("Oblique")
 
     @property
@@ -102,8 +110,23 @@ class Brain3D(QtInteractor):
         if not self._closed:
             self.camera.SetUseHorizontalViewAngle(self.width() < self.height())
 
-    def draw(self, surface: pv.PolyData | None, values: Volume | None, view: View) -> None:
-        self._parts["brain"].mapper.dataset = surface or pv.PolyData()
+    def draw(self, surfaces: Surfaces | None, column: Column | None, view: View) -> None:
+        values = column.map if column else None
+        # A map is painted more strongly than it is laid over a slice, since lighting dulls it.
+        table = view.scale.colours(view.threshold, min(1.3 * view.opacity, 1))
+        colouring = values, view.overlay, view.threshold, view.opacity
+        if (surfaces, view.shows_cortex, *colouring) != self._painted:
+            self._painted = surfaces, view.shows_cortex, *colouring
+            brain = solids = None
+            if surfaces:
+                solids, brain = painted(surfaces.solids, values, view.scale, table), surfaces.glass
+                if view.shows_cortex:
+                    brain = painted(surfaces.cortex, values, view.scale, table)
+            _show_coloured(self._parts["brain"], brain)
+            _show_coloured(self._parts["solids"], solids)
+        self._draw_face(column, view, (column and column.anatomy, *colouring))
+        if view.is_opaque and view.clip_axis is None:  # nothing inside could be seen
+            values = None
         wanted = values, view.overlay, view.threshold, view.opacity, view.as_volume
         if wanted != self._drawn:
             self._drawn = wanted
@@ -122,7 +145,7 @@ class Brain3D(QtInteractor):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         """Put the cursor on the map there or, where there is none, on the brain."""
         x, y = event.position().toTuple()
-        for name in ("heat", "brain"):
+        for name in ("brain",) if self._view.is_opaque else ("heat", "solids", "brain"):
             picker = vtkCellPicker()
             picker.PickFromListOn()
             picker.AddPickList(self._parts[name])
@@ -130,6 +153,27 @@ class Brain3D(QtInteractor):
             if picker.Pick(x * ratio, (self.height() - y) * ratio, 0, self.renderer):
                 self.changed.emit({"cursor_mm": picker.GetPickPosition()})
                 return
+
+    def _draw_face(self, column: Column | None, view: View, shown: tuple[object, ...]) -> None:
+        """The scan, on the plane where the brain is cut."""
+        axis = view.clip_axis
+        self.face.visibility = column is not None and axis is not None
+        if column is None or axis is None:
+            return
+        at = column.position(view.cursor_mm)[axis]
+        if (*shown, axis, at) == self._cut:
+            return
+        self._cut, plane = (*shown, axis, at), column.plane(axis, at, max(column.fineness, 2))
+        scan = (column.detail, 255) if column.detail else (column.anatomy, 1)
+        table = view.scale.colours(view.threshold, view.opacity)
+        pixels = cut_face(*scan, plane, column.map, view.scale, table).squeeze(axis)
+        corners, square = np.zeros((4, 3)), np.array([(0, 0), (1, 0), (1, 1), (0, 1)], float)
+        corners[:, np.arange(3) != axis] = square * pixels.shape[:2] - 0.5
+        quad = pv.PolyData(apply(plane.affine, corners), [4, 0, 1, 2, 3])
+        quad.active_texture_coordinates = square
+        self.face.mapper.dataset = quad
+        self.face.texture = pv.Texture(np.ascontiguousarray(pixels.swapaxes(0, 1)[::-1]))
+        self.face.texture.interpolate = True
 
     def _draw_map(self, values: Volume | None, view: View) -> None:
         """Draw the map as a volume, or as a faint shell at the threshold around a solid core."""
@@ -143,7 +187,12 @@ class Brain3D(QtInteractor):
         table = pv.LookupTable(values=scale.table, scalar_range=(scale.low, scale.high))
         if view.as_volume:
             table.values = scale.colours(floor, view.opacity)
-            image = as_image(values.with_data(np.clip(values.data, scale.low, scale.high)))
+            # Only the box that holds something to see, since every ray is followed through it.
+            is_seen = ndimage.binary_dilation(np.abs(values.data) >= floor * scale.high)
+            if not (boxes := ndimage.find_objects(is_seen.view(np.uint8))):
+                return
+            seen = values.cropped(boxes[0])
+            image = as_image(seen.with_data(np.clip(seen.data, scale.low, scale.high)))
             volume = self.add_volume(image, name="volume", show_scalar_bar=False, **QUIET)
             volume.prop.apply_lookup_table(table)
             volume.prop.opacity_unit_distance, volume.prop.interpolation_type = 6, "linear"
@@ -151,7 +200,7 @@ class Brain3D(QtInteractor):
         image = as_image(values)
         peak = min(float(np.abs(values.data).max()) / scale.high, 1)
         for name, level, strength in (
-            ("heat", floor, 0.5),
+            ("heat", floor, 0.35),
             ("core", max((floor + peak) / 2, floor), 1.5),
         ):
             levels = [level * end for end in (scale.low, scale.high) if end]
@@ -168,9 +217,13 @@ class Brain3D(QtInteractor):
         """Move the marker and the clipping plane to the cursor. The camera's side is cut away."""
         self._view = view
         self.marker.position = view.cursor_mm
-        self._parts["brain"].prop.culling = "back" if view.clip_axis is None else "none"
+        self.marker.visibility = view.has_crosshair
+        cortex = self._parts["brain"].prop
+        cortex.opacity, cortex.culling = (
+            (1, "none") if view.shows_cortex else (GLASS_OPACITY, "back")
+        )
         for name, actor in self.actors.items():
-            if name in (*self._parts, "volume"):
+            if name in ("brain", "heat", "core", "volume"):
                 actor.mapper.RemoveAllClippingPlanes()
                 if view.clip_axis is not None:
                     actor.mapper.AddClippingPlane(self._plane)
@@ -187,6 +240,14 @@ class Brain3D(QtInteractor):
         actor.prop.interpolation, actor.prop.ambient = "gouraud", 0.4
         self.add_actor(actor, name=name, **QUIET)
         return actor
+
+
+def _show_coloured(actor: pv.Actor, mesh: pv.PolyData | None) -> None:
+    actor.visibility = bool(mesh and mesh.n_points)
+    if mesh and mesh.n_points:
+        mesh.set_active_scalars("colours")
+        actor.mapper.dataset = mesh
+        actor.mapper.scalar_visibility, actor.mapper.color_mode = True, "direct"
 
 
 def _cube() -> vtkAnnotatedCubeActor:

@@ -45,11 +45,14 @@ class Controls(QWidget):
         )
         self.outlines = self._choice("outlines", OUTLINES, "Which labels are outlined (O)")
         self.as_volume = self._switch("as_volume", "blur", "The map as a volume, not as surfaces")
+        self.is_opaque = self._switch(
+            "is_opaque", "circle-opacity", "The cortex, in place of the glass brain"
+        )
         self.threshold = self._slider(
             "threshold", QDoubleSlider(HORIZONTAL), 1, "Hide weaker values"
         )
         self.opacity = self._slider("opacity", QDoubleSlider(HORIZONTAL), 1, "The map's opacity")
-        tip = "Black and white points; or drag in a slice with the right button"
+        tip = "Contrast: the black and white points; or drag in a slice with the right button"
         self.levels = self._slider("levels", QDoubleRangeSlider(HORIZONTAL), 1.5, tip)
         self.bar = ColourBar()
 
@@ -101,7 +104,7 @@ class Controls(QWidget):
         slider.setRange(0, most)
         slider.setSingleStep(0.02)
         with_tip(slider, tip)
-        slider.setMinimumWidth(70)
+        slider.setMinimumWidth(40)
         slider.valueChanged.connect(lambda value: self.changed.emit({field: value}))
         self._setters[field] = slider, slider.setValue
         return slider

@@ -1,18 +1,21 @@
-"""Thin lines round the labels of a slice."""
+"""Smooth lines round the labels of a slice."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pyqtgraph as pg
+from contourpy import contour_generator
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QPainter, QPainterPath
+from scipy import ndimage
 
 from mcigui.gui.view.anatomy import Colour
 from mcigui.image.volume import Array
 
-# In pixels of the slice. Each line lies a little inside its region, so that both sides of a border
-# show their colour.
-INSET = 0.15
+SMOOTHING_PIXELS, MARGIN_PIXELS = 0.9, 3
+# Each line lies a little inside its region, so that both sides of a border show their colour.
+LEVEL = 0.54
+THIN_LEVEL = 0.7  # of a region's peak, where it is too thin to reach `LEVEL` once smoothed
 
 
 class OutlineItem(pg.GraphicsObject):
@@ -25,12 +28,13 @@ class OutlineItem(pg.GraphicsObject):
         """Outline the labels that have a colour. Coordinates are the indices of `labels`."""
         self.prepareGeometryChange()
         self._bounds = QRectF(-1, -1, labels.shape[0] + 1, labels.shape[1] + 1)
-        numbers, lines = _borders(np.where(np.isin(labels, list(colours)), labels, 0))
         self.paths = {}
-        for number in np.unique(numbers[numbers > 0]).tolist():
-            x, y = lines[numbers == number].reshape(-1, 2).T
-            path = self.paths.setdefault(colours[number], QPainterPath())
-            path.addPath(pg.arrayToQPath(x, y, connect="pairs"))
+        for number, box in enumerate(ndimage.find_objects(labels), 1):
+            if box and number in colours:
+                path = self.paths.setdefault(colours[number], QPainterPath())
+                for line in _borders(labels[box] == number):
+                    x, y = (line + [side.start for side in box]).T
+                    path.addPath(pg.arrayToQPath(x, y, finiteCheck=False))
         self.update()
 
     def boundingRect(self) -> QRectF:
@@ -42,13 +46,8 @@ class OutlineItem(pg.GraphicsObject):
             painter.drawPath(path)
 
 
-def _borders(labels: Array) -> tuple[Array, Array]:
-    """For each side of each border between two pixels: its label, and the two ends of its line."""
-    numbers, lines = [], []
-    for axis, (step, along) in enumerate((np.eye(2, dtype=int), np.eye(2, dtype=int)[::-1])):
-        before = np.argwhere(np.diff(labels, axis=axis))
-        ends = (before + step / 2)[:, None] + np.outer([-0.5, 0.5], along)
-        for pixels, inwards in ((before, -step), (before + step, step)):
-            numbers.append(labels[tuple(pixels.T)])
-            lines.append(ends + INSET * inwards)
-    return np.concatenate(numbers), np.concatenate(lines)
+def _borders(inside: Array) -> list[Array]:
+    """Closed lines, in the mask's indices."""
+    soft = ndimage.gaussian_filter(np.pad(inside, MARGIN_PIXELS).astype(float), SMOOTHING_PIXELS)
+    lines = contour_generator(z=soft.T).lines(min(LEVEL, THIN_LEVEL * soft.max()))
+    return [np.asarray(line) - MARGIN_PIXELS for line in lines]

@@ -32,13 +32,17 @@ class Plane(pg.ViewBox):
         super().__init__(lockAspect=True, enableMenu=False, enableMouse=False, defaultPadding=0)
         self._view, self._axis = View(), 0
         self._column: Column | None = None
-        self.anatomy, self.heat = (pg.ImageItem(axisOrder="col-major") for _ in range(2))
-        self.anatomy.setLookupTable(GREYS)
+        self.anatomy, self.detail, self.heat = (
+            pg.ImageItem(axisOrder="col-major") for _ in range(3)
+        )
+        for image in (self.anatomy, self.detail):
+            image.setLookupTable(GREYS)
+        self._detailed: tuple[object, ...] = ()
         self.mask, self.outlines = OutlineItem(), OutlineItem()
         self.outlines.setScale(1 / FINER)
         self._outlined: tuple[object, ...] = ()
         self._lines = [pg.InfiniteLine(angle=a, pen=pg.mkPen((90, 200, 255, 110))) for a in (90, 0)]
-        for item in (self.anatomy, self.heat, self.mask, self.outlines, *self._lines):
+        for item in (self.anatomy, self.detail, self.heat, self.mask, self.outlines, *self._lines):
             self.addItem(item, ignoreBounds=True)
         for image in (self.anatomy, self.heat):
             image.setPos(-0.5, -0.5)
@@ -51,7 +55,7 @@ class Plane(pg.ViewBox):
 
     def draw(self, column: Column, axis: int, view: View, colours: Array) -> None:
         self._column, self._axis, self._view = column, axis, view
-        index = column.index(view.cursor_mm)
+        index = column.position(view.cursor_mm)
         across, up = self._others
         mirrored = view.radiological and across == 0
         self.anatomy.setImage(self._cut(column.anatomy.data), levels=view.levels)
@@ -62,10 +66,11 @@ class Plane(pg.ViewBox):
         self.mask.setVisible(column.mask is not None)
         if column.mask is not None:
             self.mask.draw(self._cut(column.mask).astype(np.uint8), {1: MASK_COLOUR})
-        self._draw_outlines(column, int(index[axis]))
+        self._draw_detail(column, index[axis])
+        self._draw_outlines(column, index[axis])
         for line, line_axis in zip(self._lines, (across, up), strict=True):
             line.setValue(index[line_axis])
-            line.setVisible(not self._is_lightbox)
+            line.setVisible(view.has_crosshair and not self._is_lightbox)
 
         side_letters = SIDE_LETTERS[across][::-1] if mirrored else SIDE_LETTERS[across]
         for item, letter in zip(self.letters, side_letters, strict=True):
@@ -86,8 +91,8 @@ class Plane(pg.ViewBox):
 
     def step(self, slices: int) -> None:
         if self._column:
-            index = self._column.index(self._view.cursor_mm)
-            index[self._axis] += slices
+            index = self._column.position(self._view.cursor_mm)
+            index[self._axis] += slices / (1 if self._is_lightbox else self._column.fineness)
             self._change(cursor_mm=self._column.mni_mm(index))
 
     def zoom_by(self, factor: float) -> None:
@@ -108,6 +113,8 @@ class Plane(pg.ViewBox):
         if event.button() == Button.LeftButton:
             event.accept()
             self._pick(self.mapSceneToView(event.scenePos()))
+            if event.double() and not self._is_lightbox:
+                self._change(is_filled=not self._view.is_filled)
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
@@ -155,15 +162,33 @@ class Plane(pg.ViewBox):
         return tiles[::-1] if mirrored else tiles
 
     def _cut(self, data: Array) -> Array:
-        return self._tiled(np.moveaxis(data, self._axis, 0).__getitem__)
+        return self._tiled(lambda at: data.take(round(at), self._axis))
 
-    def _tiled(self, slice_at: Callable[[int], Array]) -> Array:
+    def _tiled(self, slice_at: Callable[[float], Array]) -> Array:
         assert self._column is not None
         if self._is_lightbox:
             return np.block([[slice_at(n) for n in row] for row in self._tiles()])
-        return slice_at(self._column.index(self._view.cursor_mm)[self._axis])
+        return slice_at(self._column.position(self._view.cursor_mm)[self._axis])
 
-    def _draw_outlines(self, column: Column, index: int) -> None:
+    def _draw_detail(self, column: Column, at: float) -> None:
+        view = self._view
+        self.detail.setVisible(column.detail is not None)
+        self.anatomy.setVisible(column.detail is None)
+        if column.detail is None:
+            return
+        levels = np.multiply(view.levels, 255)
+        if (
+            wanted := (column.detail, self._axis, at, view.layout, view.radiological)
+        ) != self._detailed:
+            self._detailed = wanted
+            self.detail.setImage(
+                self._tiled(lambda n: column.detail_in(self._axis, n)), levels=levels
+            )
+            self.detail.setScale(1 / column.fineness)
+            self.detail.setPos(*[-0.5 / column.fineness] * 2)
+        self.detail.setLevels(levels)
+
+    def _draw_outlines(self, column: Column, index: float) -> None:
         view, regions = self._view, column.regions
         self.outlines.setVisible(regions is not None and view.outlines != "none")
         if regions is None or view.outlines == "none":
@@ -176,11 +201,12 @@ class Plane(pg.ViewBox):
 
     def _pick(self, point: QPointF) -> None:
         if column := self._column:
-            index, others = column.index(self._view.cursor_mm), list(self._others)
-            index[others] = round(point.x()), round(point.y())
+            index, others = column.position(self._view.cursor_mm), list(self._others)
+            steps = 1 if self._is_lightbox else column.fineness
+            index[others] = np.rint(np.multiply(point.toTuple(), steps)) / steps
             if self._is_lightbox:
                 size = np.array(column.anatomy.data.shape)[others]
-                in_lightbox = np.clip(index[others], 0, size * LIGHTBOX - 1)
+                in_lightbox = np.clip(index[others], 0, size * LIGHTBOX - 1).astype(int)
                 tile, in_tile = np.divmod(in_lightbox, size)
                 index[others] = in_tile
                 index[self._axis] = self._tiles()[tuple(tile)]

@@ -4,19 +4,21 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
-import pyvista as pv
+from scipy import ndimage
 
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
 from mcigui.gui.view.anatomy import Anatomy, anatomy_of, describe, middle_of, template_anatomy
+from mcigui.gui.view.solids import Surfaces, surfaces_of
 from mcigui.gui.view.state import Point, View
 from mcigui.gui.view.withheld import is_brain_withheld, withheld_voxels
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
+from mcigui.models.networks.heatmaps import is_too_faint
+from mcigui.morphometry.labels.in_maps import in_map_space
 from mcigui.results.result import Result
 
-SURFACE_SHARE = 0.75  # of the brain's median intensity: between fluid and grey matter
-SURFACE_MM = 2.6  # the mesh's spacing, coarse enough for software OpenGL
 DIFFERENCE_RANGE = 0.2
+MAX_FINENESS = 4
 FINER = 2  # the maps are at 2 mm, and the labels of most scans at 1 mm
 
 
@@ -30,31 +32,60 @@ class Column:
     regions: Anatomy | None = None
     mask: Array | None = None
     from_mni: Array = field(default_factory=lambda: np.eye(4))
+    detail: Volume | None = None
+    """The anatomy at the scan's own resolution, from 0 to 255, in the anatomy's millimetres."""
+
+    @property
+    def fineness(self) -> int:
+        """How many of the drawn pixels, and of the cursor's steps, go to a voxel of the anatomy."""
+        if self.detail is None:
+            return 1
+        ratio = self.anatomy.grid.spacing_mm.max() / self.detail.grid.spacing_mm.min()
+        return int(np.clip(np.ceil(ratio - 0.25), 2, MAX_FINENESS))
+
+    def position(self, mni_mm: tuple[float, ...], steps: int = 0) -> Array:
+        """In the anatomy's voxels, at the nearest of the cursor's steps."""
+        at = apply(np.linalg.inv(self.anatomy.affine) @ self.from_mni, np.array(mni_mm))
+        steps = steps or self.fineness
+        return np.clip(np.rint(at * steps) / steps, 0, np.array(self.anatomy.data.shape) - 1)
 
     def index(self, mni_mm: tuple[float, ...]) -> Array:
-        at = apply(np.linalg.inv(self.anatomy.affine) @ self.from_mni, np.array(mni_mm))
-        return np.clip(np.rint(at), 0, np.array(self.anatomy.data.shape) - 1).astype(int)
+        return self.position(mni_mm, steps=1).astype(int)
 
     def mni_mm(self, index: Array) -> tuple[float, ...]:
         inside = np.clip(index, 0, np.array(self.anatomy.data.shape) - 1)
         return tuple(apply(np.linalg.inv(self.from_mni) @ self.anatomy.affine, inside).tolist())
 
-    def labels_in(self, axis: int, index: int) -> Array:
+    def labels_in(self, axis: int, at: float) -> Array:
         """One slice of the labels, `FINER` times as fine as the anatomy and with its origin."""
         assert self.regions is not None
-        steps = np.diag([1 / FINER] * 3 + [1])
-        steps[axis, 3] = index
-        shape = [FINER * size for size in self.anatomy.data.shape]
+        plane = self.plane(axis, at, FINER)
+        return self.regions.cut(plane.moved(np.linalg.inv(self.from_mni))).squeeze(axis)
+
+    def detail_in(self, axis: int, at: float) -> Array:
+        assert self.detail is not None
+        plane = self.plane(axis, at, self.fineness)
+        to_detail = np.linalg.inv(self.detail.affine) @ plane.affine
+        cut = ndimage.affine_transform(
+            self.detail.data, to_detail, output_shape=plane.shape, order=1
+        )
+        return cut.squeeze(axis)
+
+    def plane(self, axis: int, at: float, fineness: int) -> Grid:
+        steps = np.diag([1 / fineness] * 3 + [1])
+        steps[axis, 3] = at
+        shape = [fineness * size for size in self.anatomy.data.shape]
         shape[axis] = 1
-        plane = Grid(tuple(shape), np.linalg.inv(self.from_mni) @ self.anatomy.affine @ steps)
-        return self.regions.cut(plane).squeeze(axis)
+        return Grid(tuple(shape), self.anatomy.affine @ steps)
 
 
 @dataclass(frozen=True, eq=False)
 class Scene:
     result: Result
     brains: dict[str, Volume]
-    surfaces: dict[str, pv.PolyData]
+    surfaces: dict[str, Surfaces]
+    details: dict[str, Volume]
+    """Each brain at its scan's resolution, if that is finer than the maps', in the maps' space."""
     originals: dict[str, Column]
     anatomy: dict[str, Anatomy]
     change_map: Volume | None
@@ -126,12 +157,30 @@ class Scene:
                 parts.append(f"change {self.change_map.data[voxel]:+.1f}%")
         return "   ·   ".join(parts)
 
+    def why_no_map(self, view: View) -> str:
+        """Why little or nothing is drawn over the brain, or the empty string."""
+        change, maps = self.result.change, [self.map_for(visit, view) for visit in view.visits]
+        withheld = next(iter(change.withheld.values()), "") if change else ""
+        if not self.brains or view.layout in ("original", "difference"):
+            return ""
+        if view.overlay == "heatmap" and not any(maps):
+            return "There is no heatmap, since no model scored these visits."
+        if view.overlay == "heatmap" and all(is_too_faint(heat) for heat in maps if heat):
+            return "The heatmap is too faint to draw: no region did much to raise the score."
+        if withheld and self.change_map is None:
+            return f"There is no map of change: {withheld}."
+        if withheld and view.overlay == "change":
+            return f"Some regions are left blank: {withheld}."
+        return ""
+
     def _column(self, visit: str, view: View) -> Column:
         """A visit that failed its checks has only its original."""
         if visit in self.originals and (view.layout == "original" or visit not in self.brains):
             return self.originals[visit]
         title, values = visit_title(self.result, visit), self.map_for(visit, view)
-        return Column(title, self.brains[visit], values, self.anatomy[visit])
+        # Flickering shows small changes, so it needs the visits as they were matched to each other.
+        detail = None if view.layout == "flicker" else self.details.get(visit)
+        return Column(title, self.brains[visit], values, self.anatomy[visit], detail=detail)
 
 
 def build_scene(result: Result) -> Scene:
@@ -149,14 +198,21 @@ def build_scene(result: Result) -> Scene:
             head = part.head.with_data(part.head.data / np.float32(white))
             title = f"{visit_title(result, visit)}, as scanned"
             regions = anatomy[visit] if part.labels else None
-            originals[visit] = Column(title, head, None, regions, inside, np.array(part.to_scan))
+            originals[visit] = Column(
+                title, head, None, regions, inside, np.array(part.to_scan), part.fine_head
+            )
     withheld = withheld_voxels(result, [anatomy[name] for name in TIMEPOINTS if name in anatomy])
     change_map = None if is_brain_withheld(result) else result.change_map
     if change_map and withheld.any():
         change_map = change_map.with_data(change_map.data * ~withheld)
-    surfaces = {visit: _surface(brain) for visit, brain in brains.items()}
+    surfaces = {visit: surfaces_of(brain, anatomy[visit]) for visit, brain in brains.items()}
+    details = {
+        visit: in_map_space(part.detail, part.to_scan)
+        for visit, part in result.visits.items()
+        if part.detail and part.to_scan
+    }
     template_anatomy()  # loaded here, and not at the first move of the cursor
-    return Scene(result, brains, surfaces, originals, anatomy, change_map, withheld)
+    return Scene(result, brains, surfaces, details, originals, anatomy, change_map, withheld)
 
 
 def visit_title(result: Result, visit: str) -> str:
@@ -173,23 +229,7 @@ def map_voxel(mni_mm: Point) -> tuple[int, ...]:
     return tuple(Column("", template.brain()).index(mni_mm))
 
 
-def as_image(volume: Volume) -> pv.ImageData:
-    """The template's grid is upright and right-handed, so spacing and origin describe it whole."""
-    image = pv.ImageData(
-        dimensions=volume.data.shape, spacing=volume.grid.spacing_mm, origin=volume.affine[:3, 3]
-    )
-    image.point_data["value"] = volume.data.ravel(order="F")
-    return image
-
-
 @lru_cache(maxsize=1)
 def _difference(first: Volume, second: Volume) -> Volume:
     shared = (first.data > 0) & (second.data > 0)
     return first.with_data((0.66 + (second.data - first.data) / DIFFERENCE_RANGE) * shared)
-
-
-def _surface(brain: Volume) -> pv.PolyData:
-    level = SURFACE_SHARE * np.median(brain.data[brain.data > 0])
-    shape = tuple(int(n) for n in brain.grid.extent_mm // SURFACE_MM)
-    coarse = brain.smoothed(1.3).resampled(Grid.around(brain.grid.centre_mm, shape, SURFACE_MM))
-    return as_image(coarse).contour([level], method="flying_edges", compute_normals=True)

@@ -21,6 +21,7 @@ class Slices(pg.GraphicsLayoutWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        self.setAntialiasing(True)
         self.ci.setSpacing(2)
         self.ci.setContentsMargins(2, 2, 2, 2)
         self._titles = [pg.LabelItem(color="#e0e0e0") for _ in range(2)]
@@ -32,7 +33,7 @@ class Slices(pg.GraphicsLayoutWidget):
 
     def draw(self, columns: list[Column], view: View) -> None:
         self._axis = view.axis
-        axes = [view.axis] if view.layout == "lightbox" else range(3)
+        axes = [view.axis] if view.layout == "lightbox" or view.is_filled else range(3)
         shown = [(column, axis) for column in range(len(columns)) for axis in axes]
         if shown != self._shown:
             self._arrange(shown)

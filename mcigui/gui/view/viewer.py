@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from mcigui.core.options import VISIT_WORDS
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.view.brain3d import STANDARD_VIEWS, Brain3D, why_no_3d
 from mcigui.gui.view.controls import LAYOUTS, OUTLINES, Controls
-from mcigui.gui.view.scene import Scene
+from mcigui.gui.view.scene import Column, Scene
 from mcigui.gui.view.slices import Slices
 from mcigui.gui.view.state import View
 from mcigui.gui.view.visit_choice import VisitChoice
 from mcigui.gui.widgets import button, in_a_row, paragraph, with_tip
+from mcigui.image import template
 
 SETTLE_MS, FLICKER_MS = 120, 450
-CLOSE_ZOOM = 2.0
+CLOSE_ZOOM, HIPPOCAMPI_ZOOM = 2.0, 1.7
+MIN_CHOICE_WIDTH = 36  # so that the viewer fits a screen of 960 points
 HIPPOCAMPI = ("left hippocampus", "right hippocampus")
-FRAMING = ("zoom", "pan_mm", "levels")
+FRAMING = ("zoom", "pan_mm", "levels", "is_filled")
 
 
 class Viewer(QWidget):
@@ -43,6 +45,7 @@ class Viewer(QWidget):
         self.readout = paragraph()
         self.readout.setWordWrap(False)
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.notice = paragraph()
         self.regions = with_tip(
             QComboBox(placeholderText="Go to…"), "Go to a region (H: hippocampi)"
         )
@@ -119,6 +122,29 @@ class Viewer(QWidget):
         self.change(**fields)
         self.slices.setFocus()
 
+    def show_hippocampi(self) -> None:
+        """Both, in one coronal slice of each visit that fills the slices' space."""
+        if self.scene is None or not self.scene.brains:
+            return
+        middles = list(filter(None, (self.scene.middle_of(side, self.view) for side in HIPPOCAMPI)))
+        middles = middles or [View.cursor_mm]
+        x, (_, y, z) = middles[0][0], np.mean(middles, axis=0).tolist()
+        pan = (0, 0, z - float(template.GRID.centre_mm[2]))
+        self.change(
+            layout="both",
+            axis=1,
+            is_filled=True,
+            cursor_mm=(x, y, z),
+            overlay="none",
+            zoom=HIPPOCAMPI_ZOOM,
+            pan_mm=pan,
+        )
+
+    def fill_with(self, pane: int) -> None:
+        """The slices (0) or the 3D view (1) alone. Asked again, it shows both."""
+        if other := self.split.widget(1 - pane):
+            other.setVisible(other.isHidden())
+
     def change(self, **fields: Any) -> None:
         """Set fields of the `View`, and draw it."""
         for name, choices in self._offered.items():
@@ -143,14 +169,17 @@ class Viewer(QWidget):
         if self.scene:
             self.slices.draw(self.scene.columns(view), view)
             self.readout.setText(self.scene.readout(view))
+            self.notice.setText(why := self.scene.why_no_map(view))
+            self.notice.setVisible(bool(why))
             if with_3d:
                 self._settle.start()
 
     def draw_3d(self) -> None:
         self._settle.stop()
         if self.brain and self.scene and (visit := self.visit.currentData()):
-            values = self.scene.map_for(visit, self.view)
-            self.brain.draw(self.scene.surfaces[visit], values, self.view)
+            scene, values = self.scene, self.scene.map_for(visit, self.view)
+            column = Column("", scene.brains[visit], values, detail=scene.details.get(visit))
+            self.brain.draw(scene.surfaces[visit], column, self.view)
 
     def reset(self) -> None:
         self.change(**{name: getattr(View, name) for name in FRAMING})
@@ -164,6 +193,7 @@ class Viewer(QWidget):
         )
         self._settle.stop()
         self._flicker.stop()
+        self.compared.play.setChecked(False)
         if self.brain:
             self.brain.close()
 
@@ -184,10 +214,22 @@ class Viewer(QWidget):
             controls.outlines,
             controls.radiological,
             reset,
-            "Contrast",
+            contrast := QLabel("Contrast"),
             controls.levels,
+            button("", "arrow-expand", partial(self.fill_with, 0), "The slices alone, or with 3D"),
         )
-        brain_row = in_a_row(self.visit, self.camera, controls.clip, controls.as_volume, None)
+        fill = button(
+            "", "arrow-expand", partial(self.fill_with, 1), "3D alone, or with the slices"
+        )
+        brain_row = in_a_row(
+            self.visit,
+            self.camera,
+            controls.clip,
+            controls.is_opaque,
+            controls.as_volume,
+            None,
+            fill,
+        )
         brain_view = self.brain or paragraph(self.no_3d)
         for row, picture in ((slices_row, self.slices), (brain_row, brain_view)):
             pane = QWidget()
@@ -196,14 +238,31 @@ class Viewer(QWidget):
             column.addLayout(row)
             column.addWidget(picture, 1)
             self.split.addWidget(pane)
-        for widget in (self.visit, self.camera, controls.clip, controls.as_volume):
+        for widget in (
+            self.visit,
+            self.camera,
+            controls.clip,
+            controls.is_opaque,
+            controls.as_volume,
+            fill,
+        ):
             widget.setVisible(self.brain is not None)
-        self.split.setSizes([1200, 900 if self.brain else 200])
+        for box in (
+            contrast,
+            controls.layouts,
+            controls.outlines,
+            controls.clip,
+            self.visit,
+            self.camera,
+        ):
+            box.setMinimumWidth(MIN_CHOICE_WIDTH)
+        self.split.setSizes([1400, 850 if self.brain else 200])
         if state := self._preferences.stored.viewer_split:
             self.split.restoreState(state)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 4)
         layout.addWidget(self.compared)
+        layout.addWidget(self.notice)
         layout.addWidget(self.split, 1)
         layout.addLayout(in_a_row(self.regions, self.readout))
         layout.addLayout(
@@ -236,6 +295,8 @@ class Viewer(QWidget):
         }
         keys |= {"M": next_overlay, "R": self.reset, "V": self.compared.step}
         keys |= {"N": self.controls.radiological.toggle, "O": next_outlines, "H": next_hippocampus}
+        keys |= {"C": self.show_hippocampi, "P": self.compared.play.toggle}
+        keys["F"] = lambda: self.change(is_filled=not self.view.is_filled)
         for key, action in keys.items():
             QShortcut(key, self, action, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
 

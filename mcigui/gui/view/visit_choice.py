@@ -2,11 +2,13 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from mcigui.gui.view.scene import Scene, visit_title
-from mcigui.gui.widgets import in_a_row, with_tip
+from mcigui.gui.widgets import button, in_a_row, with_tip
+
+PLAY_MS = 800
 
 
 class VisitChoice(QWidget):
@@ -23,10 +25,16 @@ class VisitChoice(QWidget):
         for column, box in enumerate(self.boxes):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
             box.activated.connect(partial(self._choose, column))
-        self.setLayout(in_a_row("Compare", self.boxes[0], "with", self.boxes[1], None))
+        self._playing = QTimer(self, interval=PLAY_MS)
+        self._playing.timeout.connect(lambda: self.step() if self.isVisible() else None)
+        self.play = button("Play", "play", lambda: None, "Show each visit in turn on the right (P)")
+        self.play.setCheckable(True)
+        self.play.toggled.connect(lambda on: self._playing.start() if on else self._playing.stop())
+        self.setLayout(in_a_row("Compare", self.boxes[0], "with", self.boxes[1], self.play, None))
         self.hide()
 
     def offer(self, scene: Scene) -> None:
+        self.play.setChecked(False)
         for box in self.boxes:
             box.clear()
             for visit in scene.visits:
