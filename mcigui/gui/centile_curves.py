@@ -13,14 +13,13 @@ if TYPE_CHECKING:
 class CentileCurves(ResultFigure):
     """Every main region's."""
 
+    DPI = 80  # so that three rows fit a laptop's screen
+
     def _plot(self, result: Result, dark: bool) -> Figure | None:
         from mcigui.morphometry.labels.table import MAIN_REGIONS
         from mcigui.report.person_curves import person_curves
 
-        figure = person_curves(result, list(MAIN_REGIONS), dark=dark, columns=4)
-        if figure:
-            figure.set_dpi(80)  # so that three rows fit a laptop's screen
-        return figure
+        return person_curves(result, list(MAIN_REGIONS), dark=dark, columns=4)
 
 
 class SmallCentileCurves(SmallFigure):

@@ -70,7 +70,7 @@ class Menus(QObject):
         add(norms, "Choose Norms…", window.norms.browse, "folder-open-outline")
         add(norms, "Make Norms from a Study's Controls…", lambda: window.show_study().make_norms())
         norms.addSeparator()
-        add(norms, "Use the Usual Intervals", partial(window.norms.use_errors, None))
+        add(norms, "Use the Default Intervals", partial(window.norms.use_errors, None))
         add(norms, "Choose Your Lab's Errors…", window.norms.browse_errors, "plus-minus-variant")
         add(norms, "Check Reliability on a Study…", lambda: window.show_study().check_reliability())
         self._choice(

@@ -85,7 +85,7 @@ class PairForm(QWidget):
             self.heatmap.addItem(name, method)
         self.layer = QSpinBox(maximum=STARTER_LAYERS, prefix="Layer ")
         self.layer.setKeyboardTracking(False)
-        self.layer.setSpecialValueText("Usual layer")
+        self.layer.setSpecialValueText("Default layer")
         self.layer.setToolTip("The block that Grad-CAM is drawn from. Later ones are coarser.")
         self.heatmap.currentIndexChanged.connect(self._options_edited)
         self.layer.valueChanged.connect(self._options_edited)

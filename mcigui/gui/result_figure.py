@@ -1,13 +1,16 @@
 """A matplotlib figure of a result, in the theme's colours."""
 
+from concurrent.futures import Future
+from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QShowEvent
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
 
 from mcigui.core.errors import InputError
 from mcigui.core.files import write_atomically
+from mcigui.gui.background import in_background
 from mcigui.gui.widgets import ask_to_save, tell
 
 if TYPE_CHECKING:
@@ -15,29 +18,29 @@ if TYPE_CHECKING:
 
     from mcigui.results.result import Result
 
+type _Drawn = tuple[Figure | None, QImage]
 SMALL_HEIGHT, SMALL_POINTS = 104, 7.5
 
 
 class ResultFigure(QWidget):
-    """It is drawn only once it can be seen."""
+    """It is drawn only once it can be seen, and in the background."""
+
+    DPI = 100
 
     def __init__(self) -> None:
         super().__init__()
         self.figure: Figure | None = None
+        """What is on show."""
         self._result: Result | None = None
-        self._is_drawn = True
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self._picture, self._drawing = QImage(), Future[_Drawn]()
+        self._asked: tuple[object, ...] = ()
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.addAction("Export…", self.export)
 
     def show_result(self, result: Result | None) -> None:
-        self._result, self._is_drawn, self.figure = result, False, None
-        if (item := self._layout.takeAt(0)) and (canvas := item.widget()):
-            canvas.hide()
-            canvas.deleteLater()
-        if self.isVisible():
-            self._draw()
+        self._drawing.cancel()
+        self._result, self.figure, self._picture, self._asked = result, None, QImage(), ()
+        self.update()
 
     def export(self) -> None:
         """On white, whatever the theme."""
@@ -51,25 +54,31 @@ class ResultFigure(QWidget):
             except InputError as error:
                 tell(self, str(error))
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._is_drawn:
-            self._draw()
+    def paintEvent(self, event: QPaintEvent) -> None:
+        dark, ratio = self.palette().window().color().lightness() < 128, self.devicePixelRatio()
+        wanted = self._result, self.size(), dark, ratio
+        if self._result and wanted != self._asked:
+            self._drawing.cancel()
+            self._asked = wanted
+            work = partial(self._draw, self._result, self.size(), dark, ratio)
+            self._drawing = in_background(self, work, partial(self._show, wanted))
+        with QPainter(self) as painter:
+            painter.drawImage(self.rect(), self._picture)
 
-    def changeEvent(self, event: QEvent) -> None:
-        if event.type() == QEvent.Type.PaletteChange:
-            self.show_result(self._result)
+    def _draw(self, result: Result, size: QSize, dark: bool, ratio: float) -> _Drawn:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-    def _draw(self) -> None:
-        self._is_drawn = True
-        if self._result is None:
-            return
-        from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+        if not (figure := self._plot(result, dark)):
+            return None, QImage()
+        figure.set_size_inches(size.width() / self.DPI, size.height() / self.DPI)
+        figure.set_dpi(self.DPI * ratio)
+        pixels, (width, height) = FigureCanvasAgg(figure).print_to_buffer()
+        return figure, QImage(pixels, width, height, QImage.Format.Format_RGBA8888).copy()
 
-        self.figure = self._plot(self._result, self.palette().window().color().lightness() < 128)
-        if self.figure:
-            canvas = FigureCanvasQTAgg(self.figure)
-            canvas.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-            self._layout.addWidget(canvas)
+    def _show(self, wanted: tuple[object, ...], drawn: _Drawn) -> None:
+        if wanted is self._asked:
+            self.figure, self._picture = drawn
+            self.update()
 
     def _plot(self, result: Result, dark: bool) -> Figure | None:
         raise NotImplementedError
@@ -92,7 +101,7 @@ class SmallFigure(ResultFigure):
 
     def _shrunk(self, figure: Figure) -> Figure:
         figure.supxlabel("")
-        figure.set_size_inches(self.width() / figure.dpi, self.height() / figure.dpi)
+        figure.set_figheight(SMALL_HEIGHT / self.DPI)
         for axes in figure.axes:
             name = axes.get_title().partition("\n")[0].removeprefix("Lateral ").capitalize()
             axes.title.set(text=name, fontsize=SMALL_POINTS)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mcigui.models.networks.heatmaps import RegionShare
     from mcigui.results.result import Result
 
-REGIONS_SHOWN = 5
+REGIONS_SHOWN, RATE_HEIGHT = 5, 48
 ARTEFACTS_TIP = (
     "Larger is worse. Noise, motion, ghosting and wrap-around are measured in each scan, and the "
     "others in its difference from the other visits."
@@ -133,7 +133,8 @@ class ResultPanel(QScrollArea):
         self.checks.show()
         self.tables.setVisible(bool(texts[self.volumes] or texts[self.change]))
         self.rate_plot.show_result(result)
-        self.rate_plot.setVisible(bool(summary.yearly_rates(result)))
+        self.rate_plot.show()
+        self.rate_plot.setFixedHeight(RATE_HEIGHT * len(summary.yearly_rates(result)))
         self.use_edit.setVisible(any(found.code == "labels_edited" for found in result.findings))
         self.curves.show_result(result)
         self.curves.setVisible(has_centiles(result))

@@ -59,11 +59,11 @@ class TrainingForm(QWidget):
         self.horizon = QDoubleSpinBox(maximum=20, decimals=1, value=3, suffix=" years")
         self.horizon.setToolTip("The time from baseline by which the positive class converted")
         self.leave_sites_out = QCheckBox("Leave each site out, for the report")
-        self.other_study = QCheckBox("Another study than the model's")
+        self.other_study = QCheckBox("From a different study than the model's")
         self.cohort, self.out = PathField("A cohort file"), PathField("A new folder")
         self.positive, self.negative = QComboBox(), QComboBox()
         self.start_from = QComboBox()
-        self.start_from.addItem("Fresh weights", None)
+        self.start_from.addItem("Random weights", None)
         self.start_from.addItem("The starter", "starter")
         self.choices = {
             "preset": choice(Preset, "paper on a GPU, else quick"),

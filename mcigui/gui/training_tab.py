@@ -49,7 +49,9 @@ class TrainingTab(QWidget):
             "Build cohorts from ADNI or BIDS…", "account-group", self._build_cohorts
         )
         self.start = button("Start", "play", self._start)
-        self.stop = button("Stop", "stop", self.jobs.cancel, "Finished epochs are kept")
+        self.stop = button(
+            "Stop", "stop", self.jobs.cancel, "Finished epochs are kept, so you can resume"
+        )
         self.use = button("Use for scoring", "brain", lambda: self.model_chosen.emit(self._model))
 
         side = QWidget()

@@ -9,19 +9,17 @@ if TYPE_CHECKING:
 
     from mcigui.results.result import Result
 
-RATE_HEIGHT = 48
-
 
 class Trajectories(ResultFigure):
     """Every main region's."""
+
+    DPI = 80  # so that three rows fit a laptop's screen
 
     def _plot(self, result: Result, dark: bool) -> Figure:
         from mcigui.morphometry.labels.table import MAIN_REGIONS
         from mcigui.report.trajectory import trajectory_figure
 
-        figure = trajectory_figure(result, list(MAIN_REGIONS), dark=dark, columns=4)
-        figure.set_dpi(80)  # so that three rows fit a laptop's screen
-        return figure
+        return trajectory_figure(result, list(MAIN_REGIONS), dark=dark, columns=4)
 
 
 class SmallTrajectories(SmallFigure):
@@ -52,7 +50,4 @@ class SmallRates(ResultFigure):
     def _plot(self, result: Result, dark: bool) -> Figure | None:
         from mcigui.report.rates import rates_figure
 
-        if figure := rates_figure(result, dark=dark):
-            self.setFixedHeight(RATE_HEIGHT * len(figure.axes))
-            figure.set_size_inches(self.width() / figure.dpi, self.height() / figure.dpi)
-        return figure
+        return rates_figure(result, dark=dark)

@@ -74,7 +74,7 @@ def test_each_visit_is_named_and_outlined_by_its_own_labels(window, qtbot):
     assert not window.scoring.panel.volumes.isVisible()
 
 
-def test_age_and_sex_give_centiles_without_another_run(window, started, questions):
+def test_age_and_sex_give_centiles_without_another_run(window, started, questions, qtbot):
     tab = window.scoring
     tab.open_scans(A)
     give(tab, "70", "Not given")  # while it runs
@@ -85,6 +85,8 @@ def test_age_and_sex_give_centiles_without_another_run(window, started, question
     expected = shipped_norms().centiles(visit().volumes, 70, "F")
     assert tab.result.visits["baseline"].centiles == expected
     assert (len(started), questions.asked, tab.unsaved) == (1, [], True)
+    tab.panel.ensureWidgetVisible(tab.panel.curves)
+    qtbot.waitUntil(lambda: tab.panel.curves.figure is not None, timeout=30_000)
     hippocampi, _, _ = tab.panel.curves.figure.axes
     assert hippocampi.lines[-1].get_xydata().tolist() == [[70, visit().volumes.ml["hippocampus"]]]
 

@@ -159,7 +159,7 @@ def test_a_labs_errors_set_the_intervals_at_once(
     window.norms.use_errors(damaged)
     assert "damaged.json" in window.findChild(QMessageBox).text()
     assert "ours.json" in window.norms.text()
-    window.commands["Use the Usual Intervals"].trigger()
+    window.commands["Use the Default Intervals"].trigger()
     assert tab.result.change == pair_scene.result.change
     window.norms.use_errors(path)
     tab.open_scans(*SCANS[:2])
@@ -189,6 +189,8 @@ def test_four_visits_are_tabled_and_any_two_compared(window, qtbot):
     assert "Visit 2 left out" in words(panel.by_visit)
     assert "Mismatch 0.011 0.033" in words(panel.artefacts)
     assert "Visit 4 Noise 0.021 Mismatch 0.044" in words(panel.artefacts)
+    panel.ensureWidgetVisible(panel.trajectory)
+    qtbot.waitUntil(lambda: panel.trajectory.figure is not None, timeout=30_000)
     assert len(panel.trajectory.figure.axes) == 3
     assert re.findall(r"2\.[789]0|3\.00", words(tab.visits.volumes)) == [
         *("3.00", "2.90", "2.80", "2.70")

@@ -40,7 +40,9 @@ class AnalysisForm(QWidget):
         self.covariates = with_tip(QListWidget(), "The covariates to adjust for")
         self.site = with_tip(QComboBox(), "The column of the sites")
         self.scanner = with_tip(QComboBox(), "Where each visit's scanner is recorded")
-        self.regions = with_tip(QComboBox(), "The false discovery rate is over these")
+        self.regions = with_tip(
+            QComboBox(), "The regions to test. The false discovery rate is controlled over them."
+        )
         self.regions.addItem("All regions", None)
         self.regions.addItem("The main regions", ["main"])
         self.plot = with_tip(
@@ -103,7 +105,7 @@ class AnalysisForm(QWidget):
             if name != "site":
                 item = QListWidgetItem(name, self.covariates)
                 item.setCheckState(TICKED if name in USUAL_COVARIATES else UNTICKED)
-        for box, usual in ((self.site, "As the study has it"), (self.scanner, "As recorded")):
+        for box, usual in ((self.site, "Automatic"), (self.scanner, "As recorded")):
             box.clear()
             box.addItem(usual, None)
             box.addItem("Do not adjust", "none")
@@ -116,7 +118,7 @@ class AnalysisForm(QWidget):
         by = self.by.currentText()
         levels = self._columns.get(by, [])
         self.reference.clear()
-        self.reference.addItem("The controls, or the first" if levels else "None", None)
+        self.reference.addItem("Automatic (the controls)" if levels else "None", None)
         for level in levels:
             self.reference.addItem(level, level)
         self.reference.setEnabled(bool(levels))

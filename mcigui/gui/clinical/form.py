@@ -37,10 +37,12 @@ class ClinicalForm(QWidget):
         super().__init__()
         self._source: ClinicalTable | None = None
         self._user_ticks: dict[str, bool] = {}
-        self.kind = options_box(("SVM: which class", "svm"), ("Survival: when", "survival"))
+        self.kind = options_box(
+            ("Classifier (SVM)", "svm"), ("Time to conversion (Cox)", "survival")
+        )
         self.class_fields, self.time_fields = ClassFields(), TimeFields()
-        self.test_share = QSpinBox(maximum=90, singleStep=5, suffix="% of the people")
-        self.test_share.setSpecialValueText("Nobody")
+        self.test_share = QSpinBox(maximum=90, singleStep=5, suffix="% of the people, held out")
+        self.test_share.setSpecialValueText("No held-out people")
         self.test_share.setToolTip("They are set aside at random, and the model is tested on them")
         self.report = FolderField("No report", "The folder for the validation report")
         self.predictors = QListWidget()
@@ -67,13 +69,13 @@ class ClinicalForm(QWidget):
         self._for_svm: dict[str, QWidget] = {
             "Validation": self.validation,
             "Folds": self.folds,
-            "Configurations": self.configurations,
-            "Harmonise over": self.harmonise,
+            "Settings to try": self.configurations,
+            "Harmonise sites": self.harmonise,
         }
         for label, widget in self._for_svm.items():
             self._bottom.addRow(label, widget)
         self._bottom.addRow(self.eliminate)
-        self._bottom.addRow("Hold out", self.test_share)
+        self._bottom.addRow("Test on", self.test_share)
         self._bottom.addRow("Report in", self.report)
         self.time_fields.hide()
         self.kind.currentIndexChanged.connect(self._show_kind)
@@ -88,7 +90,7 @@ class ClinicalForm(QWidget):
         self._source = source
         site = self.harmonise.currentData() if same_table else None
         self.harmonise.clear()
-        self.harmonise.addItem("Nothing", None)
+        self.harmonise.addItem("No", None)
         for heading in filter(None, source.table.headings if source else ()):
             self.harmonise.addItem(heading, heading)
         self.harmonise.setCurrentIndex(max(self.harmonise.findData(site), 0))

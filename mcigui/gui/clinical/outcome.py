@@ -110,17 +110,17 @@ class TimeFields(QWidget):
             "1 or yes for conversion, 0 or no for last contact, 2 for death"
         )
         self.death.setToolTip("Who died first, if the event does not say so")
-        self.unit = options_box(("Months, or as it is headed", None), *((u, u) for u in UNITS))
+        self.unit = options_box(("From its heading, or months", None), *((u, u) for u in UNITS))
         self.horizon = QDoubleSpinBox(minimum=0.5, maximum=30, decimals=1, suffix=" years")
         self.horizon.setValue(DEFAULT_HORIZON_YEARS)
         self.horizon.setToolTip("A person's score is their risk by then")
         form = QFormLayout(self)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow("Time", self.time)
-        form.addRow("Its unit", self.unit)
+        form.addRow("Time unit", self.unit)
         form.addRow("Event", self.event_column)
         form.addRow("Death", self.death)
-        form.addRow("Risk by", self.horizon)
+        form.addRow("Horizon", self.horizon)
         for box in (self.time, self.event_column, self.death, self.unit):
             box.activated.connect(self.changed)
 
@@ -129,7 +129,7 @@ class TimeFields(QWidget):
         for box, nothing, likely in (
             (self.time, "Choose a column", ("event_months", "time")),
             (self.event_column, "Choose a column", ("event",)),
-            (self.death, "Not in a column of its own", ()),
+            (self.death, "No separate column", ()),
         ):
             found = (h for name in likely for h in headings if h.casefold() == name)
             wanted = box.currentData() if same_table else next(found, None)

@@ -57,7 +57,7 @@ class Pages(QSplitter):
             return
         card = model.card
         classes = card.classes.positive, card.classes.negative
-        name = _named(f"Training table, nested: AUC {card.nested_auc}", card.simulated)
+        name = _named(f"Nested cross-validation: AUC {card.nested_auc}", card.simulated)
         self._nested.append(Curve(name, card.nested, classes, card.threshold))
         if card.test:
             name = _named(f"Held out: AUC {card.test.auc}", card.simulated)

@@ -58,7 +58,7 @@ class SurvivalPage(QWidget):
 
     def show_model(self, model: SurvivalModel) -> None:
         self.groups.begin(model.horizon_years)
-        self.groups.getPlotItem().setTitle("Thirds of cross-validated risk")
+        self.groups.getPlotItem().setTitle("By predicted risk, in thirds (cross-validated)")
         for group in reversed(model.groups):
             pen, name = (
                 pg.mkPen(GROUP_COLOURS[group.name], width=2),

@@ -41,7 +41,7 @@ class Review(QWidget):
         self.sheet.setModel(self.model)
         self.sheet.setVerticalScrollMode(QListView.ScrollMode.ScrollPerPixel)
         self.sheet.verticalScrollBar().setSingleStep(40)
-        self.cards = Cards(self.model, self)
+        self.cards = Cards(self.model, self.sheet)
         self.sheet.setItemDelegate(self.cards)
         self.sheet.activated.connect(lambda index: self.opened.emit(self.model.shown[index.row()]))
         buttons = []
@@ -53,13 +53,13 @@ class Review(QWidget):
             )
         layout = QVBoxLayout(self)
         hint = "  Yellow should follow the hippocampi, and orange the brain."
-        layout.addLayout(in_a_row("Worst first by", self.order, hint, None, *buttons))
+        layout.addLayout(in_a_row("Sort, worst first, by", self.order, hint, None, *buttons))
         layout.addWidget(self.sheet, 1)
 
     def show_rows(self, folder: Path, rows: list[ResultRow]) -> None:
         self.folder = folder
         QPixmapCache.clear()
-        self.cards.show_study(folder, rows)
+        self.cards.show_study(folder)
         self._arrange(rows)
 
     def _arrange(self, rows: list[ResultRow]) -> None:

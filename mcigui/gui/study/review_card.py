@@ -1,15 +1,18 @@
-"""One subject's card in Review: each visit's picture, with its artefact figures."""
+"""One subject's card in Review: each visit's picture with its artefact figures, and the change."""
 
 import math
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QObject, QRect, QSize, Qt
+from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate
+from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
+from mcigui.core.errors import InputError
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
+from mcigui.core.output_names import CHANGE_MAP, VOLUMES
+from mcigui.gui.background import in_background
 from mcigui.gui.study.listing import Index, Listing
 from mcigui.gui.widgets import STATUS_COLOURS
 from mcigui.preprocess.artefacts import ARTEFACT_WORDS
@@ -18,28 +21,31 @@ from mcigui.results.visit_quality import VisitQuality
 
 PICTURE, CAPTION, MARGIN = QSize(584, 452), 24, 8
 MAX_ACROSS = 3  # narrower pictures would not show the hippocampi's outlines
-TEXT_LINES = 5  # a visit's name, and its figures or why it is left out
+MIN_PICTURE_WIDTH, MAX_CHANGES_KEPT = 440, 30
+CHANGE_SHAPE = 252 / 1128  # the height of `map_picture` over its width
+TEXT_LINES = 4  # a visit's name, and its figures or why it is left out
 COLOURS = {"accepted": STATUS_COLOURS["ok"], "rejected": STATUS_COLOURS["failed"], "": "#454a52"}
 LEFT_OUT_COLOUR = "#ffb454"
 WRAPPED = Qt.TextFlag.TextWordWrap
 
 
 class Cards(QStyledItemDelegate):
-    """Only the pictures on the screen are ever read."""
+    """A card is as large as the sheet can show whole. Only the pictures on the screen are read."""
 
-    def __init__(self, model: Listing, parent: QObject) -> None:
-        super().__init__(parent)
-        self._model, self._folder, self._width = model, Path(), PICTURE.width()
+    def __init__(self, model: Listing, sheet: QListView) -> None:
+        super().__init__(sheet)
+        self._model, self._sheet, self._folder = model, sheet, Path()
+        self._changes: dict[str, QPixmap] = {}
 
-    def show_study(self, folder: Path, rows: Sequence[ResultRow]) -> None:
-        has_pairs = any(len(row.quality) > 1 for row in rows)
-        self._folder, self._width = folder, PICTURE.width() * (2 if has_pairs else 1)
+    def show_study(self, folder: Path) -> None:
+        self._folder, self._changes = folder, {}
 
     def sizeHint(self, option: Any, index: Index) -> QSize:
         row = self._model.shown[index.row()]
         across, cell = self._grid(row, option)
         lines = math.ceil(len(row.quality) / across)
-        return QSize(self._width, CAPTION + (lines * cell.height() or _text_height(option)))
+        pictures = lines * cell.height() + _change_height(row, across * cell.width())
+        return QSize(self._room().width(), CAPTION + (pictures or _text_height(option)))
 
     def paint(self, painter: QPainter, option: Any, index: Index) -> None:
         row, box = self._model.shown[index.row()], option.rect
@@ -47,11 +53,15 @@ class Cards(QStyledItemDelegate):
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(box, Qt.GlobalColor.black)
         across, cell = self._grid(row, option)
+        left, width = (box.width() - across * cell.width()) // 2, across * cell.width()
         for n, visit in enumerate(row.quality):
             line, column = divmod(n, across)
             place = QRect(box.topLeft(), cell)
-            place.translate(column * cell.width(), CAPTION + line * cell.height())
+            place.translate(left + column * cell.width(), CAPTION + line * cell.height())
             self._paint_visit(painter, place, row, visit, _text_height(option))
+        if height := _change_height(row, width):
+            place = QRect(box.left() + left, box.bottom() - height, width, height)
+            painter.drawPixmap(place, self._change_picture(row))
         painter.setPen(Qt.GlobalColor.white)
         if not row.quality:
             painter.drawText(
@@ -69,10 +79,32 @@ class Cards(QStyledItemDelegate):
 
     def _grid(self, row: ResultRow, option: Any) -> tuple[int, QSize]:
         """How many visits go across, and the size of each one's picture with its text."""
-        across = MAX_ACROSS if len(row.quality) > 2 else self._width // PICTURE.width()
-        width = self._width // across
-        height = width * PICTURE.height() // PICTURE.width()
-        return across, QSize(width, height + _text_height(option))
+        across, room = min(max(len(row.quality), 1), MAX_ACROSS), self._room()
+        shape = PICTURE.height() / PICTURE.width()
+        tallest = (room.height() - CAPTION - _text_height(option)) / (
+            shape + _has_change(row) * across * CHANGE_SHAPE
+        )
+        width = int(min(room.width() / across, max(tallest, MIN_PICTURE_WIDTH)))
+        return across, QSize(width, int(width * shape) + _text_height(option))
+
+    def _room(self) -> QSize:
+        """With the scroll bar, so that its coming and going moves nothing."""
+        bar, gaps = self._sheet.verticalScrollBar().sizeHint().width(), 2 * self._sheet.spacing()
+        return self._sheet.maximumViewportSize() - QSize(bar + gaps + 1, gaps)
+
+    def _change_picture(self, row: ResultRow) -> QPixmap:
+        """Empty until it has been drawn."""
+        if row.folder not in self._changes:
+            if len(self._changes) > MAX_CHANGES_KEPT:
+                del self._changes[next(iter(self._changes))]
+            picture = self._changes[row.folder] = QPixmap()
+
+            def show(png: bytes) -> None:
+                picture.loadFromData(png)
+                self._sheet.viewport().update()
+
+            in_background(self, partial(_draw_change, self._folder / row.folder), show)
+        return self._changes[row.folder]
 
     def _paint_visit(
         self, painter: QPainter, place: QRect, row: ResultRow, visit: VisitQuality, text_height: int
@@ -109,6 +141,28 @@ def visit_text(visit: VisitQuality, *, is_series: bool) -> str:
         for name, value in visit.artefacts.items()
     )
     return f"{', '.join(title)}\n{'   '.join(figures)}"
+
+
+def _has_change(row: ResultRow) -> bool:
+    return row.change.get("brain_change_percent") is not None
+
+
+def _change_height(row: ResultRow, width: int) -> int:
+    return int(_has_change(row) * width * CHANGE_SHAPE)
+
+
+def _draw_change(folder: Path) -> bytes:
+    """Nothing, if the result's files are gone."""
+    from mcigui.io.scans.read import read_scan
+    from mcigui.report.maps import CHANGE, map_picture
+
+    try:
+        brain, change = (
+            read_scan(folder / n).volume for n in (f"baseline_{VOLUMES['aligned']}", CHANGE_MAP)
+        )
+    except InputError:
+        return b""
+    return map_picture(brain, change, CHANGE)
 
 
 def _text_height(option: Any) -> int:

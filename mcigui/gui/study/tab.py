@@ -70,7 +70,9 @@ class StudyTab(QWidget):
         )
         self.stage, self.bar = paragraph(), QProgressBar(maximum=1000, textVisible=False)
         self.start = button("Start", "play", self._start, "Finished subjects are kept")
-        self.pause = button("Pause", "pause", self._toggle_pause, "Subjects under way still finish")
+        self.pause = button(
+            "Pause", "pause", self._toggle_pause, "The subjects in progress will finish first"
+        )
         self.stop = button("Cancel", "stop", self.jobs.cancel, "Start again later to resume")
         self._choosers = (
             button(
