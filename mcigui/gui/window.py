@@ -1,5 +1,6 @@
 """The main window. It opens quickly, since all but its first screen is built later."""
 
+import sys
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from mcigui.gui.study.tab import StudyTab
     from mcigui.gui.training_tab import TrainingTab
 
+SWITCH_SECONDS = 0.0005
 TABS = ("scoring", "study", "training", "clinical")
 TITLES = ("Score", "Study", "Training", "Clinical")
 LATER = ("view.viewer", "study.tab", "training_tab", "clinical.tab")
@@ -43,6 +45,8 @@ class MainWindow(QMainWindow):
 
     def __init__(self, settings: QSettings) -> None:
         super().__init__()
+        # Qt gives up the interpreter at each call, and then waits this long for a busy thread.
+        sys.setswitchinterval(SWITCH_SECONDS)
         self.preferences, self.jobs = Preferences(settings), Jobs(self)
         apply_theme(self.preferences.stored.theme, self)
         self._writing = False

@@ -122,18 +122,25 @@ class Volume:
 
     def resampled(self, grid: Grid, *, nearest: bool = False, extend: bool = False) -> Volume:
         """Interpolate onto `grid`. Beyond the edge is zero or, with `extend`, the edge's value."""
-        # ITK works here in array indices, last axis first. Its own geometry is never used, so
-        # that sheared or mirrored axes need no special case.
-        to_source = np.linalg.inv(self.affine) @ grid.affine
-        resampler = sitk.ResampleImageFilter()
-        resampler.SetSize([int(n) for n in grid.shape[::-1]])
-        resampler.SetTransform(
-            sitk.AffineTransform(to_source[2::-1, 2::-1].ravel(), to_source[2::-1, 3].tolist())
-        )
-        resampler.SetInterpolator(sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear)
+        resampler = resampler_between(self.affine, grid, nearest=nearest)
         resampler.SetUseNearestNeighborExtrapolator(extend)
         image = sitk.GetImageFromArray(self.data.astype(np.float32, copy=False))
         return Volume(sitk.GetArrayFromImage(resampler.Execute(image)), grid.affine)
+
+
+def resampler_between(affine: Array, grid: Grid, *, nearest: bool) -> sitk.ResampleImageFilter:
+    """ITK works here in array indices, last axis first.
+
+    Its own geometry is never used, so that sheared or mirrored axes need no special case.
+    """
+    to_source = np.linalg.inv(affine) @ grid.affine
+    resampler = sitk.ResampleImageFilter()
+    resampler.SetSize([int(n) for n in grid.shape[::-1]])
+    resampler.SetTransform(
+        sitk.AffineTransform(to_source[2::-1, 2::-1].ravel(), to_source[2::-1, 3].tolist())
+    )
+    resampler.SetInterpolator(sitk.sitkNearestNeighbor if nearest else sitk.sitkLinear)
+    return resampler
 
 
 def apply(affine: Array, points: Array) -> Array:

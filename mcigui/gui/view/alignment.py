@@ -4,7 +4,7 @@ import math
 
 import pyqtgraph as pg
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QPixmap
+from PySide6.QtGui import QPixmap, QShowEvent
 from PySide6.QtWidgets import QFrame, QGraphicsPixmapItem, QScrollArea
 
 from mcigui.gui.view.scene import visit_title
@@ -21,9 +21,19 @@ class Alignment(QScrollArea):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.pictures = pg.GraphicsLayoutWidget()
         self.setWidget(self.pictures)
+        self._unshown: Result | None = None
 
     def show_result(self, result: Result) -> None:
+        """The pictures are read only once they can be seen."""
         self.pictures.clear()
+        self._unshown = result
+        if self.isVisible():
+            self.showEvent(QShowEvent())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        result, self._unshown = self._unshown, None
+        if result is None:
+            return
         shown = [(visit, part) for visit, part in result.visits.items() if part.picture_png]
         for number, (visit, part) in enumerate(shown):
             row, column = divmod(number, VISITS_ACROSS)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from scipy import ndimage
 
+from mcigui.gui.view.sampling import cut
 from mcigui.gui.view.state import Outlines, Point
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
@@ -45,7 +46,7 @@ class Anatomy:
     """Each label's volume, as the table writes it."""
 
     def cut(self, plane: Grid) -> Array:
-        return labels_on(self.labels, plane)
+        return cut(self.labels, plane, nearest=True)
 
     def colours(self, outlines: Outlines, at_cursor: int) -> dict[int, Colour]:
         """The labels to outline. The one at the cursor is among them unless there are none."""
@@ -61,6 +62,8 @@ def anatomy_of(visit: VisitResult) -> Anatomy:
     if not (visit.labels and visit.to_scan):
         return template_anatomy()
     labels = in_map_space(visit.labels, visit.to_scan)
+    for box in ndimage.find_objects((labels.data > 0).view(np.uint8)):
+        labels = labels.cropped(box)
     regions = {}
     for number, label in LABELS.items():
         outlined_in: tuple[Outlines, ...] = ("all",)

@@ -66,8 +66,7 @@ class Brain3D(QtInteractor):
         self._parts = {name: self._actor(name) for name in ("brain", "solids", "heat", "core")}
         for name in ("brain", "solids"):
             surface = self._parts[name].prop
-            surface.ambient, surface.diffuse, surface.specular = 0.3, 0.8, 0.12
-            surface.specular_power = 20
+            surface.ambient, surface.diffuse = 0.3, 0.8
         self.face = self._actor("face")
         self.face.prop.lighting, self.face.prop.color, self.face.visibility = False, "white", False
         arms = np.repeat(np.eye(3), 2, axis=0) * np.tile([[-CURSOR_MM], [CURSOR_MM]], (3, 1))
@@ -219,9 +218,7 @@ class Brain3D(QtInteractor):
         self.marker.position = view.cursor_mm
         self.marker.visibility = view.has_crosshair
         cortex = self._parts["brain"].prop
-        cortex.opacity, cortex.culling = (
-            (1, "none") if view.shows_cortex else (GLASS_OPACITY, "back")
-        )
+        cortex.opacity, cortex.culling = 1 if view.shows_cortex else GLASS_OPACITY, "back"
         for name, actor in self.actors.items():
             if name in ("brain", "heat", "core", "volume"):
                 actor.mapper.RemoveAllClippingPlanes()

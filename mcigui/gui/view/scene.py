@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
-from scipy import ndimage
 
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
 from mcigui.gui.view.anatomy import Anatomy, anatomy_of, describe, middle_of, template_anatomy
+from mcigui.gui.view.sampling import cut
 from mcigui.gui.view.solids import Surfaces, surfaces_of
 from mcigui.gui.view.state import Point, View
 from mcigui.gui.view.withheld import is_brain_withheld, withheld_voxels
@@ -19,6 +19,7 @@ from mcigui.results.result import Result
 
 DIFFERENCE_RANGE = 0.2
 MAX_FINENESS = 4
+MIN_ZOOM_FOR_DETAIL = 1.5  # below it, a lightbox has no more pixels than the maps have voxels
 FINER = 2  # the maps are at 2 mm, and the labels of most scans at 1 mm
 
 
@@ -64,12 +65,7 @@ class Column:
 
     def detail_in(self, axis: int, at: float) -> Array:
         assert self.detail is not None
-        plane = self.plane(axis, at, self.fineness)
-        to_detail = np.linalg.inv(self.detail.affine) @ plane.affine
-        cut = ndimage.affine_transform(
-            self.detail.data, to_detail, output_shape=plane.shape, order=1
-        )
-        return cut.squeeze(axis)
+        return cut(self.detail, self.plane(axis, at, self.fineness)).squeeze(axis)
 
     def plane(self, axis: int, at: float, fineness: int) -> Grid:
         steps = np.diag([1 / fineness] * 3 + [1])
@@ -179,7 +175,8 @@ class Scene:
             return self.originals[visit]
         title, values = visit_title(self.result, visit), self.map_for(visit, view)
         # Flickering shows small changes, so it needs the visits as they were matched to each other.
-        detail = None if view.layout == "flicker" else self.details.get(visit)
+        is_small = view.layout == "lightbox" and view.zoom < MIN_ZOOM_FOR_DETAIL
+        detail = None if view.layout == "flicker" or is_small else self.details.get(visit)
         return Column(title, self.brains[visit], values, self.anatomy[visit], detail=detail)
 
 

@@ -7,12 +7,14 @@ import pyvista as pv
 from scipy import ndimage
 
 from mcigui.gui.view.anatomy import Anatomy, template_anatomy
+from mcigui.gui.view.sampling import cut
 from mcigui.image.volume import Array, Grid, Volume, apply
 from mcigui.report.maps import GREY_GAMMA, Scale
 
 SURFACE_SHARE = 0.8  # of the brain's median intensity: between fluid and grey matter
 SULCUS_DEPTH_MM = 9  # all that lies deeper is filled, so that there is no surface inside
-SOLID_MM, GLASS_MM = 1.5, 4.0  # their meshes' spacing, coarse enough for software OpenGL
+# The meshes' spacing, coarse enough for software OpenGL.
+CORTEX_MM, SOLID_MM, GLASS_MM = 2.3, 1.5, 4.0
 MIN_PIECE_SHARE = 0.03  # of a surface's largest piece
 CORTEX_COLOUR, SULCUS_SHADE = (240, 234, 226), 0.5
 GLASS_COLOUR = (200, 215, 240)
@@ -53,8 +55,7 @@ def cut_face(
     brain: Volume, white: float, plane: Grid, values: Volume | None, scale: Scale, table: Array
 ) -> Array:
     """The scan and the map on a plane as RGBA, clear outside the brain. Its top is `white`."""
-    scan = brain.cropped(brain.box_around(plane))
-    levels = np.zeros(plane.shape) if not scan.data.size else scan.resampled(plane).data / white
+    levels = cut(brain, plane) / white
     pixels = np.repeat((240 * np.clip(levels, 0, 1) ** GREY_GAMMA)[..., None], 3, axis=-1)
     if values is not None:
         pixels = _blended(pixels, values.resampled(plane).data, scale, table)
@@ -80,7 +81,11 @@ def _cortex(brain: Volume, anatomy: Anatomy) -> pv.PolyData:
     envelope = brain.with_data(ndimage.binary_fill_holes(brain.data > 0))
     depth = brain.with_data(ndimage.distance_transform_edt(envelope.data, brain.grid.spacing_mm))
     filled = np.maximum(brain.data / level, depth.data / SULCUS_DEPTH_MM * (depth.data > 4))
-    mesh = _mesh(brain.with_data(np.minimum(filled, 1.3)).smoothed(0.9), 1, CORTEX_COLOUR)
+    shape = tuple(int(n) for n in brain.grid.extent_mm // CORTEX_MM)
+    field = brain.with_data(np.minimum(filled, 1.3)).smoothed(0.7)
+    mesh = _mesh(
+        field.resampled(Grid.around(brain.grid.centre_mm, shape, CORTEX_MM)), 1, CORTEX_COLOUR
+    )
     if not mesh.n_points:
         return mesh
     # Sulci are darker, as they would be in shadow.
