@@ -64,6 +64,7 @@ from .workflows.batch_plan import save_manifest as save_manifest
 from .workflows.batch_review import export_results as export_results
 from .workflows.batch_review import review as review
 from .workflows.batch_review import save_study_report as save_study_report
+from .workflows.bids_app import bids_app as bids_app
 from .workflows.calibrate import calibrate as calibrate
 from .workflows.clinical_compare import compare_clinical as compare_clinical
 from .workflows.clinical_evaluate import evaluate_clinical as evaluate_clinical

@@ -17,10 +17,13 @@ from mcigui.cli.scoring import (
     Out,
     Overwrite,
 )
-from mcigui.core.options import DEFAULT_HEATMAP
+from mcigui.core.options import DEFAULT_HEATMAP, AnalysisLevel
 
 commands = typer.Typer()
 
+Workers = Annotated[
+    int | None, Option(min=1, help="Processes here.", show_default="by cores and memory")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers do the work.")
 ]
@@ -37,9 +40,7 @@ def batch(
         bool, Option("--dry-run", help="Only write the visits, as a manifest to correct and run.")
     ] = False,
     scheduler: Scheduler = None,
-    workers: Annotated[
-        int | None, Option(min=1, help="Processes here.", show_default="by cores and memory")
-    ] = None,
+    workers: Workers = None,
     heatmap: HeatmapOption = DEFAULT_HEATMAP,
     layer: Layer = None,
     time_limit: Annotated[
@@ -73,6 +74,48 @@ def batch(
             overwrite=overwrite,
             progress=progress,
         )
+    _finish(done, out)
+
+
+@commands.command()
+def bids(
+    bids_dir: Path,
+    out: Path,
+    level: AnalysisLevel,
+    further_labels: Annotated[list[str] | None, Argument(hidden=True)] = None,
+    labels: Annotated[
+        list[str] | None,
+        Option(
+            "--participant-label",
+            "--participant_label",
+            metavar="LABEL...",
+            help="Only these, with or without sub-.",
+        ),
+    ] = None,
+    model: ModelFolder = None,
+    norms: NormsFile = None,
+    errors: ErrorsFile = None,
+    workers: Workers = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Run as a BIDS App. The word `bids` may be left out."""
+    with progress_bar() as progress:
+        done = mcigui.bids_app(
+            bids_dir,
+            out,
+            level,
+            participants=[*(labels or ()), *(further_labels or ())],
+            model=model,
+            norms=norms,
+            errors=errors,
+            workers=workers,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    _finish(done, out)
+
+
+def _finish(done: mcigui.Batch, out: Path) -> None:
     failed = [row for row in done.rows if row.status == "failed"]
     for row in failed:
         say(f"{row.subject}: {row.reasons}", error=True)

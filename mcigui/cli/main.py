@@ -66,22 +66,26 @@ def _options(
         logging.getLogger("mcigui").setLevel(logging.INFO)
 
 
-def _opens_window(arguments: list[str]) -> bool:
+def _implied_command(arguments: list[str]) -> list[str]:
     """A bare word that is no file is taken for a command, so that a slip gets a usage error."""
     if not arguments:
-        return True
-    first, names = arguments[0], getattr(typer.main.get_command(app), "commands", ())
-    return (
-        first not in names
-        and not first.startswith("-")
-        and (Path(first).exists() or Path(first).stem != first)
-    )
+        return ["window"]
+    first = arguments[0]
+    if first.startswith("-"):
+        return []
+    is_command = first in getattr(typer.main.get_command(app), "commands", ())
+    match arguments:
+        case [_, out, "participant" | "group", *_] if not out.startswith("-"):
+            if not is_command or Path(first).is_dir():
+                return ["bids"]
+    is_a_path = Path(first).exists() or Path(first).stem != first
+    return ["window"] if is_a_path and not is_command else []
 
 
 def main() -> None:
     arguments = sys.argv[1:]
     try:
-        app(["window", *arguments] if _opens_window(arguments) else arguments, prog_name="mcigui")
+        app([*_implied_command(arguments), *arguments], prog_name="mcigui")
     except InputError as error:
         say(str(error), error=True)
         if isinstance(error, WouldOverwrite):

@@ -13,6 +13,7 @@ Visits = Literal["twin", "siamese", "siamese_subtract", "baseline", "followup", 
 Head = Literal["max", "average", "dense"]
 Optimiser = Literal["adam", "sgd"]
 
+AnalysisLevel = Literal["participant", "group"]
 Heatmap = Literal["voxelwise", "pooled", "occlusion"]
 DEFAULT_HEATMAP: Heatmap = "voxelwise"
 

@@ -113,16 +113,14 @@ def batch(
     out, folder = Path(os.path.abspath(out)), Path(os.path.abspath(model or STARTER))
     check_options(folder, heatmap, layer)
     reference, own_errors = read_norms(norms), read_errors(errors)
-    limit_seconds = 60 * _time_limit_minutes(time_limit_minutes, heatmap)
     plan = (
         source if isinstance(source, Plan) else find_pairs(source, model=folder, progress=progress)
     )
-    entries = _checked(plan, out)
-    if time_limit_minutes is None:
-        limit_seconds += 60 * MINUTES_PER_FURTHER_VISIT * max(len(e.further) for e in entries)
+    entries = checked_entries(plan, out)
+    limit_seconds = time_limit_seconds(time_limit_minutes, heatmap, entries)
     with claimed(out):
         earlier = batch_folder.earlier_settings(out)
-        settings = _settings(plan, folder, heatmap, layer, reference, own_errors)
+        settings = settings_for(plan, folder, heatmap, layer, reference, own_errors)
         batch_folder.check_folder(out, settings, overwrite)
         subjects = inputs_of(entries)
         found = batch_resume.sort_out(out, subjects, settings, earlier, overwrite, progress)
@@ -150,7 +148,7 @@ def batch(
         )
         with _saving_tables(out, rows), closing(outcomes):
             for number, outcome in outcomes:
-                row = _save_subject(out, waiting[number], settings, outcome, overwrite)
+                row = save_subject(out, waiting[number], settings, outcome, overwrite)
                 rows[row.subject] = row
                 logger.info("Subject %d of %d: %s.", len(rows), len(entries), row.status)
                 if (began := time.monotonic()) > due:
@@ -178,7 +176,7 @@ def _saving_tables(out: Path, rows: Mapping[str, ResultRow]) -> Iterator[None]:
     batch_folder.save_results(out, rows.values())
 
 
-def _save_subject(
+def save_subject(
     out: Path,
     inputs: SubjectInputs,
     settings: BatchFile,
@@ -195,12 +193,15 @@ def _save_subject(
     return row
 
 
-def _time_limit_minutes(stated: float | None, heatmap: Heatmap) -> float:
-    if stated is None:
-        return OCCLUSION_TIME_LIMIT_MINUTES if heatmap == "occlusion" else TIME_LIMIT_MINUTES
-    if not stated > 0:
-        raise InputError(f"The time limit must be more than 0 minutes, not {stated:g}.")
-    return stated
+def time_limit_seconds(
+    minutes: float | None, heatmap: Heatmap, entries: Sequence[PlannedPair]
+) -> float:
+    if minutes is None:
+        minutes = OCCLUSION_TIME_LIMIT_MINUTES if heatmap == "occlusion" else TIME_LIMIT_MINUTES
+        minutes += MINUTES_PER_FURTHER_VISIT * max(len(entry.further) for entry in entries)
+    if not minutes > 0:
+        raise InputError(f"The time limit must be more than 0 minutes, not {minutes:g}.")
+    return 60 * minutes
 
 
 class _Clock:
@@ -228,7 +229,7 @@ class _Clock:
         self.say(text)
 
 
-def _settings(
+def settings_for(
     plan: Plan,
     model: Path,
     heatmap: Heatmap,
@@ -256,7 +257,7 @@ def _settings(
     )
 
 
-def _checked(plan: Plan, out: Path) -> list[PlannedPair]:
+def checked_entries(plan: Plan, out: Path) -> list[PlannedPair]:
     """Refuse a plan that would write among its inputs, or give two subjects one folder."""
     if not (entries := plan.chosen):
         raise InputError(f"Nobody is left to score.\n{plan}")

@@ -14,6 +14,8 @@ from mcigui.io.scans.small_files import read_json, sidecar_name
 
 BIDS_SUBJECT = re.compile(r"sub-[A-Za-z0-9+]+")
 
+DESCRIPTION_FILE = "dataset_description.json"
+
 
 def subject_folder(scan: Path) -> Path | None:
     """The sub-X of sub-X/[ses-Y/]anat/sub-X_..., or `None` for a scan that does not lie so."""
@@ -33,10 +35,14 @@ def study_of(scan: Path, name_in: Callable[[Path], str] | None = None) -> str:
 
 
 def study_name_in(root: Path) -> str:
+    return str(description_in(root).get("Name") or "").strip()
+
+
+def description_in(root: Path) -> dict[str, Any]:
+    """Empty if there is none that can be read."""
     with suppress(Unreadable, OSError):
-        description = read_json(root / "dataset_description.json", "its description")
-        return str(description.get("Name") or "").strip()
-    return ""
+        return read_json(root / DESCRIPTION_FILE, "its description")
+    return {}
 
 
 def inherited_metadata(scans: Iterable[Path]) -> dict[Path, dict[str, Any]]:
