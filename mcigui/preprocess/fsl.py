@@ -32,9 +32,11 @@ def register_with_flirt(brain: Volume, pose: Array) -> Array:
     from fsl.data.image import Image
     from fsl.transform.flirt import fromFlirt
     from fsl.utils.platform import platform
+    from fsl.utils.run import run
     from fsl.wrappers import flirt
 
     platform.fsldir = os.environ["FSLDIR"]  # fslpy reads it only when first imported
+    os.environ.setdefault("FSLOUTPUTTYPE", "NIFTI_GZ")  # FLIRT stops without it
     # FLIRT ignores a header's rotation and searches 90 degrees each way from the voxel axes.
     # Reordering the axes to match the located head keeps even a wrong header in that range.
     upright = Volume(brain.data, np.linalg.inv(pose) @ brain.affine).canonical()
@@ -45,7 +47,12 @@ def register_with_flirt(brain: Volume, pose: Array) -> Array:
         write_volume(source, Volume(upright.data, pose @ upright.affine), standard_space=False)
         write_volume(reference, template.brain(), standard_space=True)
         try:
-            flirt(str(source), str(reference), omat=str(matrix), dof=9, log={"tee": False})
+            command = flirt(str(source), str(reference), omat=str(matrix), dof=9, cmdonly=True)
+            printed, complaint, status = run(
+                command, stderr=True, exitcode=True, log={"tee": False}
+            )
+            if status:
+                raise RuntimeError(" ".join((complaint or printed).split()) or f"status {status}")
             to_template = np.loadtxt(matrix)
         except (RuntimeError, OSError, ValueError) as error:
             raise InputError(f"FSL's flirt failed: {error}") from error

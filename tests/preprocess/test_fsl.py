@@ -65,9 +65,11 @@ def test_flirts_transform_is_the_one_that_is_used(stand_in, head):
     )
 
 
-def test_a_failure_of_flirt_is_reported(stand_in, head):
-    (stand_in / "bin/flirt").write_text("#!/bin/sh\nexit 3\n")
-    with pytest.raises(InputError, match="flirt failed"):
+def test_a_failure_of_flirt_is_reported(stand_in, head, monkeypatch):
+    monkeypatch.setenv("FSLOUTPUTTYPE", "")  # so that it is put back afterwards
+    monkeypatch.delenv("FSLOUTPUTTYPE")
+    (stand_in / "bin/flirt").write_text('#!/bin/sh\necho "Bad $FSLOUTPUTTYPE" >&2\nexit 3\n')
+    with pytest.raises(InputError, match="flirt failed: Bad NIFTI_GZ"):
         prepared(head, backend="fsl", cached=False)
 
 
