@@ -1,5 +1,6 @@
 """Run the worker's jobs from a background thread, and report to the window by signals."""
 
+import gc
 import threading
 import traceback
 from collections.abc import Callable, Iterable, Mapping
@@ -24,8 +25,14 @@ _imports: list[threading.Thread] = []
 
 def import_in_background(modules: Iterable[str], then: Callable[[], None]) -> None:
     def load() -> None:
-        for name in modules:
-            import_module(name)
+        # Searching so many modules for garbage stops every thread for 0.1 s, and finds none.
+        gc.disable()
+        try:
+            for name in modules:
+                import_module(name)
+        finally:
+            gc.freeze()
+            gc.enable()
         then()
 
     _imports.append(threading.Thread(target=load, name="imports", daemon=True))

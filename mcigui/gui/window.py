@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSettings, QSize, Signal
+from PySide6.QtCore import QSettings, QSize, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QShortcut
 from PySide6.QtWidgets import (
     QFileDialog,
@@ -34,10 +34,20 @@ if TYPE_CHECKING:
     from mcigui.gui.study.tab import StudyTab
     from mcigui.gui.training_tab import TrainingTab
 
-SWITCH_SECONDS = 0.0005
+SWITCH_SECONDS, PAUSE_MS = 0.0005, 20
 TABS = ("scoring", "study", "training", "clinical")
 TITLES = ("Score", "Study", "Training", "Clinical")
-LATER = ("view.viewer", "study.tab", "training_tab", "clinical.tab")
+LATER = (
+    "mcigui.gui.view.viewer",
+    "mcigui.gui.view.alignment",
+    "mcigui.gui.result_tables",
+    "mcigui.gui.visits_page",
+    "mcigui.gui.study.tab",
+    "mcigui.gui.training_tab",
+    "mcigui.gui.clinical.tab",
+    "mcigui.report.subject",
+    "vtkmodules.vtkViewsContext2D",
+)
 
 
 class MainWindow(QMainWindow):
@@ -80,7 +90,7 @@ class MainWindow(QMainWindow):
         self.jobs.busy_changed.connect(lambda: self._update(writing=False))
         self.scoring.began.connect(lambda: self.tabs.setCurrentIndex(0))
         self.scoring.result_changed.connect(lambda: self._update(self._writing))
-        self._imported.connect(self._build_viewer)
+        self._imported.connect(self._load_opengl)
         self._update(writing=False)
 
     @cached_property
@@ -116,8 +126,7 @@ class MainWindow(QMainWindow):
 
     def prepare(self) -> None:
         """Load the rest of the program while the user chooses files."""
-        modules = [*(f"mcigui.gui.{name}" for name in LATER), "mcigui.report.subject"]
-        import_in_background(modules, self._imported.emit)
+        import_in_background(LATER, self._imported.emit)
 
     def show_study(self) -> StudyTab:
         self.tabs.setCurrentIndex(TABS.index("study"))
@@ -187,6 +196,13 @@ class MainWindow(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scrolling(tab))  # so that the window never outgrows a small screen
         return tab
+
+    def _load_opengl(self) -> None:
+        """The driver is as slow to load as the viewer to build, so each has a turn of its own."""
+        from mcigui.gui.view.brain3d import why_no_3d
+
+        why_no_3d()
+        QTimer.singleShot(PAUSE_MS, self, self._build_viewer)
 
     def _build_viewer(self) -> None:
         if self.isVisible():
