@@ -61,7 +61,8 @@ class ScoreTab(QWidget):
         """That of the saved result that is on show, or is being measured again."""
         self._earlier: Result | None = None
         """The saved result that the form's scans are being measured again for."""
-        self._name: str | None = None
+        self._names: dict[Path, str] = {}
+        """What the user has renamed a subject to, by the baseline's scan."""
         """What the user has called the person whose scans are in the form."""
         self.result: Result | None = None
         self._found: tuple[float | None, Sex | None] = (None, None)
@@ -75,6 +76,7 @@ class ScoreTab(QWidget):
         self.form.options_changed.connect(self._repeat)
         self.form.advised.connect(self.panel.show_message)
         self.form.model_wanted.connect(self.pick_model)
+        self.form.model.takes_pasted(self.use_model)
         self.form.person.edited.connect(self.update_centiles)
         self.panel.region_chosen.connect(self._go_to)
         self.panel.volume_chosen.connect(self._go_to_label)
@@ -163,8 +165,8 @@ class ScoreTab(QWidget):
             self, "Rename", "The subject's identifier:", text=result.subject
         )
         if agreed and name.strip() and self.result is result:
-            self._name = name.strip()
-            self._show_update(replace(result, subject=self._name))
+            self._names = dict.fromkeys(self.scans[:1], name.strip())
+            self._show_update(replace(result, subject=name.strip()))
 
     def pick_model(self) -> None:
         finish_imports()
@@ -294,6 +296,7 @@ class ScoreTab(QWidget):
         baseline, *followups = self.form.visits[: len(scans)]
         months = [visit.months for visit in followups]
         self._preferences.remember("scans", *scans, months=months)
+        renamed = (self._names[scan] for scan in scans if scan in self._names)
         call = partial(
             operations.score,
             scans[0],
@@ -301,7 +304,7 @@ class ScoreTab(QWidget):
             months=months,
             age=earlier.age if earlier else None,
             sex=earlier.sex if earlier else None,
-            subject=self._name or (earlier.subject if earlier else None),
+            subject=next(renamed, earlier.subject if earlier else None),
             norms=self._preferences.norms,
             errors=self._preferences.errors,
             baseline_labels=baseline.labels,
@@ -362,7 +365,7 @@ class ScoreTab(QWidget):
         self.result_changed.emit()
 
     def _forget_earlier(self) -> None:
-        self._earlier = self._folder = self._name = None
+        self._earlier = self._folder = None
 
     def _go_to(self, region: RegionShare) -> None:
         self.views.setCurrentWidget(self.viewer)

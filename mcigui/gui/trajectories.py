@@ -44,7 +44,7 @@ class SmallRates(ResultFigure):
     def __init__(self) -> None:
         super().__init__()
         self.setToolTip(
-            "With 95% intervals. Normal and AD are published group means, not cut-offs."
+            "A bar is a 95% interval. Normal and AD are published group means, not cut-offs."
         )
 
     def _plot(self, result: Result, dark: bool) -> Figure | None:

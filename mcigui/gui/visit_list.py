@@ -44,6 +44,7 @@ class VisitRow(QWidget):
     def __init__(self, place: int, owner: VisitList) -> None:
         super().__init__()
         self.scan, self.months = PathField(""), MonthsBox(" mo", "by date")
+        self.scan.takes_pasted(partial(owner.scan_pasted.emit, place))
         self.months.setFixedWidth(MONTHS_WIDTH)
         self.months.valueChanged.connect(partial(owner.months_edited.emit, place))
         menu = QMenu(self)
@@ -85,6 +86,7 @@ class VisitList(QScrollArea):
 
     months_edited = Signal(int, float)
     scan_wanted = Signal(int)
+    scan_pasted = Signal(int, object)
     move_wanted = Signal(int)
     removal_wanted = Signal(int)
     labels_wanted = Signal(int)

@@ -41,7 +41,9 @@ def volume_notes(result: Result) -> list[str]:
 
 
 def _values(result: Result) -> dict[str, Any]:
-    brain = result.visits["baseline"].aligned if result.change else None
+    # The map would give away a change that is withheld.
+    is_whole = result.change and not result.change.withheld
+    brain = result.visits["baseline"].aligned if is_whole else None
     scored = [(name, part) for name, part in result.visits.items() if name in TIMEPOINTS]
     one_map = result.card and result.card.architecture.sees_change and result.score is not None
     heatmaps = [

@@ -9,6 +9,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_pdf import FigureCanvasPdf
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from PIL import Image
 
 from mcigui.core.options import DISCLAIMER, TIMEPOINTS, VISIT_WORDS
@@ -50,7 +51,7 @@ class _Page:
 
     def paragraph(self, text: str, size: float = 7.5, lines: int = 99, **style: object) -> None:
         letters = int(TEXT_WIDTH_MM * POINTS_PER_MM / (LETTER_WIDTH * size))
-        printable = "".join(c if c.isprintable() else " " for c in text)
+        printable = "".join(map(_printed, text))
         ending = CUT_SHORT if lines > 1 else "…"
         for line in textwrap.wrap(printable, letters, max_lines=lines, placeholder=ending):
             self.put(line, 0, self.y, size=size, **style)
@@ -74,6 +75,14 @@ class _Page:
         axes.imshow(pixels, interpolation="none")
         axes.axis("off")
         return height
+
+
+def _printed(letter: str) -> str:
+    """One that the font lacks is given by its number, so that two identifiers never look alike."""
+    if not letter.isprintable():
+        return " "
+    has_glyph = get_font(findfont(FontProperties())).get_char_index(ord(letter))
+    return letter if has_glyph else f"[U+{ord(letter):04X}]"
 
 
 def subject_pdf(result: Result, volume_notes: Sequence[str]) -> bytes:
@@ -101,7 +110,11 @@ def subject_pdf(result: Result, volume_notes: Sequence[str]) -> bytes:
 
 def _volumes(page: _Page, result: Result) -> None:
     """The first and the last visit's, beside the curves with every visit on them."""
-    labelled = [(name, visit) for name, visit in result.visits.items() if visit.volumes]
+    labelled = [
+        (name, visit)
+        for name, visit in result.visits.items()
+        if visit.volumes and not (result.is_series and visit.left_out)
+    ]
     if not labelled:
         return
     page.heading("Volumes in ml, with their centiles")
@@ -131,7 +144,7 @@ def _change(page: _Page, result: Result) -> None:
     courses = list(filter(None, map(result.trajectory, centiles.DEFAULT_REGIONS)))
     if not (rates or courses):
         return
-    page.heading("Change, with 95% intervals")
+    page.heading("Change, with 95% intervals" if result.course else "Change")
     for row, (region, rate) in enumerate(rates.items()):
         draw_rate(page.axes(0, page.y + 4 + 12 * row, 71, 3.5), region, rate, dark=False)
     for n, course in enumerate(courses):

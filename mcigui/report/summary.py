@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mcigui.core.options import VISIT_WORDS
 from mcigui.morphometry.measured import PUBLISHED_PER_YEAR, Region
 from mcigui.morphometry.norms import centile_text
 from mcigui.results.result import Result
@@ -50,16 +51,22 @@ def person_line(result: Result) -> str:
 def what_it_shows(result: Result) -> str:
     """About the hippocampi or, without a figure for those, the next region that has one."""
     rates = yearly_rates(result)
-    centiles = [visit.centiles.values for visit in result.visits.values() if visit.centiles]
+    centiles = {
+        name: visit.centiles.values
+        for name, visit in result.visits.items()
+        if visit.centiles and not visit.left_out
+    }
     for region, name in SUMMARISED.items():
         clauses = []
-        if known := [values[region] for values in centiles if region in values]:
-            verb = "is" if region == "brain" else "are"
-            clauses.append(
-                f"{verb} at centile {centile_text(known[-1])} for age, sex and head size"
-            )
+        if known := [visit for visit, values in centiles.items() if region in values]:
+            verb, last = "is" if region == "brain" else "are", known[-1]
+            when = f" at {VISIT_WORDS[last].lower()}" if len(result.visits) > 1 else ""
+            centile = centile_text(centiles[last][region])
+            clauses.append(f"{verb} at centile {centile} for age, sex and head size{when}")
         if rate := rates.get(region):
             clauses.append(_course(rate, PUBLISHED_PER_YEAR[region]["normal"]))
+        elif clauses and result.change and region in result.change.withheld:
+            clauses.append("the change is withheld")
         if clauses:
             return f"The {name.lower()} {', and '.join(clauses)}."
     return ""
@@ -68,7 +75,10 @@ def what_it_shows(result: Result) -> str:
 def _course(rate: Rate, normal: float) -> str:
     low, high = rate.interval or (rate.percent, rate.percent)
     if low <= 0 <= high:
-        return "changed by no more than the measurement's error"
+        within = f" ({low:+.1f} to {high:+.1f})" if rate.interval else ""
+        return (
+            f"changed by {rate.percent:+.1f}% a year{within}, which cannot be told from no change"
+        )
     course = f"{'grew' if rate.percent > 0 else 'shrank'} by {abs(rate.percent):.1f}% a year"
     if rate.interval is None or rate.percent * normal < 0:
         return course

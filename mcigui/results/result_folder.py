@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from os.path import realpath
 from pathlib import Path
 
@@ -58,6 +59,12 @@ class ResultFolder:
         Names alone do not tell, since every subject's scan may be called t1.nii.gz.
         """
         return self._shares_a_scan(result) and self._fingerprints() == _fingerprints(result)
+
+    def is_renamed(self, result: Result) -> bool:
+        """Whether it is the result here in all but the subject's name."""
+        if not self.saved or self.saved.subject == result.subject:
+            return False
+        return self.is_unchanged(replace(result, subject=self.saved.subject))
 
     def is_unchanged(self, result: Result) -> bool:
         """As when a result is opened and saved again."""

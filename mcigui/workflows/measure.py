@@ -33,6 +33,7 @@ from mcigui.workflows.visit_results import (
 )
 
 SUBJECT_IN_NAME = re.compile(r"sub-[A-Za-z0-9]+|\d{3}_S_\d{4}")  # BIDS and ADNI
+FOLDERS_TO_SUBJECT = 3  # from a series' folder, in an ADNI download
 
 logger = logging.getLogger(__name__)
 
@@ -196,7 +197,10 @@ def measure_scans(
 
 def _subject_in(scan: ScanSource) -> str:
     """One file of a DICOM series, such as 00000001, stands for its folder."""
-    path = path_of(scan)
-    is_of_a_series = path and path.is_file() and not EXTENSION.search(path.name)
-    name = name_of(path.parent) if path and is_of_a_series else stem(name_of(scan))
-    return found[0] if (found := SUBJECT_IN_NAME.search(name)) else name
+    path, names = path_of(scan), [stem(name_of(scan))]
+    if path and path.is_file() and not EXTENSION.search(path.name):
+        folder, *above = path.absolute().parents[: FOLDERS_TO_SUBJECT + 1]
+        names += [name_of(one) for one in above if SUBJECT_IN_NAME.fullmatch(one.name)]
+        names.append(name_of(folder))
+    found = filter(None, map(SUBJECT_IN_NAME.search, names))
+    return next((match[0] for match in found), names[-1])

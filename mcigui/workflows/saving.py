@@ -81,7 +81,8 @@ def write_result(folder: ResultFolder, result: Result, extra: Mapping[str, bytes
     files, failed = result_files(result) | dict(extra), result.status == "failed"
     try:
         folder.check(result)
-        keep_earlier = failed or not (folder.holds(result) or folder.files.overwrite)
+        is_replaced = folder.holds(result) or folder.files.overwrite
+        keep_earlier = failed or folder.is_renamed(result) or not is_replaced
         folder.replace(files, keep_earlier)
     except WouldOverwrite as error:
         if failed:  # its reasons will be in no file

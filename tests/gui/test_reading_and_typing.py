@@ -69,3 +69,23 @@ def test_a_subject_is_renamed(window, monkeypatch):
     monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: (" sub-07 ", True))
     window.commands["Rename Subject…"].trigger()
     assert (window.windowTitle(), window.scoring.unsaved) == ("sub-07 - mcigui", True)
+
+
+def test_a_new_name_lasts_until_the_scans_are_anothers(window, started, tmp_path, monkeypatch):
+    tab, scans = window.scoring, [tmp_path / name for name in "abcd"]
+    tab.open_scans(*scans[:2], months=12)
+    tab.show_scene(build_scene(result_of(visit())))
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_, **__: ("sub-07", True))
+    window.commands["Rename Subject…"].trigger()
+    for given, name in ((scans[:2], "sub-07"), (scans[2:], None)):
+        tab.unsaved = False
+        tab.open_scans(*given, months=18)
+        assert started[-1].call.keywords["subject"] == name
+
+
+def test_folders_are_pasted_too(window, qtbot, tmp_path):
+    study = window.show_study()
+    QGuiApplication.clipboard().setText(str(tmp_path))
+    for box in (study.out, window.scoring.form.model):
+        qtbot.keyClick(box, "v", CONTROL)
+        assert box.path == tmp_path

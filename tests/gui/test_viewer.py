@@ -30,6 +30,7 @@ def viewer(window, scene, qtbot):
     window.scoring.show_scene(scene)
     window.activateWindow()
     qtbot.waitUntil(window.scoring.viewer.slices.hasFocus)
+    qtbot.waitUntil(window.scoring.viewer.brain.isVisible)
     window.scoring.viewer.draw_3d()
     return window.scoring.viewer
 
@@ -136,7 +137,7 @@ def test_a_cut_shows_the_scan_and_the_cortex_hides_what_is_inside(viewer):
     assert is_grey.sum() > 0.3 * cut.any(-1).sum()
 
 
-def test_one_key_fills_the_view_with_both_hippocampi(viewer, qtbot):
+def test_one_key_fills_the_view_with_both_hippocampi(viewer, scene, qtbot):
     qtbot.keyClick(viewer.slices, "c")
     qtbot.wait(50)
     shown = {place: plane for place, plane in viewer.slices.planes.items() if plane.scene()}
@@ -149,6 +150,15 @@ def test_one_key_fills_the_view_with_both_hippocampi(viewer, qtbot):
     assert all(plane.scene() for plane in viewer.slices.planes.values())
     viewer.fill_with(0)
     assert not viewer.brain.isVisible()
+    viewer.show_scene(scene)
+    assert viewer.view.overlay == "heatmap"
+
+
+def test_a_figure_never_shows_the_face(viewer):
+    viewer.change(layout="original")
+    with pytest.raises(mcigui.InputError, match="shows the face"):
+        render_figure(viewer, FigureParts())
+    assert render_figure(viewer, FigureParts(slices=False)).width > 4000
 
 
 def test_a_fine_scan_is_shown_finely_when_reopened_and_has_no_face(window, data, tmp_path):

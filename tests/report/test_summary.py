@@ -8,6 +8,7 @@ import pytest
 import mcigui
 from mcigui.core.findings import Finding
 from mcigui.report import study, summary
+from mcigui.report.subject import subject_page
 from mcigui.report.summary import Rate
 
 
@@ -22,7 +23,7 @@ def result(pair):
         (Rate(-4.5, (-5.5, -3.5)), "shrank by 4.5% a year, which is faster than the published"),
         (Rate(-2.0, (-3.0, -1.0)), "shrank by 2.0% a year, which is within error of the published"),
         (Rate(-0.6, (-1.0, -0.2)), "shrank by 0.6% a year, which is slower than the published"),
-        (Rate(-0.6, (-1.5, 0.3)), "changed by no more than the measurement's error."),
+        (Rate(-0.6, (-1.5, 0.3)), "changed by -0.6% a year (-1.5 to +0.3), which cannot be told"),
         (Rate(1.2, (0.3, 2.1)), "grew by 1.2% a year."),
         (Rate(-4.5, None), "shrank by 4.5% a year."),
     ],
@@ -68,3 +69,32 @@ def test_each_plot_comes_as_a_figure(result):
     assert len(mcigui.plot_result(result, "trajectory").axes) > 3
     with pytest.raises(mcigui.InputError, match="would need the age and the sex"):
         mcigui.plot_result(replace(result, age=None), "centiles")
+
+
+def test_the_sentence_names_its_visit_and_says_what_is_withheld(result):
+    assert "head size at follow-up, and" in summary.what_it_shows(result)
+    left_out = replace(result.visits["followup"], left_out="it moved")
+    series = replace(result, visits=result.visits | {"visit3": left_out})
+    assert summary.what_it_shows(series) == summary.what_it_shows(result)
+
+    figures = {name: f for name, f in result.change.figures.items() if name != "hippocampus"}
+    update = {"figures": figures, "withheld": {"hippocampus": "it is blurred"}}
+    withheld = replace(result, course=None, change=result.change.model_copy(update=update))
+    assert summary.what_it_shows(withheld).endswith("and the change is withheld.")
+    assert b'alt="Change of volume' in subject_page(result, "a.html")
+    assert b'alt="Change of volume' not in subject_page(withheld, "a.html")
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_letters_that_the_font_lacks_still_tell_subjects_apart():
+    assert subject_page(mcigui.Result("甲1"), "a.pdf") != subject_page(
+        mcigui.Result("乙1"), "a.pdf"
+    )
+
+
+def test_a_renamed_result_sets_the_earlier_files_aside(result, tmp_path):
+    mcigui.save_result(result, tmp_path)
+    exported = [path.name for path in mcigui.save_native_maps(result, tmp_path)]
+    mcigui.save_result(replace(result, subject="sub-07"), tmp_path, overwrite=True)
+    assert mcigui.load_result(tmp_path).subject == "sub-07"
+    assert exported and all(list(tmp_path.rglob(name)) for name in exported)

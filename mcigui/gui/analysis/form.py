@@ -35,6 +35,8 @@ class AnalysisForm(QWidget):
         self._columns: Mapping[str, list[str]] = {}
         self._batch, self._chosen_out = Path(), False
         self.table, self.out = PathField("Optional: more columns"), PathField("")
+        self.table.takes_pasted(self._use_table)
+        self.out.takes_pasted(self._use_out)
         self.by = with_tip(QComboBox(), "The groups, or a number such as a memory score")
         self.reference = with_tip(QComboBox(), "The group that the others are compared with")
         self.covariates = with_tip(QListWidget(), "The covariates to adjust for")
@@ -138,5 +140,8 @@ class AnalysisForm(QWidget):
 
     def _browse_out(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "The folder to save the analysis in"):
-            self._chosen_out = True
-            self.out.set_path(Path(folder))
+            self._use_out(Path(folder))
+
+    def _use_out(self, folder: Path) -> None:
+        self._chosen_out = True
+        self.out.set_path(folder)

@@ -44,6 +44,7 @@ class ControlsDialog(QDialog):
         self.setWindowTitle("Norms from this study's controls")
         self.setMinimumWidth(480)
         self.table = PathField("The study's own columns")
+        self.table.takes_pasted(self._use_table)
         self.column, self.value, self.method = QComboBox(), QComboBox(), QComboBox()
         for method, text in METHODS.items():
             self.method.addItem(text, method)
@@ -72,13 +73,16 @@ class ControlsDialog(QDialog):
     def _browse(self) -> None:
         kinds = "Tables (*.csv *.tsv *.txt *.xlsx);;Any file (*)"
         if name := QFileDialog.getOpenFileName(self, "A table of the subjects", "", kinds)[0]:
-            try:
-                self._people = read_people(Path(name))
-            except InputError as error:
-                tell(self, str(error))
-                return
-            self.table.set_path(Path(name))
-            self._list_columns()
+            self._use_table(Path(name))
+
+    def _use_table(self, path: Path) -> None:
+        try:
+            self._people = read_people(path)
+        except InputError as error:
+            tell(self, str(error))
+            return
+        self.table.set_path(path)
+        self._list_columns()
 
     def _list_columns(self) -> None:
         table = self._people.table

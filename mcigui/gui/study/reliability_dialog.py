@@ -32,6 +32,7 @@ class ReliabilityDialog(QDialog):
         self.within_days.setValue(DEFAULT_RESCAN_DAYS)
         self.rescans = QCheckBox("Visits at unknown times, or of one date, are rescans too")
         self.out = PathField("")
+        self.out.takes_pasted(self.out.set_path)
         self.out.set_path(Path(f"{folder.absolute()}_reliability"))
         buttons = QDialogButtonBox(Buttons.Ok | Buttons.Cancel)
         buttons.button(Buttons.Ok).setText("Check")

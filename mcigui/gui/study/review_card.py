@@ -15,6 +15,7 @@ from mcigui.core.output_names import CHANGE_MAP, VOLUMES
 from mcigui.gui.background import in_background
 from mcigui.gui.study.listing import Index, Listing
 from mcigui.gui.widgets import STATUS_COLOURS
+from mcigui.morphometry.measured import REGIONS
 from mcigui.preprocess.artefacts import ARTEFACT_WORDS
 from mcigui.results.batch_rows import ResultRow
 from mcigui.results.visit_quality import VisitQuality
@@ -144,7 +145,8 @@ def visit_text(visit: VisitQuality, *, is_series: bool) -> str:
 
 
 def _has_change(row: ResultRow) -> bool:
-    return row.change.get("brain_change_percent") is not None
+    """In every main region, since the map would give away one that is withheld."""
+    return all(row.change.get(f"{region}_change_percent") is not None for region in REGIONS)
 
 
 def _change_height(row: ResultRow, width: int) -> int:

@@ -68,6 +68,8 @@ class StudyTab(QWidget):
             PathField("A folder or a manifest"),
             PathField("A folder for results"),
         )
+        self.source.takes_pasted(self.open)
+        self.out.takes_pasted(self._use_out)
         self.stage, self.bar = paragraph(), QProgressBar(maximum=1000, textVisible=False)
         self.start = button("Start", "play", self._start, "Finished subjects are kept")
         self.pause = button(
@@ -346,7 +348,11 @@ class StudyTab(QWidget):
 
     def _browse_out(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "The folder to save the results in"):
-            self.out.set_path(Path(folder))
+            self._use_out(Path(folder))
+
+    def _use_out(self, folder: Path) -> None:
+        if not self.jobs.current:
+            self.out.set_path(folder)
             self._update()
 
     def _toggle_pause(self) -> None:

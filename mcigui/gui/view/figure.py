@@ -70,6 +70,11 @@ def render_figure(viewer: Viewer, parts: FigureParts) -> Image.Image:
     ]
     if not panels:
         raise InputError("Choose the slices or the 3D view, and have it on show under Maps.")
+    if viewer.slices in panels and viewer.scene and viewer.scene.shows_face(viewer.view):
+        raise InputError(
+            "An original scan shows the face, so it is never saved. Choose another layout, "
+            "or other visits."
+        )
     scale = width / sum(panel.width() for panel in panels)
     viewer.change(has_crosshair=parts.crosshair)
     try:

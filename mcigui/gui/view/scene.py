@@ -134,6 +134,11 @@ class Scene:
             return [columns[-1] if view.flickered else columns[0]]
         return columns
 
+    def shows_face(self, view: View) -> bool:
+        return any(
+            shown is head for shown in self.columns(view) for head in self.originals.values()
+        )
+
     def readout(self, view: View) -> str:
         """The coordinate, each visit's region with its volume, and every value under the cursor."""
         text = "MNI {:.0f}, {:.0f}, {:.0f} mm".format(*(np.rint(view.cursor_mm) + 0.0))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtGui import QShortcut
+from PySide6.QtGui import QShortcut, QShowEvent
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from mcigui.core.options import VISIT_WORDS
@@ -72,6 +72,11 @@ class Viewer(QWidget):
         self._add_keys()
         self.controls.show_view(self.view)
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """OpenGL is slow to draw for the first time, so the slices do not wait for it."""
+        if self.brain and self.brain.isHidden():
+            QTimer.singleShot(SETTLE_MS // 2, self, self._show_3d)
+
     def show_scene(self, scene: Scene) -> None:
         is_new_person = self.scene is None or _scans(self.scene) != _scans(scene)
         self.scene = scene
@@ -81,7 +86,9 @@ class Viewer(QWidget):
         self.view = replace(self.view, visits=scene.first_shown)
         if is_new_person:
             cursor_mm = scene.middle_of(HIPPOCAMPI[0], self.view) or View.cursor_mm
-            self.view = replace(self.view, cursor_mm=cursor_mm, zoom=View.zoom, pan_mm=View.pan_mm)
+            self.view = replace(
+                self.view, cursor_mm=cursor_mm, zoom=View.zoom, pan_mm=View.pan_mm, is_filled=False
+            )
         self.show_visits(scene.first_shown)
 
     def show_visits(self, visits: tuple[str, ...]) -> None:
@@ -130,6 +137,9 @@ class Viewer(QWidget):
         middles = middles or [View.cursor_mm]
         x, (_, y, z) = middles[0][0], np.mean(middles, axis=0).tolist()
         pan = (0, 0, z - float(template.GRID.centre_mm[2]))
+        overlay = self._wanted["overlay"]
+        if slices := self.split.widget(0):
+            slices.show()
         self.change(
             layout="both",
             axis=1,
@@ -139,6 +149,7 @@ class Viewer(QWidget):
             zoom=HIPPOCAMPI_ZOOM,
             pan_mm=pan,
         )
+        self._wanted["overlay"] = overlay  # the next result has its map again
 
     def fill_with(self, pane: int) -> None:
         """The slices (0) or the 3D view (1) alone. Asked again, it shows both."""
@@ -197,6 +208,11 @@ class Viewer(QWidget):
         if self.brain:
             self.brain.close()
 
+    def _show_3d(self) -> None:
+        if self.brain:
+            self.brain.show()
+            self._settle.start()
+
     def _apply(self, fields: dict[str, Any]) -> None:
         self.change(**fields)
 
@@ -238,6 +254,11 @@ class Viewer(QWidget):
             column.addLayout(row)
             column.addWidget(picture, 1)
             self.split.addWidget(pane)
+        if self.brain:
+            policy = self.brain.sizePolicy()
+            policy.setRetainSizeWhenHidden(True)
+            self.brain.setSizePolicy(policy)
+            self.brain.hide()
         for widget in (
             self.visit,
             self.camera,
