@@ -13,6 +13,7 @@ Any Python from 3.9 on may run this file, which then looks for the right one.
 import ctypes.util
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -54,6 +55,33 @@ LIBRARIES = {
     "xcb-shape": ("libxcb-shape0", "libxcb", "libxcb"),
 }
 XVFB = ("xvfb xauth", "xorg-x11-server-Xvfb", "xorg-server-xvfb")
+
+
+SUPPORTED = (
+    "Linux with glibc 2.34 or later (2.39 on ARM), Windows on x86-64, and macOS 14 or later on "
+    "Apple's chips; and RHEL, Rocky and AlmaLinux 8, without the window"
+)
+
+
+def is_at_least(version: str, *least: int) -> bool:
+    return tuple(int(n) for n in version.split(".") if n.isdigit()) >= least
+
+
+def can_have_a_window() -> bool:
+    """By the systems for which TensorFlow and PySide6 have builds. It ends the run on any other."""
+    system, machine = platform.system(), platform.machine().lower()
+    library, version = platform.libc_ver()
+    if system == "Linux" and library == "glibc" and machine in ("x86_64", "aarch64"):
+        if is_at_least(version, 2, 34 if machine == "x86_64" else 39):
+            return True
+        if ".el8" in platform.release() and is_at_least(version, 2, 28):
+            return False
+    if (system, machine) == ("Windows", "amd64"):
+        return True
+    if (system, machine) == ("Darwin", "arm64") and int(platform.release().split(".")[0]) >= 23:
+        return True  # Darwin 23 is macOS 14
+    found = " ".join(filter(None, (system, machine, library, version)))
+    sys.exit(f"mcigui runs on {SUPPORTED}. This is {found}.")
 
 
 def install_system_packages(testing: bool) -> bool:
@@ -123,6 +151,8 @@ def install_python_packages(extras: list[str]) -> None:
     print("Installing the Python packages into .venv. The first time takes a few minutes.")
     project = f".[{','.join(extras)}]"
     install = [PYTHON, "-m", "pip", "install", "-q", "--no-compile", "-c", pins.name, "-e", project]
+    # In a container on RHEL 8, pyproject.toml would take the kernel's name for the system's.
+    install += ["PySide6-Essentials"] * can_have_a_window()
     if subprocess.call(install, cwd=ROOT):
         sys.exit("The Python packages could not be installed; pip's message above says why.")
     # On every core, where pip would use one. Python itself may be set to keep no bytecode.
@@ -136,12 +166,12 @@ def main(arguments: list[str]) -> int:
     flags = {"--test", "--setup", "--package", "--gpu", "--torch"} & set(arguments)
     arguments = [argument for argument in arguments if argument not in flags]
     testing = "--test" in flags
-    extras = wanted_extras(flags)
+    extras, has_window = wanted_extras(flags), can_have_a_window()
     has_other_cuda = any(is_installed(extra) for extra in FOR_A_GPU if extra not in extras)
     if has_other_cuda or version_of([str(PYTHON)]) != VERSION:
         create_environment()
     # Commands run without the window's libraries, so their absence stops only what needs them.
-    ready = sys.platform != "linux" or install_system_packages(testing)
+    ready = sys.platform != "linux" or not has_window or install_system_packages(testing)
     if not ready and (testing or not arguments):
         return 1
     install_python_packages(extras)

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +36,11 @@ def window(
     followup: Annotated[Path | None, typer.Argument(readable=False)] = None,
 ) -> None:
     """Open the window, and score the pair if one is given."""
+    if not find_spec("PySide6"):
+        raise InputError(
+            "The window needs the package PySide6-Essentials, which has no build for RHEL 8. "
+            "The commands work without it: see `mcigui --help`."
+        )
     if sys.platform == "linux" and not {"DISPLAY", "QT_QPA_PLATFORM"} & os.environ.keys():
         raise InputError("There is no display for the window; `mcigui score` works without one.")
     from mcigui.gui.app import run
