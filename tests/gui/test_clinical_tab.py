@@ -90,11 +90,11 @@ def test_from_opening_a_table_to_scoring_one_person(tab, press, qtbot, tmp_path,
 
 
 def test_the_example_can_be_cancelled_and_compared_with_mri(window, tab, press, qtbot):
-    press(tab.example)
+    described = press(tab.example)
     tab.form.configurations.setValue(2000)
     qtbot.mouseClick(tab.train, LEFT)
     qtbot.waitUntil(lambda: "Searching" in tab.stage.text(), timeout=120_000)
-    assert (press(tab.cancel), tab.models.model) == ("Cancelled.", None)
+    assert (press(tab.cancel), tab.models.model) == (f"Cancelled.\n{described}", None)
 
     tab.form.configurations.setValue(5)
     tab.form.class_fields.label.setCurrentText("conversion")
