@@ -1,9 +1,11 @@
+import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 LEFT = Qt.MouseButton.LeftButton
 
 
+@pytest.mark.thorough
 def test_from_a_download_through_stop_and_resume_to_a_score(
     window, finish, qtbot, cohorts, pair, tmp_path, monkeypatch
 ):

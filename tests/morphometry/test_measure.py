@@ -184,6 +184,7 @@ def test_three_visits_are_treated_alike_and_give_each_region_a_rate(scans, head,
 
 
 @pytest.mark.parametrize("kind", ["gradients", "scalp", "wrap"])
+@pytest.mark.thorough
 def test_a_real_head_with_a_scanners_effects_shows_no_change(data, kind):
     head, _ = known_change.labelled("IXI252-HH-1693")
     found = measured(
@@ -203,6 +204,7 @@ def test_the_intervals_of_a_real_rescan_hold_zero(data):
 @pytest.mark.parametrize(
     ("subject", "kind"), [("IXI072-HH-2324", "atlas"), ("IXI211-HH-1568", "surfaces")]
 )
+@pytest.mark.thorough
 def test_a_real_head_against_the_truth_over_its_labels(data, subject, kind):
     courses = {"AD-like": known_change.COURSES["AD-like"]}
     ((_, scans, truth),) = known_change.pairs(subject, kind, courses=courses)

@@ -50,6 +50,7 @@ def test_masks_and_alignment_match_the_peer(data, name):
     assert correlation(result.mni.data, template.brain().data) >= peer_correlation - 0.015
 
 
+@pytest.mark.thorough
 def test_every_fifth_ixi_scan_passes(data):
     """All 135 take five minutes, so benchmarks/preprocess_quality.py runs the rest."""
 

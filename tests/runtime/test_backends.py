@@ -80,6 +80,7 @@ def outputs(pair, tmp_path_factory):
 
 
 @needs_torch
+@pytest.mark.thorough
 def test_both_back_ends_give_the_same_labels_change_and_score(outputs):
     ours, theirs, _ = outputs
     assert np.mean(ours["labels"] != theirs["labels"]) < 1e-4

@@ -67,6 +67,7 @@ def test_atrophy_planted_in_one_hippocampus_is_found_on_its_side(model, planted,
     assert sum(region.share for region in ranked) <= 1
 
 
+@pytest.mark.thorough
 def test_occlusion_agrees_without_gradients(model, planted, monkeypatch):
     monkeypatch.setattr("mcigui.models.networks.occlusion.STEP_MM", 24)  # a third of the patches
     by_gradient, by_occlusion = (

@@ -175,6 +175,7 @@ def test_inputs_are_never_written_among(tmp_path, out):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.thorough
 def test_a_dask_cluster_that_loses_a_worker_midway(pair, cohorts, tmp_path):
     from distributed import Client, LocalCluster
 

@@ -90,6 +90,7 @@ def test_slices_at_a_limit_are_treated_alike_however_the_header_rounds():
     assert len(outcomes) == 1
 
 
+@pytest.mark.thorough
 def test_evaluate_and_train_take_the_pairs_that_score_takes(cohorts, tmp_path):
     people = read_rows(cohorts / "ad_cn.csv") + read_rows(cohorts / "mci.csv")
     for person in people:

@@ -39,7 +39,8 @@ def test_the_example_is_labelled_and_scores_above_the_head_it_was_made_from(head
 
 def test_the_real_pair_has_warnings_maps_and_only_a_single_scan_score(ms_pair, tmp_path):
     result = mcigui.score(*ms_pair, tmp_path, months=6.7)
-    assert {path.name for path in tmp_path.iterdir()} == FILES
+    finer = {"baseline_viewer.nii.gz", "followup_viewer.nii.gz"}
+    assert {path.name for path in tmp_path.iterdir()} == FILES | finer
     assert codes(result, "warning") == {
         "thick_slices",
         "clipped",

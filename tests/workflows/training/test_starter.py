@@ -7,6 +7,7 @@ from tests.helpers import save
 
 
 @pytest.mark.timeout(900)  # twenty scans are simulated, labelled and measured
+@pytest.mark.thorough
 def test_a_starter_is_rebuilt_from_healthy_scans_and_scores(head, pair, tmp_path, monkeypatch):
     fewer = {"none": (("normal",),), "ad": (("ad",),)}
     monkeypatch.setattr("mcigui.simulation.cohort.FOLLOWUPS", fewer)

@@ -168,6 +168,7 @@ def test_calibration_gives_a_conversion_probability_and_remembers_its_people(
         mcigui.evaluate(cohort, tmp_path / "model", *labels, tmp_path / "again")
 
 
+@pytest.mark.thorough
 def test_training_is_spread_over_several_devices(cohorts, tmp_path):
     """Two logical CPUs stand in for two GPUs."""
     script = """

@@ -63,6 +63,7 @@ def test_the_folder_names_nobody_and_its_scores_are_those_of_score(single):
     )
 
 
+@pytest.mark.thorough
 def test_a_forecast_comes_first_and_the_report_has_each_site_left_out(
     cohorts, tmp_path, monkeypatch
 ):
@@ -166,6 +167,7 @@ def test_the_starters_blocks_carry_over_to_one_visit(single, tmp_path):
     assert np.array_equal(ours["scan_block3_conv/kernel"], starter["scan_block3_conv/kernel"])
 
 
+@pytest.mark.thorough
 def test_the_starter_is_fine_tuned_on_a_cohorts_change_and_then_scores(cohorts, pair, tmp_path):
     options = {"visits": "change", "start_from": "starter", "folds": 2, "epochs": 2}
     report = mcigui.train(cohorts / "ad_cn.csv", "AD", "CN", tmp_path, test_share=0.3, **options)
