@@ -15,10 +15,13 @@ import psutil
 from PySide6.QtCore import QEventLoop, QSettings, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
+from benchmarks.clinical_tables import write as write_large_table
 from benchmarks.common import ROOT, show, write_pairs
 from mcigui.gui.window import MainWindow
 from mcigui.results.batch_rows import ResultRow
 
+AFTERWARDS_MS = 1200
+STALLS = ("time", "longest stall", "in CPU time")
 UNTIL_SHOWN = """
 import os
 from PySide6.QtTest import QTest
@@ -51,15 +54,18 @@ def start(window: MainWindow, folder: Path) -> None:
     show(("until shown", "seconds"), [(n, f"{np.median(s):.2f}") for n, s in seconds.items()])
 
 
-def watched(begin, done) -> tuple[str, str]:
-    """Seconds until `done`, and the event loop's longest stall until a little after."""
-    loop, ticks, end = QEventLoop(), [time.perf_counter()], []
+def watched(begin, done) -> tuple[str, str, str]:
+    """Seconds until `done`, and the event loop's longest stall until a little after.
+
+    The stall is given by the clock, and in the CPU time of the window's thread.
+    """
+    loop, ticks, end = QEventLoop(), [(time.perf_counter(), time.thread_time())], []
 
     def tick() -> None:
-        ticks.append(time.perf_counter())
+        ticks.append((time.perf_counter(), time.thread_time()))
         if not end and done():
-            end.append(ticks[-1])
-            QTimer.singleShot(400, loop.quit)
+            end.append(ticks[-1][0])
+            QTimer.singleShot(AFTERWARDS_MS, loop.quit)
 
     timer = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
@@ -67,10 +73,23 @@ def watched(begin, done) -> tuple[str, str]:
     begin()
     loop.exec()
     timer.stop()
-    return f"{end[0] - ticks[0]:.1f} s", f"{np.diff(ticks).max() * 1000:.0f} ms"
+    stalls = np.diff(ticks, axis=0).max(axis=0)
+    return f"{end[0] - ticks[0][0]:.1f} s", *(f"{1000 * stall:.0f} ms" for stall in stalls)
 
 
-def warm(window: MainWindow) -> tuple[str, str]:
+def doing_nothing() -> tuple[str, str, str]:
+    """While every core is busy. A virtual machine's host may hold up even an idle thread."""
+    spin = [sys.executable, "-c", "while True: pass"]
+    busy = [subprocess.Popen(spin) for _ in range(os.process_cpu_count() + 1)]
+    try:
+        end = time.perf_counter() + 20
+        return watched(lambda: None, lambda: time.perf_counter() > end)
+    finally:
+        for process in busy:
+            process.kill()
+
+
+def warm(window: MainWindow) -> tuple[str, str, str]:
     def begin() -> None:
         window.prepare()
         window.jobs.warm_up()
@@ -78,7 +97,7 @@ def warm(window: MainWindow) -> tuple[str, str]:
     return watched(begin, window.status.device.text)
 
 
-def scoring(window: MainWindow, pair) -> tuple[str, str]:
+def scoring(window: MainWindow, pair) -> tuple[str, str, str]:
     tab = window.scoring
     figures = watched(lambda: tab.open_scans(*pair, months=12), lambda: not window.jobs.current)
     assert tab.result.status != "failed"
@@ -125,7 +144,8 @@ def frames(window: MainWindow, folder: Path) -> None:
 def stalls(window: MainWindow, folder: Path) -> None:
     pairs, rows = write_pairs(folder / "stalls", 12), [("starting up", *warm(window))]
     rows += [(f"scoring pair {n + 1}", *scoring(window, pair)) for n, pair in enumerate(pairs[:3])]
-    study = window.show_study()
+    rows.append(("opening the Study tab", *watched(window.show_study, lambda: True)))
+    study = window.study
     watched(lambda: study.open(folder / "stalls"), lambda: not study.jobs.current)
     rows.append(("a batch of 12", *watched(study.start.click, lambda: not study.jobs.current)))
     rows.append(
@@ -134,7 +154,8 @@ def stalls(window: MainWindow, folder: Path) -> None:
 
     lines = [f"s{n},{pair[0]},{'AB'[n % 2]}" for n, pair in enumerate(pairs)]
     (folder / "cohort.csv").write_text("\n".join(["subject,baseline,label", *lines]))
-    window.tabs.setCurrentIndex(2)
+    turn_to = window.tabs.setCurrentIndex
+    rows.append(("opening the Training tab", *watched(lambda: turn_to(2), lambda: True)))
     training = window.training
     training.form.set_cohort(folder / "cohort.csv")
     training.form.set_out(folder / "model")
@@ -143,13 +164,18 @@ def stalls(window: MainWindow, folder: Path) -> None:
     rows.append(("training", *watched(training.start.click, lambda: not training.jobs.current)))
     assert (folder / "model/card.json").exists()
 
-    window.tabs.setCurrentIndex(3)
+    rows.append(("opening the Clinical tab", *watched(lambda: turn_to(3), lambda: True)))
     clinical = window.clinical
-    for name, begin in (("opening", clinical.example.click), ("training on", clinical.train.click)):
-        rows.append(
-            (f"{name} the clinical example", *watched(begin, lambda: not clinical.jobs.current))
-        )
-    show(("in the window", "time", "longest stall"), rows)
+    write_large_table(table := folder / "large.csv")
+    for name, begin in {
+        "opening the clinical example": clinical.example.click,
+        "training on it": clinical.train.click,
+        "opening a table of ADNIMERGE's size": lambda: clinical.open_table(table),
+    }.items():
+        figures = watched(begin, lambda: not (clinical.jobs.current or clinical.form.is_judging))
+        rows.append((name, *figures))
+    rows.append(("doing nothing, with every core busy", *doing_nothing()))
+    show(("in the window", *STALLS), rows)
 
 
 def large(window: MainWindow, folder: Path) -> None:
@@ -177,7 +203,7 @@ def large(window: MainWindow, folder: Path) -> None:
         "filtering": lambda: results.search.setText("s"),
     }.items():
         rows.append((name, *watched(action, lambda: True)))
-    show(("a large study", "time", "longest stall"), rows)
+    show(("a large study", *STALLS), rows)
 
     def scroll(frame: int) -> None:
         results.table.verticalScrollBar().setValue(frame * 160)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 Status = Literal["ok", "warning", "failed"]
+STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
 
 
 @dataclass(frozen=True)

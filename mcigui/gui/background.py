@@ -1,11 +1,12 @@
-"""Draw pictures beside the window's thread, which Matplotlib would hold up for too long."""
+"""Keep the window responding: draw plots beside its thread, and do its own work in turns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from PySide6.QtCore import QObject, QTimer
+from PySide6.QtWidgets import QWidget
 
-POLL_MS = 10
+POLL_MS, PAUSE_MS = 10, 20
 _drawing = ThreadPoolExecutor(1, "drawing")
 
 
@@ -25,3 +26,9 @@ def in_background[Output](
     timer.timeout.connect(look)
     timer.start()
     return future
+
+
+def in_turns(owner: QWidget, steps: Iterator[None]) -> None:
+    """Events are handled between the steps, which end once their owner is out of sight."""
+    if owner.isVisible() and next(steps, False) is None:
+        QTimer.singleShot(PAUSE_MS, owner, lambda: in_turns(owner, steps))

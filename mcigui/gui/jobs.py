@@ -10,11 +10,12 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from mcigui.core.errors import Cancelled, InputError, WouldOverwrite
 from mcigui.core.progress import Control
+from mcigui.gui.background import PAUSE_MS
 from mcigui.gui.operations import operations
 from mcigui.gui.widgets import confirm_overwriting
 from mcigui.runtime.calls import WorkerError
@@ -56,6 +57,8 @@ class Job[Output]:
     """Slow work on the result that is needed to show it, done in the background."""
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
+    on_prepared: Callable[[], object] | None = None
+    """Work for the window's thread, which handles its events again before `on_done`."""
     control: Control = field(default_factory=Control)
 
 
@@ -108,7 +111,7 @@ class Jobs(QObject):
         self._thread.shutdown(cancel_futures=True)
 
     def _run(self, job: Job[Any]) -> None:
-        def post(handler: Callable[..., None], *values: Any) -> None:
+        def post(handler: Callable[..., object], *values: Any) -> None:
             self._posted.emit(lambda: handler(*values) if job is self.current else None)
 
         finish_imports()
@@ -128,7 +131,11 @@ class Jobs(QObject):
         except Exception:  # the window must never be left waiting
             post(self._end, job.on_error, f"A fault in mcigui.\n{traceback.format_exc()}")
         else:
-            post(self._end, job.on_done, value)
+            if job.on_prepared:
+                post(job.on_prepared)
+                post(QTimer.singleShot, PAUSE_MS, self, lambda: post(self._end, job.on_done, value))
+            else:
+                post(self._end, job.on_done, value)
 
     def _offer_to_overwrite(self, job: Job[Any], refusal: str) -> None:
         agreed = not job.call.keywords.get("overwrite") and confirm_overwriting(

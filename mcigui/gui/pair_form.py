@@ -105,6 +105,8 @@ class PairForm(QWidget):
             rows.labels_declined.connect(partial(self.set_labels, path=None))
         for place, field in enumerate(self.fields.values()):
             field.takes_pasted(partial(self.set_scan, place))
+        for place, field in enumerate(self.pair.labels.values()):
+            field.takes_pasted(partial(self.set_labels, place))
         self.series.scan_pasted.connect(self.set_scan)
         self.series.removal_wanted.connect(self.remove)
         self._lay_out()

@@ -24,7 +24,7 @@ class PairRows(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.fields = {visit: PathField("Drop a scan here") for visit in TIMEPOINTS}
-        self._labels = {visit: PathField("") for visit in TIMEPOINTS}
+        self.labels = {visit: PathField("") for visit in TIMEPOINTS}
         self._label_rows = {visit: QWidget(self) for visit in TIMEPOINTS}
         self.months = MonthsBox(" months", "From the scans' dates")
         self.months.valueChanged.connect(partial(self.months_edited.emit, 1))
@@ -44,7 +44,7 @@ class PairRows(QWidget):
             labels = button("", "brush", partial(self.labels_wanted.emit, place), tip)
             tip = "Use mcigui's labels"
             remove = button("", "close", partial(self.labels_declined.emit, place), tip)
-            self._label_rows[visit].setLayout(in_a_row("Labels", self._labels[visit], remove))
+            self._label_rows[visit].setLayout(in_a_row("Labels", self.labels[visit], remove))
             grid.addWidget(names[place], 2 * place, 0)
             grid.addLayout(in_a_row(self.fields[visit], labels), 2 * place, 1)
             grid.addWidget(scan, 2 * place, 2)
@@ -56,6 +56,6 @@ class PairRows(QWidget):
     def show_visits(self, visits: Sequence[FormVisit]) -> None:
         for name, visit in zip(TIMEPOINTS, visits, strict=True):
             self.fields[name].set_path(visit.scan)
-            self._labels[name].set_path(visit.labels)
+            self.labels[name].set_path(visit.labels)
             self._label_rows[name].setVisible(visit.labels is not None)
         self.months.show_months(visits[1].months)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.gui.widgets import paragraph
+from mcigui.io.tables.write import as_text
 
 NUMBER = re.compile(r"[-+]?\d+(\.\d+)?(e[-+]?\d+)?")
 MAX_ROWS_SHOWN = 20  # a longer table scrolls by itself
@@ -59,7 +60,7 @@ class ReportTable(QTableWidget):
         rows = sorted({index.row() for index in self.selectedIndexes()}) or range(self.rowCount())
         columns = range(self.columnCount())
         cells = [[self.model().index(row, column).data() for column in columns] for row in rows]
-        lines = ("\t".join(map(_as_text, line)) for line in (self._headings, *cells))
+        lines = ("\t".join(map(_copied, line)) for line in (self._headings, *cells))
         QGuiApplication.clipboard().setText("\n".join(lines))
 
 
@@ -117,6 +118,5 @@ def _parts(report: str) -> Iterator[QWidget]:
                 yield paragraph(text, 10 if is_heading else 0)
 
 
-def _as_text(cell: str) -> str:
-    """So that a spreadsheet does not run a heading or a name as a formula."""
-    return f"'{cell}" if cell.startswith(tuple("=+-@")) and not NUMBER.fullmatch(cell) else cell
+def _copied(cell: str) -> str:
+    return cell if NUMBER.fullmatch(cell) else as_text(cell)

@@ -4,7 +4,7 @@ from concurrent.futures import Future
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from mcigui.results.result import Result
 
 type _Drawn = tuple[Figure | None, QImage]
+# Matplotlib's thread would halve the speed of a new result's slices and 3D view, so they go first.
+HEAD_START_MS = 350
 SMALL_HEIGHT, SMALL_POINTS = 104, 7.5
 
 
@@ -34,12 +36,15 @@ class ResultFigure(QWidget):
         self._result: Result | None = None
         self._picture, self._drawing = QImage(), Future[_Drawn]()
         self._asked: tuple[object, ...] = ()
+        self._waiting = QTimer(self, singleShot=True, interval=HEAD_START_MS)
+        self._waiting.timeout.connect(self.update)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.addAction("Export…", self.export)
 
     def show_result(self, result: Result | None) -> None:
         self._drawing.cancel()
         self._result, self.figure, self._picture, self._asked = result, None, QImage(), ()
+        self._waiting.start()
         self.update()
 
     def export(self) -> None:
@@ -57,7 +62,7 @@ class ResultFigure(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         dark, ratio = self.palette().window().color().lightness() < 128, self.devicePixelRatio()
         wanted = self._result, self.size(), dark, ratio
-        if self._result and wanted != self._asked:
+        if self._result and wanted != self._asked and not self._waiting.isActive():
             self._drawing.cancel()
             self._asked = wanted
             work = partial(self._draw, self._result, self.size(), dark, ratio)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, Signal
 from PySide6.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout, QWidget
 
+from mcigui.core.findings import STATUS_COLOURS
 from mcigui.gui.centile_curves import SmallCentileCurves
 from mcigui.gui.trajectories import SmallRates, SmallTrajectories
-from mcigui.gui.widgets import STATUS_COLOURS, Fold, as_tooltip, button, in_a_row, paragraph
+from mcigui.gui.widgets import Fold, as_tooltip, button, in_a_row, paragraph
 
 if TYPE_CHECKING:
     from mcigui.models.networks.heatmaps import RegionShare
@@ -82,7 +83,7 @@ class ResultPanel(QScrollArea):
 
     def show_result(self, result: Result) -> None:
         from mcigui.gui import result_tables as tables
-        from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES
+        from mcigui.morphometry.measured import PUBLISHED_SOURCES
         from mcigui.report import summary
         from mcigui.report.person_curves import has_centiles
         from mcigui.report.subject import volume_notes
@@ -122,8 +123,7 @@ class ResultPanel(QScrollArea):
         elif result.card and result.status != "failed":
             texts[self.kind] = "No score"
         if texts[self.change] or texts[rates]:
-            note = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # as earlier releases' end
-            texts[self.caution] = f"{note} {NOT_CUT_OFFS}"
+            texts[self.caution] = result.caution
         rates.setToolTip(
             as_tooltip(f"Normal and AD are published yearly means. {PUBLISHED_SOURCES}")
         )

@@ -1,6 +1,6 @@
 """Scoring one person: the form and the result on the left, the pictures on the right."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -61,9 +61,8 @@ class ScoreTab(QWidget):
         """That of the saved result that is on show, or is being measured again."""
         self._earlier: Result | None = None
         """The saved result that the form's scans are being measured again for."""
-        self._names: dict[Path, str] = {}
-        """What the user has renamed a subject to, by the baseline's scan."""
-        """What the user has called the person whose scans are in the form."""
+        self._renamed: tuple[Path, str] | None = None
+        """A baseline's scan, and what the user has renamed its subject to."""
         self.result: Result | None = None
         self._found: tuple[float | None, Sex | None] = (None, None)
         """The age and sex that came with the scans or the saved result."""
@@ -129,8 +128,22 @@ class ScoreTab(QWidget):
         remembered = self._preferences.scans_of_results.get(self._folder) if self._folder else None
         return tuple(self.form.scans) or remembered or ()
 
-    def build_viewer(self) -> None:
+    def rehearse(self) -> Iterator[None]:
+        """What the first result would wait for, in steps that are too short to notice."""
+        from mcigui.gui.view.brain3d import why_no_3d
+
+        why_no_3d()  # loads the driver
+        yield
         self.views.setCurrentWidget(self.viewer)
+        yield
+        yield from self.viewer.rehearse()
+        yield
+        if self.result is None:
+            self.views.resize(self._pages.size())
+            for page in (self.alignment, self.curves, self.visits):
+                page.ensurePolished()
+            yield
+            self.views.grab()
 
     def release(self) -> None:
         if "viewer" in vars(self):
@@ -165,7 +178,7 @@ class ScoreTab(QWidget):
             self, "Rename", "The subject's identifier:", text=result.subject
         )
         if agreed and name.strip() and self.result is result:
-            self._names = dict.fromkeys(self.scans[:1], name.strip())
+            self._renamed = (self.scans[0], name.strip()) if self.scans else None
             self._show_update(replace(result, subject=name.strip()))
 
     def pick_model(self) -> None:
@@ -195,7 +208,8 @@ class ScoreTab(QWidget):
             self._preferences.remember("result", self._folder, *self.scans)
         self.result, self._found = result, (result.age, result.sex)
         self.form.person.show_found(*self._found)
-        self.viewer.show_scene(scene)
+        if self.viewer.scene is not scene:
+            self.viewer.show_scene(scene)
         self.alignment.show_result(result)
         self.views.setTabEnabled(0, bool(scene.brains or scene.originals))
         self.views.setCurrentIndex(0 if scene.brains else 1)
@@ -296,7 +310,9 @@ class ScoreTab(QWidget):
         baseline, *followups = self.form.visits[: len(scans)]
         months = [visit.months for visit in followups]
         self._preferences.remember("scans", *scans, months=months)
-        renamed = (self._names[scan] for scan in scans if scan in self._names)
+        subject = earlier.subject if earlier else None
+        if self._renamed and self._renamed[0] in scans:
+            subject = self._renamed[1]
         call = partial(
             operations.score,
             scans[0],
@@ -304,7 +320,7 @@ class ScoreTab(QWidget):
             months=months,
             age=earlier.age if earlier else None,
             sex=earlier.sex if earlier else None,
-            subject=next(renamed, earlier.subject if earlier else None),
+            subject=subject,
             norms=self._preferences.norms,
             errors=self._preferences.errors,
             baseline_labels=baseline.labels,
@@ -348,7 +364,11 @@ class ScoreTab(QWidget):
 
         self._forget()
         self._job = Job(
-            call, lambda _: self.show_scene(scenes[0]), self.panel.show_message, prepare
+            call,
+            lambda _: self.show_scene(scenes[0]),
+            self.panel.show_message,
+            prepare,
+            on_prepared=lambda: self.viewer.show_scene(scenes[0]),
         )
         self._jobs.start(self._job)
         self.began.emit()

@@ -27,7 +27,6 @@ from PySide6.QtWidgets import (
 )
 
 SIDE_WIDTH = 340
-STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
 ICON = "icon_name"
 ENDING = re.compile(r"(?:\.\w+)+")
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import QSettings, QSize, QTimer, Signal
+from PySide6.QtCore import QSettings, QSize, Signal
 from PySide6.QtGui import QCloseEvent, QGuiApplication, QIcon, QShortcut
 from PySide6.QtWidgets import (
     QFileDialog,
@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.core.bundled import ICON_FILE
+from mcigui.gui.background import in_turns
 from mcigui.gui.help import TextDialog
 from mcigui.gui.jobs import Job, Jobs, finish_imports, import_in_background
 from mcigui.gui.menus import Menus
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     from mcigui.gui.study.tab import StudyTab
     from mcigui.gui.training_tab import TrainingTab
 
-SWITCH_SECONDS, PAUSE_MS = 0.0005, 20
+SWITCH_SECONDS = 0.0005
 TABS = ("scoring", "study", "training", "clinical")
 TITLES = ("Score", "Study", "Training", "Clinical")
 LATER = (
@@ -46,6 +47,7 @@ LATER = (
     "mcigui.gui.training_tab",
     "mcigui.gui.clinical.tab",
     "mcigui.report.subject",
+    "bs4",
     "vtkmodules.vtkViewsContext2D",
 )
 
@@ -90,7 +92,7 @@ class MainWindow(QMainWindow):
         self.jobs.busy_changed.connect(lambda: self._update(writing=False))
         self.scoring.began.connect(lambda: self.tabs.setCurrentIndex(0))
         self.scoring.result_changed.connect(lambda: self._update(self._writing))
-        self._imported.connect(self._load_opengl)
+        self._imported.connect(lambda: in_turns(self, self.scoring.rehearse()))
         self._update(writing=False)
 
     @cached_property
@@ -196,17 +198,6 @@ class MainWindow(QMainWindow):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(scrolling(tab))  # so that the window never outgrows a small screen
         return tab
-
-    def _load_opengl(self) -> None:
-        """The driver is as slow to load as the viewer to build, so each has a turn of its own."""
-        from mcigui.gui.view.brain3d import why_no_3d
-
-        why_no_3d()
-        QTimer.singleShot(PAUSE_MS, self, self._build_viewer)
-
-    def _build_viewer(self) -> None:
-        if self.isVisible():
-            self.scoring.build_viewer()
 
     def _open_subject(self, folder: Path) -> None:
         if not self._writing:

@@ -10,16 +10,18 @@ from mcigui.results.result import Result
 
 
 def has_centiles(result: Result) -> bool:
-    return any(visit.centiles and visit.centiles.values for visit in result.visits.values())
+    visits = result.visits.values()
+    return any(visit.centiles and visit.centiles.values for visit in visits if not visit.left_out)
 
 
 def visits_on_curves(
     result: Result, regions: Sequence[str] = DEFAULT_REGIONS
 ) -> list[tuple[float, Volumes]]:
-    """The age and the volumes of each visit that has a centile of these regions."""
+    """The age and the volumes of each visit that is used and has a centile of these regions."""
     return [
         (age, visit.volumes)
         for timepoint, visit in result.visits.items()
+        if not visit.left_out
         if visit.volumes and visit.centiles and visit.centiles.values.keys() & set(regions)
         if (age := result.age_at(timepoint)) is not None
     ]

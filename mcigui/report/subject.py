@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcigui.core.options import DISCLAIMER, TIMEPOINTS, VISIT_WORDS
-from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES, TABLE_HEADINGS
+from mcigui.morphometry.measured import PUBLISHED_SOURCES, TABLE_HEADINGS
 from mcigui.report.maps import CHANGE, HEAT, map_picture
 from mcigui.report.methods import methods
 from mcigui.report.pages import render_page
@@ -13,6 +13,7 @@ from mcigui.report.summary import person_line, what_it_shows
 from mcigui.report.trajectory import trajectory_figure
 from mcigui.report.visit_tables import SHOWN, artefacts_table, changes_table, volume_tables
 from mcigui.results.result import RATE_HEADINGS, TOO_FAINT, Result
+from mcigui.results.withheld import shown_change
 
 TEMPLATE = "subject.html"
 NO_LABELS = (
@@ -41,9 +42,8 @@ def volume_notes(result: Result) -> list[str]:
 
 
 def _values(result: Result) -> dict[str, Any]:
-    # The map would give away a change that is withheld.
-    is_whole = result.change and not result.change.withheld
-    brain = result.visits["baseline"].aligned if is_whole else None
+    change_map = shown_change(result)[0]
+    brain = result.visits["baseline"].aligned if change_map else None
     scored = [(name, part) for name, part in result.visits.items() if name in TIMEPOINTS]
     one_map = result.card and result.card.architecture.sees_change and result.score is not None
     heatmaps = [
@@ -53,7 +53,6 @@ def _values(result: Result) -> dict[str, Any]:
     ]
     curves, steps = person_curves(result), result.stored().steps()
     has_trajectory = result.is_series and any(map(result.trajectory, SHOWN))
-    caution = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # earlier releases' ends so
     return {
         "title": result.subject,
         "result": result,
@@ -62,13 +61,13 @@ def _values(result: Result) -> dict[str, Any]:
         "volume_notes": volume_notes(result),
         "curves": as_png(curves) if curves else None,
         "headings": TABLE_HEADINGS,
-        "caution": f"{caution} {NOT_CUT_OFFS} {PUBLISHED_SOURCES}",
+        "caution": f"{result.caution} {PUBLISHED_SOURCES}",
         "volumes": volume_tables(result),
         "changes": changes_table(result),
         "rate_headings": RATE_HEADINGS,
         "trajectory": as_png(trajectory_figure(result)) if has_trajectory else None,
         "artefacts": artefacts_table(result),
-        "change_map": brain and result.change_map and map_picture(brain, result.change_map, CHANGE),
+        "change_map": brain and change_map and map_picture(brain, change_map, CHANGE),
         "heatmaps": heatmaps,
         "too_faint": TOO_FAINT.format(heatmap="heatmap"),
         "checks": [

@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from PIL import Image
 
+from mcigui.core.findings import STATUS_COLOURS
 from mcigui.core.options import DISCLAIMER, TIMEPOINTS, VISIT_WORDS
 from mcigui.morphometry.labels.table import MAIN_REGIONS
-from mcigui.morphometry.measured import NOT_CUT_OFFS, PUBLISHED_SOURCES
+from mcigui.morphometry.measured import PUBLISHED_SOURCES
 from mcigui.report import centiles, hippocampi, trajectory
 from mcigui.report.maps import HEAT, map_picture
 from mcigui.report.person_curves import visits_on_curves
@@ -29,7 +30,6 @@ TEXT_WIDTH_MM = WIDTH_MM - 2 * MARGIN_MM
 MM_PER_INCH, POINTS_PER_MM = 25.4, 72 / 25.4
 LETTER_WIDTH, LINE_HEIGHT = 0.54, 1.35  # in ems of DejaVu Sans
 INK, GREY = "#1c1f24", "#555d68"
-STATUS_COLOURS = {"ok": "#1e7a3c", "warning": "#935d00", "failed": "#b3261e"}
 FOOTER_MM = 22
 CUT_SHORT = " … The HTML report has the rest."
 
@@ -205,6 +205,5 @@ def _checks(page: _Page, result: Result) -> None:
 def _small_print(result: Result, volume_notes: Sequence[str]) -> list[str]:
     notes = [*volume_notes, result.provenance]
     if result.change and result.change.figures:
-        caution = result.interval_note.removesuffix(f" {NOT_CUT_OFFS}")  # earlier releases' ends so
-        notes += [caution, NOT_CUT_OFFS, PUBLISHED_SOURCES]
+        notes += [result.caution, PUBLISHED_SOURCES]
     return notes

@@ -27,6 +27,7 @@ from mcigui.morphometry.labels.volumes import Volumes
 from mcigui.morphometry.measured import (
     CAUTION,
     FROM_OWN_RESCANS,
+    NOT_CUT_OFFS,
     REGION_WORDS,
     MeasuredChange,
     percent_text,
@@ -390,6 +391,11 @@ class Result(Checked):
         if self.course is None:
             return self.saved_caution
         return FROM_OWN_RESCANS if self.errors else CAUTION
+
+    @property
+    def caution(self) -> str:
+        """What stands under the change. Earlier releases' notes have its last sentence already."""
+        return f"{self.interval_note.removesuffix(f' {NOT_CUT_OFFS}')} {NOT_CUT_OFFS}"
 
     def rate_table(self) -> list[tuple[str, ...]]:
         """Each main region's fitted rate as text, under `RATE_HEADINGS`. Empty if none has one."""

@@ -23,16 +23,25 @@ def tab(window):
 
 
 @pytest.fixture
-def press(tab, qtbot, monkeypatch):
+def settle(tab, qtbot):
+    def is_idle():
+        return not (tab.jobs.current or tab.form.is_judging)
+
+    return lambda: qtbot.waitUntil(is_idle, timeout=120_000)
+
+
+@pytest.fixture
+def press(tab, qtbot, settle, monkeypatch):
     """Click, answer any file dialog with `path`, wait for the work, and return the report."""
 
     def press(button, path=""):
         for dialog in ("getOpenFileName", "getSaveFileName"):
             monkeypatch.setattr(QFileDialog, dialog, lambda *_: (str(path), ""))
         monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(path))
+        qtbot.waitUntil(lambda: not tab.form.is_judging)
         assert button.isEnabled()
         qtbot.mouseClick(button, LEFT)
-        qtbot.waitUntil(lambda: tab.jobs.current is None, timeout=120_000)
+        settle()
         return tab.pages.log.text()
 
     return press
@@ -155,7 +164,7 @@ def double_click(view, row):
     view.doubleClicked.emit(view.model().index(row, 0))
 
 
-def test_a_survival_model_from_redcap_events_to_one_persons_curve(tab, press, tmp_path):
+def test_a_survival_model_from_redcap_events_to_one_persons_curve(tab, press, settle, tmp_path):
     people, _ = survival_table(150, 0)
     enrolment = people.drop(columns=["memory", "speed"]).assign(redcap_event_name="enrolment_arm_1")
     tests = people[["subject", "memory", "speed"]].assign(redcap_event_name="baseline_arm_1")
@@ -164,6 +173,7 @@ def test_a_survival_model_from_redcap_events_to_one_persons_curve(tab, press, tm
     form, pages = tab.form, tab.pages
     form.kind.setCurrentIndex(1)
     assert form.outcome()[:2] == ("time", "event")
+    settle()
     assert set(form.features()) == {"age", "sex", "apoe", "memory", "speed"}
     form.test_share.setValue(20)
     press(form.report.browse, tmp_path / "report")

@@ -58,6 +58,9 @@ def test_paths_are_pasted_and_folders_are_chosen(window, started, qtbot, tmp_pat
         QGuiApplication.clipboard().setText(text)
         qtbot.keyClick(form.fields["baseline"], "v", CONTROL)
         assert form.scans == [scan]
+    QGuiApplication.clipboard().setText(str(labels := tmp_path / "labels.nii"))
+    qtbot.keyClick(form.pair.labels["baseline"], "v", CONTROL)
+    assert form.visits[0].labels == labels
     folders = iter([tmp_path / "first", tmp_path / "second"])
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(next(folders)))
     window.commands["Open DICOM Folders…"].trigger()

@@ -1,6 +1,7 @@
 """A result in words, and on one page."""
 
 import re
+from base64 import b64encode
 from dataclasses import replace
 
 import pytest
@@ -8,8 +9,11 @@ import pytest
 import mcigui
 from mcigui.core.findings import Finding
 from mcigui.report import study, summary
+from mcigui.report.maps import CHANGE, map_picture
+from mcigui.report.person_curves import visits_on_curves
 from mcigui.report.subject import subject_page
 from mcigui.report.summary import Rate
+from mcigui.results.withheld import shown_change
 
 
 @pytest.fixture(scope="module")
@@ -81,8 +85,28 @@ def test_the_sentence_names_its_visit_and_says_what_is_withheld(result):
     update = {"figures": figures, "withheld": {"hippocampus": "it is blurred"}}
     withheld = replace(result, course=None, change=result.change.model_copy(update=update))
     assert summary.what_it_shows(withheld).endswith("and the change is withheld.")
-    assert b'alt="Change of volume' in subject_page(result, "a.html")
-    assert b'alt="Change of volume' not in subject_page(withheld, "a.html")
+    assert len(visits_on_curves(series)) == len(visits_on_curves(result)) == 2
+
+
+@pytest.mark.parametrize("region", ["hippocampus", "brain"])
+def test_the_reports_map_gives_no_withheld_change_away(result, region):
+    reasons = {name: "it is blurred" for name in result.change.figures if region in name}
+    figures = {name: f for name, f in result.change.figures.items() if name not in reasons}
+    change = result.change.model_copy(update={"figures": figures, "withheld": reasons})
+    result = replace(result, change_map=result.change_map.with_data(result.change_map.data * 0 - 8))
+    withheld = replace(result, course=None, change=change)
+    page, (shown, blank) = subject_page(withheld, "a.html"), shown_change(withheld)
+    assert b64encode(picture_of(result, result.change_map)) not in page
+    if region == "brain":
+        assert shown is None and b'alt="Change of volume' not in page
+    else:
+        assert 4 < blank.sum() * 0.008 < 14  # ml
+        assert not shown.data[blank].any() and result.change_map.data[blank].any()
+        assert b64encode(picture_of(result, shown)) in page
+
+
+def picture_of(result, change):
+    return map_picture(result.visits["baseline"].aligned, change, CHANGE)
 
 
 @pytest.mark.filterwarnings("error:Glyph")

@@ -1,5 +1,7 @@
 """The kind of model, its outcome, its predictors, and how to validate."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
@@ -13,6 +15,7 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.core.errors import InputError
+from mcigui.gui.background import in_background
 from mcigui.gui.clinical.outcome import ChosenClasses, ChosenTimes, ClassFields, TimeFields
 from mcigui.gui.clinical.table_page import options_box
 from mcigui.gui.widgets import FolderField
@@ -37,6 +40,7 @@ class ClinicalForm(QWidget):
         super().__init__()
         self._source: ClinicalTable | None = None
         self._user_ticks: dict[str, bool] = {}
+        self._judging: object = None
         self.kind = options_box(
             ("Classifier (SVM)", "svm"), ("Time to conversion (Cox)", "survival")
         )
@@ -102,6 +106,11 @@ class ClinicalForm(QWidget):
     def is_survival(self) -> bool:
         return bool(self.kind.currentData() == "survival")
 
+    @property
+    def is_judging(self) -> bool:
+        """Whether the predictors are yet to be listed."""
+        return self._judging is not None
+
     def outcome(self) -> ChosenClasses | ChosenTimes | None:
         return (self.time_fields if self.is_survival else self.class_fields).chosen()
 
@@ -127,16 +136,25 @@ class ClinicalForm(QWidget):
         self._show_predictors()
 
     def _show_predictors(self) -> None:
+        """A large table's columns take seconds to judge, so that is done in the background."""
         self.predictors.clear()
-        try:
-            if self._source and (outcome := self.outcome()):
-                objections = suggest.objections(outcome.rows(self._source))
-                for heading in (*outcome.columns, self._source.subject):
-                    objections.pop(heading or "", None)
-                for heading in sorted(objections, key=lambda heading: bool(objections[heading])):
-                    self.predictors.addItem(self._item(heading, objections[heading]))
-        except InputError as error:
-            self.refused.emit(str(error))
+        self._judging = None
+        if self._source and (outcome := self.outcome()):
+            self._judging = judge = partial(_objections, self._source, outcome)
+            in_background(
+                self,
+                lambda: judge() if judge is self._judging else {},
+                lambda found: self._list(found) if judge is self._judging else None,
+            )
+        self.changed.emit()
+
+    def _list(self, objections: dict[str, str] | InputError) -> None:
+        self._judging = None
+        if isinstance(objections, InputError):
+            self.refused.emit(str(objections))
+        else:
+            for heading in sorted(objections, key=lambda heading: bool(objections[heading])):
+                self.predictors.addItem(self._item(heading, objections[heading]))
         self.changed.emit()
 
     def _item(self, heading: str, objection: str) -> QListWidgetItem:
@@ -152,3 +170,14 @@ class ClinicalForm(QWidget):
     def _remember(self, item: QListWidgetItem) -> None:
         self._user_ticks[item.data(HEADING)] = item.checkState() == CHECKS[True]
         self.changed.emit()
+
+
+def _objections(
+    source: ClinicalTable, outcome: ChosenClasses | ChosenTimes
+) -> dict[str, str] | InputError:
+    try:
+        objections = suggest.objections(outcome.rows(source))
+    except InputError as error:
+        return error
+    used = {*outcome.columns, source.subject}
+    return {heading: why for heading, why in objections.items() if heading not in used}

@@ -1,11 +1,14 @@
 """The table and all that is learnt from it, a page each, above the written report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
+from mcigui.gui.background import in_turns
 from mcigui.gui.clinical.bars import Bars
 from mcigui.gui.clinical.cell_view import CellView
 from mcigui.gui.clinical.performance import Curve, PerformancePage
@@ -19,6 +22,7 @@ from mcigui.models.survival.card import SurvivalModel
 from mcigui.results.clinical import ClinicalComparison, ClinicalEvaluation, ClinicalScores
 from mcigui.results.validation import PAGE, figures_in
 
+TITLES = ("Table", "Performance", "Survival", "Importance", "One person", "Scores", "Report")
 WELCOME = "Open a table with a row for each person or visit, or try the simulated example."
 
 
@@ -26,24 +30,35 @@ class Pages(QSplitter):
     def __init__(self) -> None:
         super().__init__(Qt.Orientation.Vertical)
         self._nested: list[Curve] = []
-        self.table, self.performance, self.person = TablePage(), PerformancePage(), PersonPage()
-        self.importance = Bars("mean size of the contribution to the log odds")
-        self.scores, self.survival, self.report = CellView(), SurvivalPage(), Figures()
+        self.table, self.scores, self.report = TablePage(), CellView(), Figures()
         self.tabs = QTabWidget()
-        for name, page in (
-            ("Table", self.table),
-            ("Performance", self.performance),
-            ("Survival", self.survival),
-            ("Importance", self.importance),
-            ("One person", self.person),
-            ("Scores", self.scores),
-            ("Report", self.report),
-        ):
-            self.tabs.setTabEnabled(self.tabs.addTab(page, name), page is self.table)
+        ready = {"Table": self.table, "Scores": self.scores, "Report": self.report}
+        for name in TITLES:
+            place = self.tabs.addTab(ready.get(name) or QWidget(), name)
+            self.tabs.setTabEnabled(place, name == "Table")
         self.log = ReportView(WELCOME)
         self.addWidget(self.tabs)
         self.addWidget(self.log)
         self.setSizes([2200, 1000])
+
+    @cached_property
+    def performance(self) -> PerformancePage:
+        return self._placed("Performance", PerformancePage())
+
+    @cached_property
+    def survival(self) -> SurvivalPage:
+        return self._placed("Survival", SurvivalPage())
+
+    @cached_property
+    def importance(self) -> Bars:
+        return self._placed("Importance", Bars("mean size of the contribution to the log odds"))
+
+    @cached_property
+    def person(self) -> PersonPage:
+        return self._placed("One person", PersonPage())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        in_turns(self, self._build_plots())
 
     def show_model(self, model: ClinicalModel | SurvivalModel) -> None:
         self.person.show_model(model)
@@ -99,6 +114,18 @@ class Pages(QSplitter):
         self.scores.show_rows(scores.headings, scores.rows, ())
         self.scores.verticalHeader().hide()
         self._turn_to(self.scores, scores)
+
+    def _build_plots(self) -> Iterator[None]:
+        """They are slow to build, and none is needed until there is a model."""
+        for name in ("performance", "survival", "importance", "person"):
+            yield
+            getattr(self, name)
+
+    def _placed[Page: QWidget](self, title: str, page: Page) -> Page:
+        place = TITLES.index(title)
+        self.tabs.removeTab(place)
+        self.tabs.setTabEnabled(self.tabs.insertTab(place, page, title), False)
+        return page
 
     def _enable(self, page: QWidget, enabled: bool = True) -> None:
         self.tabs.setTabEnabled(self.tabs.indexOf(page), enabled)

@@ -10,12 +10,10 @@ from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate
 
 from mcigui.core.errors import InputError
+from mcigui.core.findings import STATUS_COLOURS
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
-from mcigui.core.output_names import CHANGE_MAP, VOLUMES
 from mcigui.gui.background import in_background
 from mcigui.gui.study.listing import Index, Listing
-from mcigui.gui.widgets import STATUS_COLOURS
-from mcigui.morphometry.measured import REGIONS
 from mcigui.preprocess.artefacts import ARTEFACT_WORDS
 from mcigui.results.batch_rows import ResultRow
 from mcigui.results.visit_quality import VisitQuality
@@ -145,8 +143,7 @@ def visit_text(visit: VisitQuality, *, is_series: bool) -> str:
 
 
 def _has_change(row: ResultRow) -> bool:
-    """In every main region, since the map would give away one that is withheld."""
-    return all(row.change.get(f"{region}_change_percent") is not None for region in REGIONS)
+    return row.change.get("brain_change_percent") is not None
 
 
 def _change_height(row: ResultRow, width: int) -> int:
@@ -155,16 +152,16 @@ def _change_height(row: ResultRow, width: int) -> int:
 
 def _draw_change(folder: Path) -> bytes:
     """Nothing, if the result's files are gone."""
-    from mcigui.io.scans.read import read_scan
     from mcigui.report.maps import CHANGE, map_picture
+    from mcigui.results.loading import load_result
+    from mcigui.results.withheld import shown_change
 
     try:
-        brain, change = (
-            read_scan(folder / n).volume for n in (f"baseline_{VOLUMES['aligned']}", CHANGE_MAP)
-        )
+        result = load_result(folder)
     except InputError:
         return b""
-    return map_picture(brain, change, CHANGE)
+    brain, change = result.visits["baseline"].aligned, shown_change(result)[0]
+    return map_picture(brain, change, CHANGE) if brain and change else b""
 
 
 def _text_height(option: Any) -> int:

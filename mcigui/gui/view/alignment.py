@@ -28,9 +28,12 @@ class Alignment(QScrollArea):
         self.pictures.clear()
         self._unshown = result
         if self.isVisible():
-            self.showEvent(QShowEvent())
+            self._lay_out()
 
     def showEvent(self, event: QShowEvent) -> None:
+        self._lay_out()
+
+    def _lay_out(self) -> None:
         result, self._unshown = self._unshown, None
         if result is None:
             return

@@ -11,8 +11,8 @@ from mcigui.gui.view.sampling import cut
 from mcigui.gui.view.state import Outlines, Point
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
-from mcigui.morphometry.labels.in_maps import in_map_space, labels_on
-from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
+from mcigui.morphometry.labels.in_maps import atlas_part_of, in_map_space, labels_on, part_of
+from mcigui.morphometry.labels.table import LABELS
 from mcigui.report.labels import MAIN_STRUCTURES, outline_colour
 from mcigui.results.result import VisitResult
 
@@ -71,7 +71,7 @@ def anatomy_of(visit: VisitResult) -> Anatomy:
             outlined_in = ("main", "all")
         elif label.structure == "white matter":  # its neighbours' outlines are its own
             outlined_in = ()
-        regions[number] = Region(label.words, outline_colour(label), outlined_in, _part_of(number))
+        regions[number] = Region(label.words, outline_colour(label), outlined_in, part_of(number))
     volumes = {*visit.volumes.ml, *visit.volumes.withheld} if visit.volumes else set()
     ml = {
         number: visit.volume_cells(label.region)[0]
@@ -87,16 +87,8 @@ def template_anatomy() -> Anatomy:
     for number, (name, side) in template.names().items():
         outlined_in: tuple[Outlines, ...] = ("main", "all") if name in TEMPLATE_MAIN else ("all",)
         words = f"{side} {name.lower()}"
-        part_of = ("ventricles",) if name in template.VENTRICLES else ("brain",)
-        regions[number] = Region(
-            words, TEMPLATE_COLOUR, outlined_in, (words.replace(" ", "_"), *part_of)
-        )
+        regions[number] = Region(words, TEMPLATE_COLOUR, outlined_in, atlas_part_of(number))
     return Anatomy(Volume(template.atlas(), template.GRID.affine), regions, template.atlas())
-
-
-def _part_of(number: int) -> tuple[str, ...]:
-    names = [name for name, numbers in REGION_LABELS.items() if number in numbers]
-    return tuple(sorted(names, key=lambda name: len(REGION_LABELS[name])))
 
 
 def describe(visits: Sequence[Anatomy], voxel: tuple[int, ...]) -> str:

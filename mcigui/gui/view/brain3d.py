@@ -1,10 +1,11 @@
 """The cortex, the hippocampi and the ventricles, with a map on and in them."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pyvista as pv
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QMouseEvent, QOpenGLContext
 from PySide6.QtWidgets import QWidget
 from pyvistaqt import QtInteractor
@@ -13,6 +14,7 @@ from vtkmodules.vtkCommonDataModel import vtkPlane
 from vtkmodules.vtkRenderingAnnotation import vtkAnnotatedCubeActor
 from vtkmodules.vtkRenderingCore import vtkCellPicker
 
+from mcigui.gui.background import PAUSE_MS
 from mcigui.gui.view.scene import Column
 from mcigui.gui.view.solids import Surfaces, as_image, cut_face, painted
 from mcigui.gui.view.state import View
@@ -52,6 +54,7 @@ class Brain3D(QtInteractor):
     """The 3D view. It reuses its actors for new meshes, so that shaders are compiled only once."""
 
     changed = Signal(object)
+    _is_blank = False
 
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent, auto_update=False, multi_samples=0)
@@ -97,6 +100,38 @@ class Brain3D(QtInteractor):
             r"OpenGL (?:renderer|version) string:\s*(.*)", self.render_window.ReportCapabilities()
         )
         return ", ".join(found) or "on"
+
+    def rehearse(self) -> Iterator[None]:
+        """Draw unseen, one more kind of part at each step, since each compiles a shader."""
+        ball = pv.Sphere()
+        ball["value"] = np.zeros(ball.n_points, np.float32)
+        ball["colours"] = np.zeros((ball.n_points, 3), np.uint8)
+        self._is_blank = True
+        self.grabFramebuffer()  # only makes the context
+        self._is_blank = False
+        yield
+        self.renderer.DrawOff()
+        self.cube.EnabledOff()
+        self.grabFramebuffer()
+        self.renderer.DrawOn()
+        yield
+        self.grabFramebuffer()
+        self.cube.EnabledOn()
+        for name, actor in self._parts.items():
+            yield
+            if self._painted:
+                return
+            if name in ("brain", "solids"):
+                _show_coloured(actor, ball.copy())
+            else:
+                _show_values(actor, ball, pv.LookupTable())
+            actor.prop.opacity = 1 if name == "solids" else GLASS_OPACITY
+            self.grabFramebuffer()
+            actor.visibility = False
+
+    def paintGL(self) -> None:
+        if not self._is_blank:
+            super().paintGL()
 
     def look_from(self, name: str) -> None:
         direction, up = STANDARD_VIEWS[name]
@@ -204,13 +239,8 @@ class Brain3D(QtInteractor):
         ):
             levels = [level * end for end in (scale.low, scale.high) if end]
             shell = image.contour(levels, method="flying_edges", compute_normals=True)
-            actor = self._parts[name]
-            actor.visibility = shell.n_points > 0
-            actor.prop.opacity = min(strength * view.opacity, 1)
-            actor.mapper.dataset = shell
-            actor.mapper.lookup_table = table
-            actor.mapper.scalar_range = table.scalar_range
-            actor.mapper.scalar_visibility = True
+            _show_values(self._parts[name], shell, table)
+            self._parts[name].prop.opacity = min(strength * view.opacity, 1)
 
     def _place(self, view: View) -> None:
         """Move the marker and the clipping plane to the cursor. The camera's side is cut away."""
@@ -229,7 +259,7 @@ class Brain3D(QtInteractor):
             self._plane.SetNormal(*np.eye(3)[axis] * away)
             self._plane.SetOrigin(*view.cursor_mm)
         self.reset_camera_clipping_range()
-        self.update()
+        QTimer.singleShot(PAUSE_MS, self, self.update)
 
     def _actor(self, name: str) -> pv.Actor:
         actor = pv.Actor(pv.DataSetMapper(pv.PolyData()))
@@ -245,6 +275,14 @@ def _show_coloured(actor: pv.Actor, mesh: pv.PolyData | None) -> None:
         mesh.set_active_scalars("colours")
         actor.mapper.dataset = mesh
         actor.mapper.scalar_visibility, actor.mapper.color_mode = True, "direct"
+
+
+def _show_values(actor: pv.Actor, mesh: pv.PolyData, table: pv.LookupTable) -> None:
+    actor.visibility = mesh.n_points > 0
+    actor.mapper.dataset = mesh
+    actor.mapper.lookup_table = table
+    actor.mapper.scalar_range = table.scalar_range
+    actor.mapper.scalar_visibility = True
 
 
 def _cube() -> vtkAnnotatedCubeActor:

@@ -17,6 +17,11 @@ def cut(volume: Volume, plane: Grid, *, nearest: bool = False) -> Array:
     return sitk.GetArrayFromImage(resampler.Execute(_as_image(volume))).transpose(np.argsort(order))
 
 
+def prepare_to_cut(volume: Volume) -> None:
+    """So that the first cut is as quick as the others."""
+    _as_image(volume)
+
+
 @lru_cache(maxsize=6)  # two visits' labels, brains and heads
 def _as_image(volume: Volume) -> sitk.Image:
     return sitk.GetImageFromArray(volume.data)

@@ -7,15 +7,15 @@ import numpy as np
 
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
 from mcigui.gui.view.anatomy import Anatomy, anatomy_of, describe, middle_of, template_anatomy
-from mcigui.gui.view.sampling import cut
+from mcigui.gui.view.sampling import cut, prepare_to_cut
 from mcigui.gui.view.solids import Surfaces, surfaces_of
 from mcigui.gui.view.state import Point, View
-from mcigui.gui.view.withheld import is_brain_withheld, withheld_voxels
 from mcigui.image import template
 from mcigui.image.volume import Array, Grid, Volume, apply
 from mcigui.models.networks.heatmaps import is_too_faint
 from mcigui.morphometry.labels.in_maps import in_map_space
 from mcigui.results.result import Result
+from mcigui.results.withheld import shown_change
 
 DIFFERENCE_RANGE = 0.2
 MAX_FINENESS = 4
@@ -203,17 +203,19 @@ def build_scene(result: Result) -> Scene:
             originals[visit] = Column(
                 title, head, None, regions, inside, np.array(part.to_scan), part.fine_head
             )
-    withheld = withheld_voxels(result, [anatomy[name] for name in TIMEPOINTS if name in anatomy])
-    change_map = None if is_brain_withheld(result) else result.change_map
-    if change_map and withheld.any():
-        change_map = change_map.with_data(change_map.data * ~withheld)
+    change_map, withheld = shown_change(result)
     surfaces = {visit: surfaces_of(brain, anatomy[visit]) for visit, brain in brains.items()}
     details = {
         visit: in_map_space(part.detail, part.to_scan)
         for visit, part in result.visits.items()
         if part.detail and part.to_scan
     }
-    template_anatomy()  # loaded here, and not at the first move of the cursor
+    # These are loaded here, and not as the slices are first drawn.
+    template_anatomy()
+    template.brain()
+    for visit in details.keys() & TIMEPOINTS:
+        prepare_to_cut(details[visit])
+        prepare_to_cut(anatomy[visit].labels)
     return Scene(result, brains, surfaces, details, originals, anatomy, change_map, withheld)
 
 

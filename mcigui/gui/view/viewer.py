@@ -1,5 +1,6 @@
 """The slices and the 3D view, drawn from one `View`."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -76,6 +77,11 @@ class Viewer(QWidget):
         """OpenGL is slow to draw for the first time, so the slices do not wait for it."""
         if self.brain and self.brain.isHidden():
             QTimer.singleShot(SETTLE_MS // 2, self, self._show_3d)
+
+    def rehearse(self) -> Iterator[None]:
+        """Everything is slow to draw for the first time, so that is done before a result comes."""
+        if self.brain:
+            yield from self.brain.rehearse()
 
     def show_scene(self, scene: Scene) -> None:
         is_new_person = self.scene is None or _scans(self.scene) != _scans(scene)

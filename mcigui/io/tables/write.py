@@ -31,9 +31,14 @@ def write_text_table(
 ) -> None:
     """As `encode_table`, but a row at a time, for a table that is too long to hold."""
     csv.writer(codecs.getwriter("utf-8")(file), delimiter=delimiter).writerows(
-        ["'" + v if isinstance(v, str) and FORMULA.match(v) else v for v in line]
+        [as_text(value) if isinstance(value, str) else value for value in line]
         for line in _lines(headings, rows)
     )
+
+
+def as_text(cell: str) -> str:
+    """So that a spreadsheet does not run it as a formula."""
+    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 def _lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[list[object]]:
