@@ -136,8 +136,6 @@ class ScoreTab(QWidget):
         yield
         self.views.setCurrentWidget(self.viewer)
         yield
-        yield from self.viewer.rehearse()
-        yield
         if self.result is None:
             self.views.resize(self._pages.size())
             for page in (self.alignment, self.curves, self.visits):

@@ -3,6 +3,7 @@
 import math
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import threading
@@ -10,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
+from io import BytesIO
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from queue import SimpleQueue
@@ -24,6 +26,13 @@ POLL_SECONDS = 0.05
 GRACE_SECONDS = 1.0  # for a cancelled job to reach its next stage, before its process is ended
 CANCEL, PAUSE, GO_ON = "cancel", "pause", "go on"
 _STARTING = threading.Lock()
+
+
+class _InPieces(BytesIO):
+    """Other threads can run whenever Python code reads, and so while a large table is unpickled."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return super().read(size)
 
 
 class Worker:
@@ -65,7 +74,7 @@ class Worker:
                     self._stop()
                     raise TimedOut.after(limit_seconds)
                 if pipe.poll(POLL_SECONDS):
-                    kind, content = pipe.recv()
+                    kind, content = pickle.load(_InPieces(pipe.recv_bytes()))
                     if kind not in callbacks:
                         break
                     callbacks[kind](*content)

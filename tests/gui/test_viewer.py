@@ -2,7 +2,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageQt
 from PySide6.QtCore import QPoint, QPointF, QSettings, QSize, Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
 
@@ -223,7 +223,23 @@ def test_the_theme_layout_and_recent_files_are_remembered(window, viewer, qtbot,
     for tab in ("study", "training", "clinical"):
         getattr(again, tab)
     assert again.minimumSizeHint().boundedTo(QSize(960, 510)) == again.minimumSizeHint()
+    assert again.study.minimumSizeHint().boundedTo(QSize(960, 430)) == again.study.minimumSizeHint()
     again.close()
+
+
+def test_the_screen_shows_what_the_3d_view_drew(window, scene, qtbot):
+    """After the steps that the window takes at its start, and as it first shows the view."""
+    list(window.scoring.rehearse())
+    window.scoring.show_scene(scene)
+    brain = window.scoring.viewer.brain
+
+    def is_on_the_screen():
+        assert brain.isVisible() and brain.actors["solids"].visibility
+        shown = window.screen().grabWindow(brain.winId()).toImage()
+        seen, drawn = np.array(ImageQt.fromqimage(shown).convert("RGB")), brain.picture()[..., :3]
+        assert drawn.any() and np.mean(seen != drawn) < 0.01
+
+    qtbot.waitUntil(is_on_the_screen, timeout=20_000)
 
 
 def test_the_picker_shows_cards_and_refuses_what_is_no_model(window, tmp_path):

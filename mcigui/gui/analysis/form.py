@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from mcigui.gui.widgets import SIDE_WIDTH, PathField, button, in_a_row, with_tip
+from mcigui.gui.widgets import PathField, button, in_a_row, with_tip
 from mcigui.io.tables import plain
 from mcigui.models.clinical.options import split_list
 from mcigui.results.batch_folder import folder_for
@@ -31,7 +31,6 @@ class AnalysisForm(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedWidth(SIDE_WIDTH)
         self._columns: Mapping[str, list[str]] = {}
         self._batch, self._chosen_out = Path(), False
         self.table, self.out = PathField("Optional: more columns"), PathField("")

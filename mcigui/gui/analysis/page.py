@@ -16,7 +16,7 @@ from mcigui.gui.figures import Figures
 from mcigui.gui.jobs import Job, Jobs
 from mcigui.gui.operations import operations
 from mcigui.gui.study.listing import Field, Listing, table_of
-from mcigui.gui.widgets import button, in_a_row, paragraph
+from mcigui.gui.widgets import button, in_a_row, paragraph, side_panel
 from mcigui.results.analysis import PAGE, Analysis, effect_cells, p_text
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class AnalysisPage(QWidget):
         results.addWidget(self.message)
         results.addWidget(self.views, 1)
         results.addStretch()
-        layout.addWidget(self.form)
+        layout.addWidget(side_panel(self.form))
         layout.addLayout(results, 1)
         self.form.table_chosen.connect(self._read_columns)
         jobs.busy_changed.connect(self._update)

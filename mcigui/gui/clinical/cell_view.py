@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTableView
 Index = QModelIndex | QPersistentModelIndex
 TOP = QModelIndex()
 SHOWN = Qt.ItemDataRole.DisplayRole
-ROWS_MEASURED = 30
+ROWS_MEASURED = 8
 
 
 class CellModel(QAbstractTableModel):

@@ -1,8 +1,9 @@
 """The kind of model, its outcome, its predictors, and how to validate."""
 
+from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -15,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from mcigui.core.errors import InputError
-from mcigui.gui.background import in_background
+from mcigui.gui.background import PAUSE_MS, in_background
 from mcigui.gui.clinical.outcome import ChosenClasses, ChosenTimes, ClassFields, TimeFields
 from mcigui.gui.clinical.table_page import options_box
 from mcigui.gui.widgets import FolderField
@@ -28,6 +29,7 @@ from mcigui.models.clinical.options import (
 )
 from mcigui.models.clinical.source import ClinicalTable
 
+type Objections = dict[str, str] | InputError
 HEADING = Qt.ItemDataRole.UserRole
 CHECKS = {True: Qt.CheckState.Checked, False: Qt.CheckState.Unchecked}
 
@@ -141,14 +143,16 @@ class ClinicalForm(QWidget):
         self._judging = None
         if self._source and (outcome := self.outcome()):
             self._judging = judge = partial(_objections, self._source, outcome)
-            in_background(
-                self,
-                lambda: judge() if judge is self._judging else {},
-                lambda found: self._list(found) if judge is self._judging else None,
-            )
+            QTimer.singleShot(PAUSE_MS, self, lambda: self._judge(judge))  # once the table is drawn
         self.changed.emit()
 
-    def _list(self, objections: dict[str, str] | InputError) -> None:
+    def _judge(self, judge: Callable[[], Objections]) -> None:
+        if judge is self._judging:
+            in_background(self, judge, partial(self._list, judge))
+
+    def _list(self, judge: object, objections: Objections) -> None:
+        if judge is not self._judging:
+            return
         self._judging = None
         if isinstance(objections, InputError):
             self.refused.emit(str(objections))
@@ -172,9 +176,7 @@ class ClinicalForm(QWidget):
         self.changed.emit()
 
 
-def _objections(
-    source: ClinicalTable, outcome: ChosenClasses | ChosenTimes
-) -> dict[str, str] | InputError:
+def _objections(source: ClinicalTable, outcome: ChosenClasses | ChosenTimes) -> Objections:
     try:
         objections = suggest.objections(outcome.rows(source))
     except InputError as error:

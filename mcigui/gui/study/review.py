@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPixmapCache, QShortcut
-from PySide6.QtWidgets import QComboBox, QListView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QLabel, QListView, QVBoxLayout, QWidget
 
 from mcigui.gui.study.listing import Field, Listing
 from mcigui.gui.study.review_card import Cards
@@ -52,7 +52,8 @@ class Review(QWidget):
                 key, self, buttons[-1].click, context=Qt.ShortcutContext.WidgetWithChildrenShortcut
             )
         layout = QVBoxLayout(self)
-        hint = "  Yellow should follow the hippocampi, and orange the brain."
+        hint = QLabel("  Yellow should follow the hippocampi, and orange the brain.")
+        hint.setMinimumWidth(1)
         layout.addLayout(in_a_row("Sort, worst first, by", self.order, hint, None, *buttons))
         layout.addWidget(self.sheet, 1)
 

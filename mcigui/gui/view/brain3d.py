@@ -33,6 +33,7 @@ STANDARD_VIEWS = {
     "Bottom": ((0, 0, -1), (0, 1, 0)),
 }
 LETTERS = {"L": (-88, -18, 8), "R": (88, -18, 8), "A": (0, 92, 8), "P": (0, -124, 8)}
+GL_COLOR_BUFFER_BIT = 0x4000
 CURSOR_MM, GLASS_OPACITY = 14, 0.28
 QUIET = {"reset_camera": False, "render": False}
 
@@ -101,36 +102,39 @@ class Brain3D(QtInteractor):
         )
         return ", ".join(found) or "on"
 
-    def rehearse(self) -> Iterator[None]:
-        """Draw unseen, one more kind of part at each step, since each compiles a shader."""
-        ball = pv.Sphere()
-        ball["value"] = np.zeros(ball.n_points, np.float32)
-        ball["colours"] = np.zeros((ball.n_points, 3), np.uint8)
+    def show_in_steps(self) -> Iterator[None]:
+        """With one more kind of part at each step, since each has a shader to compile."""
         self._is_blank = True
-        self.grabFramebuffer()  # only makes the context
-        self._is_blank = False
+        self.show()
         yield
+        self._is_blank = False
         self.renderer.DrawOff()
         self.cube.EnabledOff()
-        self.grabFramebuffer()
+        self.repaint()
         self.renderer.DrawOn()
-        yield
-        self.grabFramebuffer()
         self.cube.EnabledOn()
+        yield
+        self.repaint()
+        speck = pv.Sphere(radius=0.01)
+        speck["value"] = np.zeros(speck.n_points, np.float32)
+        speck["colours"] = np.zeros((speck.n_points, 3), np.uint8)
         for name, actor in self._parts.items():
             yield
-            if self._painted:
+            if self._painted and self._painted[0]:
                 return
             if name in ("brain", "solids"):
-                _show_coloured(actor, ball.copy())
+                _show_coloured(actor, speck.copy())
             else:
-                _show_values(actor, ball, pv.LookupTable())
+                _show_values(actor, speck, pv.LookupTable())
             actor.prop.opacity = 1 if name == "solids" else GLASS_OPACITY
-            self.grabFramebuffer()
+            self.repaint()
             actor.visibility = False
+        yield
 
     def paintGL(self) -> None:
-        if not self._is_blank:
+        if self._is_blank:
+            self.context().functions().glClear(GL_COLOR_BUFFER_BIT)
+        else:
             super().paintGL()
 
     def look_from(self, name: str) -> None:

@@ -11,6 +11,7 @@ from PySide6.QtGui import QShortcut, QShowEvent
 from PySide6.QtWidgets import QComboBox, QLabel, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from mcigui.core.options import VISIT_WORDS
+from mcigui.gui.background import in_turns
 from mcigui.gui.preferences import Preferences
 from mcigui.gui.view.brain3d import STANDARD_VIEWS, Brain3D, why_no_3d
 from mcigui.gui.view.controls import LAYOUTS, OUTLINES, Controls
@@ -76,12 +77,7 @@ class Viewer(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         """OpenGL is slow to draw for the first time, so the slices do not wait for it."""
         if self.brain and self.brain.isHidden():
-            QTimer.singleShot(SETTLE_MS // 2, self, self._show_3d)
-
-    def rehearse(self) -> Iterator[None]:
-        """Everything is slow to draw for the first time, so that is done before a result comes."""
-        if self.brain:
-            yield from self.brain.rehearse()
+            in_turns(self.window(), self._start_3d(self.brain))
 
     def show_scene(self, scene: Scene) -> None:
         is_new_person = self.scene is None or _scans(self.scene) != _scans(scene)
@@ -214,10 +210,13 @@ class Viewer(QWidget):
         if self.brain:
             self.brain.close()
 
-    def _show_3d(self) -> None:
-        if self.brain:
-            self.brain.show()
-            self._settle.start()
+    def _start_3d(self, brain: Brain3D) -> Iterator[None]:
+        yield
+        yield  # by now the slices are drawn
+        if brain.isHidden() and self.isVisible():
+            for _ in brain.show_in_steps():
+                self._settle.start()
+                yield
 
     def _apply(self, fields: dict[str, Any]) -> None:
         self.change(**fields)
