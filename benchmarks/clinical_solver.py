@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.clinical_speed import simulated, timed, use_one_core
 from benchmarks.common import show
-from mcigui.models.clinical import folds, search
+from mcigui.models.clinical import cost_path, folds, search
 from mcigui.models.clinical.options import PAPER_CONFIGURATIONS, PAPER_FOLDS
 
 FOLDS_RUN = 10
@@ -42,7 +42,7 @@ def main() -> None:
         for _ in range(REPEATS):
             private, seconds, _ = timed(search.search, *job)
             private_seconds.append(seconds)
-            with patch.object(search, "solve", solve_with_svc):
+            with patch.object(cost_path, "solve", solve_with_svc):
                 public, seconds, _ = timed(search.search, *job)
             public_seconds.append(seconds)
         rows.append(

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import mcigui
 from mcigui.cli.console import progress_bar, say
 from mcigui.cli.scoring import Out, Overwrite
-from mcigui.cli.training import Model, Negative, OtherStudy, Positive, Report
+from mcigui.cli.training import Model, Negative, Positive, Report
 from mcigui.models.clinical.options import (
     DEFAULT_HORIZON_YEARS,
     PAPER_CONFIGURATIONS,
@@ -42,6 +42,13 @@ Preset = Annotated[TablePreset | None, Option(show_default="adnimerge for ADNIME
 Horizon = Annotated[float, Option("--horizon", help="Years to conversion, for ADNIMERGE.")]
 CodesOption = Annotated[
     Codes | None, Option(help="Whether -1 and -4 are numbers or ADNI's missing-value codes.")
+]
+OtherStudy = Annotated[
+    bool,
+    Option(
+        "--other-study",
+        help="These people are from another study than the model's, so compare only their values.",
+    ),
 ]
 MissingCodes = Annotated[
     str | None,

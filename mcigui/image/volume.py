@@ -122,10 +122,34 @@ class Volume:
 
     def resampled(self, grid: Grid, *, nearest: bool = False, extend: bool = False) -> Volume:
         """Interpolate onto `grid`. Beyond the edge is zero or, with `extend`, the edge's value."""
+        if not nearest and (places := _finer_places(self.grid, grid)):
+            return Volume(_interpolated_by_axis(self.data, places), grid.affine)
         resampler = resampler_between(self.affine, grid, nearest=nearest)
         resampler.SetUseNearestNeighborExtrapolator(extend)
         image = sitk.GetImageFromArray(self.data.astype(np.float32, copy=False))
         return Volume(sitk.GetArrayFromImage(resampler.Execute(image)), grid.affine)
+
+
+def _finer_places(coarse: Grid, fine: Grid) -> list[Array] | None:
+    """If `fine` lies within `coarse` and along its axes: its places on each of them, in voxels."""
+    to_coarse = np.linalg.inv(coarse.affine) @ fine.affine
+    steps, starts = np.diag(to_coarse)[:3], to_coarse[:3, 3]
+    if np.abs(to_coarse[:3, :3] - np.diag(steps)).max() > 1e-9 or np.abs(steps).max() > 0.75:
+        return None
+    places = [starts[axis] + steps[axis] * np.arange(fine.shape[axis]) for axis in range(3)]
+    ends = zip(places, coarse.shape, strict=True)
+    return (
+        places if all((np.abs(at - (n - 1) / 2) < n / 2 - 1e-6).all() for at, n in ends) else None
+    )
+
+
+def _interpolated_by_axis(data: Array, places: list[Array]) -> Array:
+    """As three matrix products, which is ten times as quick as voxel by voxel."""
+    data = data.astype(np.float32, copy=False)
+    for at in places:  # each product takes the first axis, and makes the last
+        distances = np.clip(at, 0, len(data) - 1) - np.arange(len(data))[:, None]
+        data = np.tensordot(data, np.maximum(1 - np.abs(distances), 0).astype(np.float32), (0, 0))
+    return data
 
 
 def resampler_between(affine: Array, grid: Grid, *, nearest: bool) -> sitk.ResampleImageFilter:

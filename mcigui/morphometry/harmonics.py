@@ -59,10 +59,13 @@ def rigid_modes() -> Array:
 
 
 def _monomials(points: Array) -> Array:
-    powers = [np.ones_like(points, np.float32)]
+    powers, points = [np.ones(points.shape, np.float32)], points.astype(np.float32, order="C")
     for _ in range(MAX_ORDER):
-        powers.append(powers[-1] * points.astype(np.float32))
-    return np.array([powers[i][0] * powers[j][1] * powers[k][2] for i, j, k in _POWERS])
+        powers.append(powers[-1] * points)
+    monomials = np.empty((len(_POWERS), points.shape[1]), np.float32)
+    for row, (i, j, k) in zip(monomials, _POWERS, strict=True):
+        np.multiply(powers[i][0] * powers[j][1], powers[k][2], out=row)
+    return monomials
 
 
 def _derivative(axis: int) -> Array:

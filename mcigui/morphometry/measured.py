@@ -22,12 +22,13 @@ COLUMNS = tuple(f"{r}_change_percent{end}" for end in ("", "_per_year") for r in
 
 PUBLISHED_PER_YEAR: dict[Region, dict[str, float]] = {
     "brain": {"normal": -0.5, "MCI": -1.2, "AD": -1.9},
-    "ventricles": {"normal": 4.3, "AD": 15.6},
+    "ventricles": {"normal": 3.8, "AD": 13.4},
     "hippocampus": {"normal": -1.41, "AD": -4.66},
 }
 PUBLISHED_SOURCES = (
     "Brain: Sluimer 2008, PMID 18574133. Ventricles: the ventricle-to-brain ratio in Bradley 2002, "
-    "Br J Radiol 75:506, with 5 people with AD. Hippocampi: Barnes's meta-analysis, PMC2773132."
+    "Br J Radiol 75:506, with 5 people with AD, less the brain's loss. Hippocampi: Barnes's "
+    "meta-analysis, PMC2773132."
 )
 CAUTION = "The 95% intervals rest on this person's scans, calibrated on simulated rescans."
 FROM_OWN_RESCANS = "The 95% intervals rest on this person's scans and on the lab's own rescans."

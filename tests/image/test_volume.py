@@ -44,6 +44,21 @@ def test_resampling_moves_nothing_in_space(ramp):
     still_a_ramp(ramp.resampled(Grid.around(ramp.grid.centre_mm, (3, 4, 5), 0.5)))
 
 
+@given(ramps(), st.tuples(*[st.sampled_from([-0.5, 0.25, 0.4, 0.7])] * 3), st.booleans())
+def test_a_finer_grid_along_the_axes_gets_the_values_of_any_other(ramp, steps, extend):
+    """It takes a quicker route, up to the outer half of the edge's voxels."""
+    volume = ramp.with_data(np.sin(ramp.data))
+    finer = np.diag([*steps, 1])
+    finer[:3, 3] = np.where(np.array(steps) > 0, -0.4, np.array(volume.data.shape) - 0.6)
+    shape = tuple(int(n / abs(step)) for n, step in zip(volume.data.shape, steps, strict=True))
+    askew = np.eye(4) + 1e-7 * np.eye(4, k=1)
+    quick, plain = (
+        volume.resampled(Grid(shape, volume.affine @ finer @ skew), extend=extend).data
+        for skew in (np.eye(4), askew)
+    )
+    np.testing.assert_allclose(quick, plain, atol=1e-4)
+
+
 @given(ramps())
 def test_a_grid_covers_exactly_its_own_voxels(ramp):
     wide = Volume(np.zeros((15, 15, 15)), Grid.around(ramp.grid.centre_mm, (15,) * 3, 3.1).affine)

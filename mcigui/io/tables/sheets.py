@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime, time
+from string import digits
 from typing import Any
 
 from mcigui.core.errors import InputError
@@ -18,11 +19,10 @@ class SheetReading:
 
     def lines(self, after: int = 0) -> Iterator[tuple[int, list[str]]]:
         stray_cells = 0
-        for number, cells in self._stored_rows():
+        for number, texts in self._stored_rows():
             if number <= after:
                 continue
-            texts = {cell["column"]: self._shown(cell) for cell in cells}
-            last_value = max((column for column, text in texts.items() if text.strip()), default=0)
+            last_value = next((n for n in sorted(texts, reverse=True) if texts[n].strip()), 0)
             limit = last_value + MAX_EMPTY_MARGIN if last_value else 0
             columns = [column for column in texts if column <= limit]
             stray_cells += max(len(texts), 1) - len(columns)
@@ -36,24 +36,42 @@ class SheetReading:
                 line[column - 1] = texts[column]
             yield number, line
 
-    def _stored_rows(self) -> Iterator[tuple[int, list[dict[str, Any]]]]:
+    def _stored_rows(self) -> Iterator[tuple[int, dict[int, str]]]:
         """Only the rows and cells that the file holds, whatever size it states for the sheet.
 
-        openpyxl's `iter_rows` wraps this parser and fills every gap, so one formatted cell in
-        column XFD would make 16,384 cells of its row. It has no public way to skip them.
+        openpyxl's `iter_rows` fills every gap, so one formatted cell in column XFD would make
+        16,384 cells of its row. Its parser is slow too, so it is asked once for each value.
         """
-        from openpyxl.worksheet._reader import WorkSheetParser
+        from openpyxl.utils import column_index_from_string
+        from openpyxl.worksheet._reader import ROW_TAG, VALUE_TAG, WorkSheetParser
+        from openpyxl.xml.functions import iterparse
 
         sheet, book = self._worksheet, self._worksheet.parent
+        parser = WorkSheetParser(
+            "",  # no source, since it is given each cell
+            sheet._shared_strings,
+            data_only=True,
+            epoch=book.epoch,
+            date_formats=book._date_formats,
+            timedelta_formats=book._timedelta_formats,
+        )
+        number, known = 0, dict[tuple[str, ...], str]()
         with sheet._get_source() as xml:
-            yield from WorkSheetParser(
-                xml,
-                sheet._shared_strings,
-                data_only=True,
-                epoch=book.epoch,
-                date_formats=book._date_formats,
-                timedelta_formats=book._timedelta_formats,
-            ).parse()
+            for _, row in iterparse(xml):
+                if row.tag != ROW_TAG:
+                    continue
+                number, column, texts = int(float(row.get("r", number + 1))), 0, {}
+                for cell in row:
+                    letters = cell.get("r", "").rstrip(digits)
+                    column = column_index_from_string(letters) if letters else column + 1
+                    stored = cell.get("t"), cell.get("s"), cell.findtext(VALUE_TAG)
+                    if (text := known.get(stored)) is None:
+                        text = self._shown(parser.parse_cell(cell))
+                        if stored[0] != "inlineStr":  # whose text is not in its value
+                            known[stored] = text
+                    texts[column] = text
+                row.clear()
+                yield number, texts
 
     def _shown(self, cell: dict[str, Any]) -> str:
         value = cell["value"]

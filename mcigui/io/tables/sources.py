@@ -58,9 +58,8 @@ def readings(path: Path) -> Iterator[list[Reading]]:
     try:
         _check_size(path, path.stat().st_size)
         if path.suffix.lower() in WORKBOOKS:
-            with _workbook(path) as book:
-                visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-                yield [SheetReading(path.name, sheet) for sheet in visible]
+            with _visible_sheets(path) as sheets:
+                yield [SheetReading(path.name, sheet) for sheet in sheets]
             return
         content = path.read_bytes()
     except OSError as error:
@@ -72,16 +71,17 @@ def readings(path: Path) -> Iterator[list[Reading]]:
 
 
 @contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
-    from openpyxl import load_workbook
+def _visible_sheets(path: Path) -> Iterator[list[Any]]:
+    from mcigui.io.tables.workbook import Workbook  # openpyxl is slow to import
 
     try:
         with zipfile.ZipFile(path) as archive:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of styles and extensions, which we do not read
-            with closing(load_workbook(path, read_only=True, data_only=True)) as book:
-                yield book
+            with closing(Workbook(path)) as book:
+                book.read()
+                yield book.visible_sheets
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{path.name}: it is not an xlsx workbook, or is damaged or has a password."

@@ -1,7 +1,8 @@
 """The random search: every configuration on every fold, sharing all that can be shared."""
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from mcigui.core.progress import Progress, silent
 from mcigui.image.volume import Array
 from mcigui.models.clinical import eliminate
+from mcigui.models.clinical.cost_path import solve_each
 from mcigui.models.clinical.sites import SiteLines, Sites
-from mcigui.models.clinical.svm import Machine, Scaling, Sigmoid, distances, solve
+from mcigui.models.clinical.svm import Machine, Scaling, Sigmoid, distances
 from mcigui.runtime.parallel import each
 from mcigui.stats import metrics
 
@@ -168,24 +170,35 @@ def _decide(training: Problem, held_out: Array, configurations: Sequence[Configu
     for kept, columns in _columns(training, scaled, list(groups)).items():
         values = scaled[:, columns]
         test_distances = distances(tested[:, columns], values)
-        training_distances = distances(values, values) if len(values) <= MAX_KERNEL_ROWS else None
-        # What libsvm is given: the values, or one buffer that holds each width's kernel in turn.
-        data = values if training_distances is None else np.empty_like(training_distances)
-        for width, numbers in groups[kept].items():
-            gamma = width / len(columns)
-            solver_gamma: float | None = gamma
-            if training_distances is not None:
-                np.exp(np.multiply(training_distances, -gamma, out=data), out=data)
-                solver_gamma = None
-            weights, biases = np.zeros((len(numbers), len(values))), np.empty((len(numbers), 1))
-            for place, number in enumerate(numbers):
-                cost = configurations[number].cost
-                support, support_weights, bias = solve(data, training.positive, cost, solver_gamma)
-                weights[place, support], biases[place] = support_weights, bias
-            decisions[numbers] = weights @ np.exp(-gamma * test_distances).T + biases
+        gammas = {width / len(columns): numbers for width, numbers in groups[kept].items()}
+        for gamma, kernel in _kernels(values, gammas):
+            costs = [configurations[number].cost for number in gammas[gamma]]
+            if kernel is None:
+                weights, biases = solve_each(values, training.positive, costs, gamma)
+            else:
+                weights, biases = solve_each(kernel, training.positive, costs)
+            decisions[gammas[gamma]] = weights @ np.exp(-gamma * test_distances).T + biases[:, None]
     # People with the same values must tie, whatever order their sums were taken in.
     _, first, same = np.unique(tested, axis=0, return_index=True, return_inverse=True)
     return decisions[:, first[same]]
+
+
+def _kernels(values: Array, gammas: Iterable[float]) -> Iterator[tuple[float, Array | None]]:
+    """Each gamma's in turn, in one buffer. That of twice a gamma is the square of its kernel."""
+    if len(values) > MAX_KERNEL_ROWS:
+        yield from ((gamma, None) for gamma in gammas)
+        return
+    squares, left = distances(values, values), sorted(gammas)
+    kernel = np.empty_like(squares)
+    while left:
+        gamma: float | None = left[0]
+        np.exp(np.multiply(squares, -left[0], out=kernel), out=kernel)
+        while gamma is not None:
+            left.remove(gamma)
+            yield gamma, kernel
+            gamma = next((other for other in left if math.isclose(other, 2 * gamma)), None)
+            if gamma is not None:
+                np.square(kernel, out=kernel)
 
 
 def _columns(problem: Problem, scaled: Array, sizes: list[int]) -> dict[int, Array]:

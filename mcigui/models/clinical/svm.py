@@ -7,6 +7,7 @@ import numpy as np
 from mcigui.image.volume import Array
 from mcigui.stats.calibration import platt
 
+NO_MASSES = np.empty(0)
 ROWS_AT_ONCE = 500
 MIN_SLOPE = 1e-3  # above zero, so that scores never reverse the order of the SVM's decisions
 
@@ -71,9 +72,11 @@ def distances(first: Array, second: Array) -> Array:
 
 
 def solve(
-    data: Array, positive: Array, cost: float, gamma: float | None = None
+    data: Array, positive: Array, cost: float, gamma: float | None = None, masses: Array = NO_MASSES
 ) -> tuple[Array, Array, float]:
     """The support vectors' rows, their weights and the bias. Without `gamma`, `data` is a kernel.
+
+    `masses` multiply each row's cost.
 
     This is the private call that `SVC.fit` ends in. A search makes 15,000 of them, and through
     `SVC` takes over twice as long (benchmarks/clinical_solver.py). A test checks that both agree.
@@ -87,6 +90,7 @@ def solve(
         kernel="precomputed" if gamma is None else "rbf",
         gamma=gamma or 0.0,
         C=cost,
+        sample_weight=masses,
         cache_size=200.0,
     )
     return support, -weights[0], -float(bias[0])  # libsvm's positive side is the first class
