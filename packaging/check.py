@@ -48,7 +48,8 @@ def check(folder: Path) -> None:
 
     run("clinical", "example", "--out", "table.csv")
     classes = "--label", "diagnosis", "--positive", "AD", "--negative", "CN"
-    assert "AUC" in run("clinical", "train", "table.csv", *classes, "--out", "svm")
+    assert "AUC" in run("clinical", "train", "table.csv", *classes, "--out", "svm", "--report", "svm_report")
+    assert list((folder / "svm_report/figures").glob("*.svg"))
     run("clinical", "score", "table.csv", "--model", "svm", "--out", "scores.csv")
 
     # The window's worker process opens the result.

@@ -3,7 +3,9 @@
 It goes to dist/mcigui/. PyInstaller does not cross-build, so run this on each system.
 """
 
+import platform
 import re
+import subprocess
 import sys
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +15,18 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy
 ROOT = Path(SPECPATH).parent
 ICON = str(ROOT / "resources" / "icon" / "icon.png")
 sys.path.insert(0, str(ROOT))
+
+IS_LINUX = sys.platform == "linux"
+MIN_STRIPPED_BYTES = 500_000
+
+# The app has no CUDA, and on this system TensorFlow's usual build holds 600 MB of code for it.
+if IS_LINUX and platform.machine() == "x86_64":
+    wanted_build = f"tensorflow-cpu=={version('tensorflow')}"
+    target = ROOT / "build" / wanted_build
+    if not target.exists():
+        pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-compile"]
+        subprocess.run([*pip, "--target", target, wanted_build], check=True)
+    sys.path.insert(0, str(target))
 
 # Those that are loaded once the viewer has drawn everything that it can.
 VTK_MODULES = """
@@ -25,18 +39,19 @@ VTK_MODULES = """
 """
 UNUSED_MODULES = [
     *("tkinter", "IPython", "pytest", "hypothesis", "mypy", "tensorboard", "clang", "grpc"),
-    *("torch", "jax", "cv2", "trame", "vtk", "vtkmodules.all"),
+    *("torch", "triton", "nvidia", "cuda", "sympy"),
+    *("jax", "cv2", "trame", "vtk", "vtkmodules.all"),
     # A cluster's workers need an installed mcigui anyway, and so its client uses one too.
     *("dask", "distributed", "dask_jobqueue"),
     *(f"PySide6.Qt{name}" for name in ("Qml", "Quick", "Network", "Sql", "Designer", "DBus")),
 ]
 UNUSED_FILES = re.compile(
     r"tensorflow/include/|tensorflow/.*\.(h|inc|cc|a|lib|pyi)$|tensorflow/xla_aot_runtime_src/"
-    r"|stablehlo_extension|_xla_ops\.so"
+    r"|stablehlo_extension|_xla_ops\.so|^nvidia/|^lib(cudnn|nccl)"
     r"|(nibabel|sklearn|scipy|numpy)/.*tests/|sklearn/datasets/(data|images)/"
     r"|pydicom/data/(test|charset)_files/|pyvista/examples/.*\.(?!py$)\w+$"
     r"|matplotlib/mpl-data/sample_data/|PySide6/Qt/translations/"
-    r"|Qt6(Qml|Quick|Pdf|VirtualKeyboard)|libqtvirtualkeyboard|libqpdf|libqgtk3"
+    r"|Qt6(Qml|Quick|Pdf|VirtualKeyboard)|libqtvirtualkeyboard|libqpdf|libqgtk3|^libg[dt]k-3"
 )
 # Each must be the running system's own, or its OpenGL driver cannot load beside the app.
 SYSTEM_LIBRARIES = re.compile(r"lib(stdc\+\+|gcc_s|GL|EGL|GLX|OpenGL|GLdispatch|drm|gbm|X11|X11-xcb)\.so")
@@ -63,11 +78,12 @@ analysis = Analysis(
         *collect_data_files("fpdf"),
         *collect_data_files("bids", excludes=["**/tests"]),
         *collect_data_files("bidsschematools"),
+        *collect_data_files("nilearn", excludes=["**/tests", "datasets/data"]),
         *collect_data_files("pyvista", includes=["**/*.pyi"]),
         # Versions go into every result, and each package's licence is in its metadata.
         *copy_metadata("mcigui", recursive=True),
     ],
-    hooksconfig={"matplotlib": {"backends": "Agg"}},
+    hooksconfig={"matplotlib": {"backends": ["Agg", "pdf", "svg"]}},
     excludes=UNUSED_MODULES,
 )
 
@@ -77,12 +93,26 @@ def wanted(entries):
     return [e for name, e in names if not (UNUSED_FILES.search(name) or SYSTEM_LIBRARIES.match(name))]
 
 
+def preferring_pythons_own(binaries):
+    """A Python with its own libexpat, as conda's has, fails beside the system's older one."""
+    for name, source, kind in binaries:
+        own = Path(sys.base_prefix, "lib", name)
+        yield name, str(own) if kind == "BINARY" and own.is_file() else source, kind
+
+
+binaries = wanted(preferring_pythons_own(analysis.binaries))
 code = PYZ(analysis.pure)
-options = {"exclude_binaries": True, "icon": None if sys.platform == "linux" else ICON}
+options = {"exclude_binaries": True, "icon": None if IS_LINUX else ICON}
 programs = [EXE(code, analysis.scripts, name="mcigui", console=True, **options)]
-if sys.platform != "linux":  # for a double click, without a terminal beside the window
+if not IS_LINUX:  # for a double click, without a terminal beside the window
     programs.append(EXE(code, analysis.scripts, name="mcigui-window", console=False, **options))
-folder = COLLECT(*programs, wanted(analysis.binaries), wanted(analysis.datas), name="mcigui")
+folder = COLLECT(*programs, binaries, wanted(analysis.datas), name="mcigui")
+
+if IS_LINUX:  # PyInstaller's own option would also strip the wheels' patched libraries, and break them
+    for library in Path(folder.name).rglob("*.so*"):
+        is_large = library.stat().st_size > MIN_STRIPPED_BYTES
+        if is_large and not (library.is_symlink() or library.parent.suffix == ".libs"):
+            subprocess.run(["strip", library], check=True)
 
 if sys.platform == "darwin":
     BUNDLE(
