@@ -48,7 +48,9 @@ def check(folder: Path) -> None:
 
     run("clinical", "example", "--out", "table.csv")
     classes = "--label", "diagnosis", "--positive", "AD", "--negative", "CN"
-    assert "AUC" in run("clinical", "train", "table.csv", *classes, "--out", "svm", "--report", "svm_report")
+    assert "AUC" in run(
+        "clinical", "train", "table.csv", *classes, "--out", "svm", "--report", "svm_report"
+    )
     assert list((folder / "svm_report/figures").glob("*.svg"))
     run("clinical", "score", "table.csv", "--model", "svm", "--out", "scores.csv")
 

@@ -96,6 +96,7 @@ def read_cohort(
         problems += [str(row.refusal(problem)) for problem in found]
     problems += too_few([member.positive for member in members], high, low, min_per_class)
     refuse_if_any(problems)
+    weights_of(members)  # refuses a bad one before the scans are read
     return members
 
 

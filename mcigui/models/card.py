@@ -232,6 +232,11 @@ class Card(Record, StoredRecord):
         is_released = earlier.metrics in EARLIER_STARTERS
         return are_starters and bool(self.architecture.regions) and is_released
 
+    def score_and_spread(self, logits: Array) -> tuple[float, float | None]:
+        """From each member's logit: the ensemble's score, and the SD of the members' own."""
+        spread = float(self.scores(logits).std(ddof=1)) if len(logits) > 1 else None
+        return float(self.scores(logits.mean())), spread
+
     def label(self, score: float) -> str | None:
         """The class at the model's threshold. The starter never gives one."""
         if self.classes is None or self.threshold is None:

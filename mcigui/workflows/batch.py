@@ -4,10 +4,11 @@ import logging
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mcigui.core.bundled import STARTER
 from mcigui.core.errors import InputError, refuse_if_any
@@ -134,21 +135,22 @@ def batch(
         on_rows(batch_folder.with_verdicts(out, rows.values()))
         logger.info("%d results are kept, and %d are to be computed.", len(rows), len(waiting))
 
-        calls = [partial(score_subject, inputs, folder, settings, layer) for inputs in waiting]
         clock, due = _Clock(len(waiting), len(entries), progress), 0.0
-        outcomes = run_each(
-            calls,
+        scored = score_and_save(
+            waiting,
+            out,
+            folder,
+            settings,
+            overwrite,
+            layer=layer,
             scheduler=scheduler,
             workers=workers,
-            model_bytes=weights_bytes(folder),
-            further_visits=max((len(inputs.entry.further) for inputs in waiting), default=0),
             limit_seconds=limit_seconds,
             on_wait=clock.say,
             control=control,
         )
-        with _saving_tables(out, rows), closing(outcomes):
-            for number, outcome in outcomes:
-                row = save_subject(out, waiting[number], settings, outcome, overwrite)
+        with _saving_tables(out, rows), closing(scored):
+            for row in scored:
                 rows[row.subject] = row
                 logger.info("Subject %d of %d: %s.", len(rows), len(entries), row.status)
                 if (began := time.monotonic()) > due:
@@ -176,7 +178,29 @@ def _saving_tables(out: Path, rows: Mapping[str, ResultRow]) -> Iterator[None]:
     batch_folder.save_results(out, rows.values())
 
 
-def save_subject(
+def score_and_save(
+    subjects: Sequence[SubjectInputs],
+    out: Path,
+    model: Path,
+    settings: BatchFile,
+    overwrite: bool,
+    *,
+    layer: int | None = None,
+    **running: Any,
+) -> Generator[ResultRow]:
+    """Each subject's row as its folder is written. `running` is passed on to `run_each`."""
+    outcomes = run_each(
+        [partial(score_subject, inputs, model, settings, layer) for inputs in subjects],
+        model_bytes=weights_bytes(model),
+        further_visits=max((len(inputs.entry.further) for inputs in subjects), default=0),
+        **running,
+    )
+    with closing(outcomes):
+        for number, outcome in outcomes:
+            yield _save_subject(out, subjects[number], settings, outcome, overwrite)
+
+
+def _save_subject(
     out: Path,
     inputs: SubjectInputs,
     settings: BatchFile,

@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from mcigui.core.bundled import STARTER
@@ -17,23 +16,22 @@ from mcigui.core.progress import Progress, silent
 from mcigui.datasets.identifiers import person_key
 from mcigui.datasets.plan import Plan
 from mcigui.io.scans.bids_files import DESCRIPTION_FILE, description_in
-from mcigui.models.card import software_versions, weights_bytes
+from mcigui.models.card import software_versions
 from mcigui.morphometry.norms import read_norms
 from mcigui.morphometry.rescan_errors import read_errors
 from mcigui.results import batch_folder
 from mcigui.results.batch_folder import BatchFile
 from mcigui.results.batch_rows import Batch
-from mcigui.runtime.pool import run_each
 from mcigui.workflows import batch_resume
 from mcigui.workflows.batch import (
     batch,
     checked_entries,
-    save_subject,
+    score_and_save,
     settings_for,
     time_limit_seconds,
 )
 from mcigui.workflows.batch_plan import find_pairs
-from mcigui.workflows.batch_subject import inputs_of, score_subject
+from mcigui.workflows.batch_subject import inputs_of
 
 BIDS_VERSION = "1.10.0"
 
@@ -154,16 +152,12 @@ def _score_each(
     rows, waiting = found.rows, found.waiting
     for inputs in found.to_update:
         rows[inputs.entry.subject] = batch_resume.update(out, inputs, settings, overwrite)
-    outcomes = run_each(
-        [partial(score_subject, inputs, model, settings, None) for inputs in waiting],
-        workers=workers,
-        model_bytes=weights_bytes(model),
-        further_visits=max(len(entry.further) for entry in plan.chosen),
-        limit_seconds=time_limit_seconds(None, settings.heatmap, plan.chosen),
+    limit = time_limit_seconds(None, settings.heatmap, plan.chosen)
+    scored = score_and_save(
+        waiting, out, model, settings, overwrite, workers=workers, limit_seconds=limit
     )
-    with closing(outcomes):
-        for number, outcome in outcomes:
-            row = save_subject(out, waiting[number], settings, outcome, overwrite)
+    with closing(scored):
+        for row in scored:
             rows[row.subject] = row
             progress(f"{len(rows)} of {len(subjects)} done", len(rows) / len(subjects))
     judged = batch_folder.with_verdicts(out, (rows[entry.subject] for entry in plan.chosen))

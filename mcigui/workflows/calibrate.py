@@ -93,7 +93,6 @@ def calibrate(
     inputs = card.architecture.inputs
     members = read_cohort(cohort, positive, negative, inputs, MIN_PER_CLASS, other_study)
     check_horizon(cohort, members, horizon_years)
-    weights_of(members)  # refuses a bad one before the scans are read
     with claimed(out):
         folder = model_folder(out, card.members, overwrite)
         folder.check([CALIBRATION_PLOT])

@@ -7,7 +7,7 @@ from mcigui.core.errors import InputError
 from mcigui.core.files import PathLike
 from mcigui.core.outputs import OutputFolder, claimed, digest_of
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import Member, read_cohort, weights_of
+from mcigui.datasets.cohort_file import Member, read_cohort
 from mcigui.datasets.identifiers import person_key
 from mcigui.io.tables import TableSource, cell_text, encode_table
 from mcigui.models.card import CARD_FILE, Classes, model_key, read_card
@@ -92,7 +92,6 @@ def evaluate(
     members = read_cohort(cohort, positive, negative, card.architecture.inputs, 1, other_study)
     people = sorted((person_key(m.subject.name), m.subject.study, m.positive) for m in members)
     folder = OutputFolder(out, f"evaluation:{digest_of(model_key(model), people)}", overwrite)
-    weights_of(members)  # refuses a bad one before the scans are read
     others = [(other, read_card(other)) for other in map(Path, against)]
     others_members = [
         read_cohort(cohort, positive, negative, other.architecture.inputs, 1, other_study)

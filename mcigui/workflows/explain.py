@@ -106,8 +106,8 @@ def explain(
             findings.append(EMPTY_HEATMAP.about(TIMEPOINT_WORDS[visit]))
     if isinstance(view, View):
         ((logits, _),) = explained
-        spread = float(card.scores(logits).std(ddof=1)) if len(logits) > 1 else None
-        result = replace(result, score=float(card.scores(logits.mean())), spread=spread)
+        score, spread = card.score_and_spread(logits)
+        result = replace(result, score=score, spread=spread)
         if card.architecture.sees_change and logits.mean() > 0 and _looks_normal(result):
             findings.append(UNSUPPORTED)
     if device_name() == AFTER_FALLBACK:

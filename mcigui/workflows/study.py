@@ -23,7 +23,7 @@ from mcigui.core.options import (
 )
 from mcigui.core.outputs import OutputFolder, claimed, digest_of
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import HORIZON_COLUMN, Member, Refused, read_cohort, weights_of
+from mcigui.datasets.cohort_file import HORIZON_COLUMN, Member, Refused, read_cohort
 from mcigui.models.baselines.change_svm import ChangeSvm
 from mcigui.models.baselines.fold_svm import FoldSvm
 from mcigui.models.baselines.voxel_svm import VoxelSvm
@@ -364,7 +364,6 @@ def _members(folder: Path, options: TrainingOptions) -> list[list[Member]]:
         except InputError as error:
             problems.append(str(error))
     refuse_if_any(problems)
-    weights_of(cohorts[1])  # refuses a bad one before the scans are read
     return cohorts
 
 

@@ -19,7 +19,7 @@ from mcigui.core.options import (
 )
 from mcigui.core.outputs import claimed
 from mcigui.core.progress import Progress, silent, span
-from mcigui.datasets.cohort_file import has_followups, read_cohort, weights_of
+from mcigui.datasets.cohort_file import has_followups, read_cohort
 from mcigui.io.tables import TableSource, cell_text
 from mcigui.models.card import Architecture, Card, Classes
 from mcigui.models.networks.folder import model_folder
@@ -188,8 +188,6 @@ def train(
     if leave_sites_out and len(sites) < 2:
         raise InputError("Leaving sites out needs a column `site`, with at least two sites.")
     reports = report_folder(report, out, overwrite, str(out.resolve()))
-    if reports:
-        weights_of(members)  # refuses a bad one before the scans are read
     with claimed(out):
         # Before the long work. Whether a model there is this run's own shows only afterwards.
         model_folder(out, chosen.folds, overwrite, may_replace_model=(out / CHECKPOINTS).exists())

@@ -18,7 +18,6 @@ from mcigui.datasets.cohort_file import (
     Refused,
     has_followups,
     read_cohort,
-    weights_of,
 )
 from mcigui.image.volume import Array
 from mcigui.io.tables import TableSource, cell_text
@@ -155,7 +154,6 @@ def train_volumes(
         horizon_years = _own_horizon(members, classes)
     if horizon_years is not None:
         check_horizon(cohort, members, horizon_years)
-    weights_of(members)  # refuses a bad one before the scans are read
     reports = report_folder(report, out, overwrite, str(out.resolve()))
     with claimed(out):
         folder = model_folder(out, 0, overwrite)

@@ -24,11 +24,8 @@ def with_score(result: Result) -> Result:
     found = _measures(result)
     if reason := measures.reason_for_unknown_person(formula.names, found):
         return replace(result, score=None, spread=None, findings=(*findings, reason))
-    logits = formula.logits(found)
-    spread = float(result.card.scores(logits).std(ddof=1)) if len(logits) > 1 else None
-    return replace(
-        result, score=float(result.card.scores(logits.mean())), spread=spread, findings=findings
-    )
+    score, spread = result.card.score_and_spread(formula.logits(found))
+    return replace(result, score=score, spread=spread, findings=findings)
 
 
 def rescored(result: Result) -> Result:
