@@ -14,7 +14,7 @@ from tests.helpers import run_here
 
 @pytest.fixture
 def root(pair, tmp_path, monkeypatch, in_process):
-    monkeypatch.setattr("mcigui.workflows.bids_app.run_each", run_here)
+    monkeypatch.setattr("mcigui.workflows.batch.run_each", run_here)
     for label, months in (("01", (0, 12)), ("02", (0, 12)), ("03", (0,))):
         for scan, month in zip(pair, months, strict=False):
             (folder := tmp_path / f"study/sub-{label}/ses-M{month:03}/anat").mkdir(parents=True)
