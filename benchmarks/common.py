@@ -70,6 +70,20 @@ def ixi_ages() -> dict[Path, float]:
         }
 
 
+def write_1mm_pair(folder: Path) -> list[Path]:
+    """A real scan, and a simulated rescan of it."""
+    import numpy as np
+
+    from mcigui import read_scan
+    from mcigui.io.scans.nifti import write_volume
+    from mcigui.simulation.rescan import Scanner, rescan
+
+    scan, again = DATA / "scans/philips_mprage.nii.gz", folder / "again.nii.gz"
+    rescanned = rescan(read_scan(scan).volume.binned(1), np.random.default_rng(0), Scanner())
+    write_volume(again, rescanned, standard_space=False)
+    return [scan, again]
+
+
 def write_pairs(folder: Path, count: int) -> list[list[Path]]:
     """Simulated rescans of IXI's people, each person in turn and every pair different."""
     import numpy as np

@@ -7,16 +7,13 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
 import mcigui
-from benchmarks.common import DATA, show, write_pairs
+from benchmarks.common import DATA, show, write_1mm_pair, write_pairs
 from benchmarks.window import scoring, warm
 from mcigui.gui.window import MainWindow
-from mcigui.io.scans.nifti import write_volume
-from mcigui.simulation.rescan import Scanner, rescan
 
 
 def timed(job) -> str:
@@ -27,12 +24,9 @@ def timed(job) -> str:
 
 def main(folder: Path) -> None:
     os.environ.update(MCIGUI_CACHE_GB="0", MCIGUI_CACHE_DIR=str(folder))
-    scan, again = DATA / "scans/philips_mprage.nii.gz", folder / "again.nii.gz"
-    rescanned = rescan(mcigui.read_scan(scan).volume.binned(1), np.random.default_rng(0), Scanner())
-    write_volume(again, rescanned, standard_space=False)
     pairs = {
         "2 mm": write_pairs(folder, 1)[0],
-        "1 mm": [scan, again],
+        "1 mm": write_1mm_pair(folder),
         "ms_patient01": sorted(DATA.glob("pairs/ms_patient01/*")),
     }
     window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))

@@ -122,7 +122,11 @@ class Volume:
 
     def resampled(self, grid: Grid, *, nearest: bool = False, extend: bool = False) -> Volume:
         """Interpolate onto `grid`. Beyond the edge is zero or, with `extend`, the edge's value."""
-        if not nearest and (places := _finer_places(self.grid, grid)):
+        if (
+            not nearest
+            and (places := _finer_places(self.grid, grid))
+            and np.isfinite(self.data).all()
+        ):
             return Volume(_interpolated_by_axis(self.data, places), grid.affine)
         resampler = resampler_between(self.affine, grid, nearest=nearest)
         resampler.SetUseNearestNeighborExtrapolator(extend)

@@ -1,6 +1,7 @@
 """Where in the anatomy a change is withheld, so that no map or read-out gives it away."""
 
 import numpy as np
+from scipy import ndimage
 
 from mcigui.core.options import TIMEPOINTS
 from mcigui.image import template
@@ -14,6 +15,8 @@ from mcigui.morphometry.labels.in_maps import (
 from mcigui.morphometry.labels.table import LABELS, REGION_LABELS
 from mcigui.morphometry.measured import REGIONS
 from mcigui.results.result import Result
+
+RIM_VOXELS = 2
 
 
 def shown_change(result: Result) -> tuple[Volume | None, Array]:
@@ -50,7 +53,8 @@ def _withheld_voxels(result: Result, is_withheld: dict[str, bool]) -> Array:
             if next((is_withheld[holder] for holder in holders if holder in is_withheld), False)
         ]
         voxels |= np.isin(labels, numbers)
-    return voxels
+    # The map is smoothed, so a region's change shows a little way beyond it.
+    return ndimage.binary_dilation(voxels, iterations=RIM_VOXELS) if voxels.any() else voxels
 
 
 def _verdicts(result: Result) -> dict[str, bool]:

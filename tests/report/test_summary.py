@@ -5,6 +5,7 @@ from base64 import b64encode
 from dataclasses import replace
 
 import pytest
+from scipy import ndimage
 
 import mcigui
 from mcigui.core.findings import Finding
@@ -13,7 +14,7 @@ from mcigui.report.maps import CHANGE, map_picture
 from mcigui.report.person_curves import visits_on_curves
 from mcigui.report.subject import subject_page
 from mcigui.report.summary import Rate
-from mcigui.results.withheld import shown_change
+from mcigui.results.withheld import RIM_VOXELS, shown_change
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +101,8 @@ def test_the_reports_map_gives_no_withheld_change_away(result, region):
     if region == "brain":
         assert shown is None and b'alt="Change of volume' not in page
     else:
-        assert 4 < blank.sum() * 0.008 < 14  # ml
+        inner = ndimage.binary_erosion(blank, iterations=RIM_VOXELS)
+        assert 4 < inner.sum() * 0.008 < 14  # ml
         assert not shown.data[blank].any() and result.change_map.data[blank].any()
         assert b64encode(picture_of(result, shown)) in page
 

@@ -1,6 +1,8 @@
 """The kind of model, its outcome, its predictors, and how to validate."""
 
+import traceback
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -43,6 +45,7 @@ class ClinicalForm(QWidget):
         self._source: ClinicalTable | None = None
         self._user_ticks: dict[str, bool] = {}
         self._judging: object = None
+        self._judged = Future[Objections]()
         self.kind = options_box(
             ("Classifier (SVM)", "svm"), ("Time to conversion (Cox)", "survival")
         )
@@ -141,19 +144,22 @@ class ClinicalForm(QWidget):
         """A large table's columns take seconds to judge, so that is done in the background."""
         self.predictors.clear()
         self._judging = None
+        self._judged.cancel()
         if self._source and (outcome := self.outcome()):
+            self.predictors.addItem("Checking the columns…")
             self._judging = judge = partial(_objections, self._source, outcome)
             QTimer.singleShot(PAUSE_MS, self, lambda: self._judge(judge))  # once the table is drawn
         self.changed.emit()
 
     def _judge(self, judge: Callable[[], Objections]) -> None:
         if judge is self._judging:
-            in_background(self, judge, partial(self._list, judge))
+            self._judged = in_background(self, judge, partial(self._list, judge))
 
     def _list(self, judge: object, objections: Objections) -> None:
         if judge is not self._judging:
             return
         self._judging = None
+        self.predictors.clear()
         if isinstance(objections, InputError):
             self.refused.emit(str(objections))
         else:
@@ -181,5 +187,7 @@ def _objections(source: ClinicalTable, outcome: ChosenClasses | ChosenTimes) -> 
         objections = suggest.objections(outcome.rows(source))
     except InputError as error:
         return error
+    except Exception:  # the form must never be left waiting
+        return InputError(f"A fault in mcigui.\n{traceback.format_exc()}")
     used = {*outcome.columns, source.subject}
     return {heading: why for heading, why in objections.items() if heading not in used}

@@ -14,6 +14,7 @@ from mcigui.core.findings import STATUS_COLOURS
 from mcigui.core.options import TIMEPOINTS, VISIT_WORDS
 from mcigui.gui.background import in_background
 from mcigui.gui.study.listing import Index, Listing
+from mcigui.morphometry.measured import REGIONS
 from mcigui.preprocess.artefacts import ARTEFACT_WORDS
 from mcigui.results.batch_rows import ResultRow
 from mcigui.results.visit_quality import VisitQuality
@@ -123,7 +124,10 @@ def caption(row: ResultRow) -> str:
     doubt = "labels are probably wrong" if row.has_doubtful_labels else ""
     count = f"{row.visits} of {len(row.quality)} visits used" if row.visits_left_out else ""
     fit = f"fit {row.alignment:.3f}" if row.alignment else ""
-    return "   ·   ".join(filter(None, (row.subject, row.status, doubt, count, fit, row.verdict)))
+    is_partial = any(row.change.get(f"{region}_change_percent") is None for region in REGIONS)
+    blank = "the map is blank where change is withheld" if is_partial and _has_change(row) else ""
+    parts = row.subject, row.status, doubt, count, blank, fit, row.verdict
+    return "   ·   ".join(filter(None, parts))
 
 
 def visit_text(visit: VisitQuality, *, is_series: bool) -> str:

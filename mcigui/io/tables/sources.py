@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -82,7 +83,7 @@ def _visible_sheets(path: Path) -> Iterator[list[Any]]:
             with closing(Workbook(path)) as book:
                 book.read()
                 yield book.visible_sheets
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError) as error:
+    except (zipfile.BadZipFile, zlib.error, LookupError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{path.name}: it is not an xlsx workbook, or is damaged or has a password."
         ) from error

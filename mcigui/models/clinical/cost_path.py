@@ -13,7 +13,8 @@ from scipy.linalg import cho_factor, cho_solve
 from mcigui.image.volume import Array
 from mcigui.models.clinical.svm import solve
 
-MIN_ROWS = 700  # with fewer, it is quicker to solve for all
+MIN_ROWS, MIN_COSTS = 1200, 5  # with fewer, it is quicker to solve afresh
+MOST_ROUNDS, MOST_NEAR_SHARE = 8, 0.6
 NEAR_ROWS = 50  # of each class
 MANY_ON_MARGIN, MOST_ON_MARGIN, NEWTON_STEPS = 60, 1500, 12
 RIDGE = 1e-8  # for people with the same values
@@ -26,11 +27,13 @@ def solve_each(
 ) -> tuple[Array, Array]:
     """For each cost: every row's weight, and the bias. Without `gamma`, `data` is a kernel."""
     weights, biases = np.zeros((len(costs), len(data))), np.empty(len(costs))
-    path = _Path(data, positive, min(costs)) if gamma is None and len(data) >= MIN_ROWS else None
+    is_large = gamma is None and len(data) >= MIN_ROWS and len(costs) >= MIN_COSTS
+    path = _Path(data, positive, min(costs)) if is_large else None
     for n in np.argsort(costs):
-        if path:
-            weights[n], biases[n] = path.solve(costs[n])
+        if path and (solved := path.solve(costs[n])):
+            weights[n], biases[n] = solved
         else:
+            path = None
             support, weights[n, support], biases[n] = solve(data, positive, costs[n], gamma)
     return weights, biases
 
@@ -50,10 +53,11 @@ class _Path:
         )
         self._margins = self._signs * (weights @ kernel[few[support]] + bias)
 
-    def solve(self, cost: float) -> tuple[Array, float]:
-        weights, bias = self._by_newton(cost) or self._near_the_margin(cost)
-        self._shares = np.abs(weights) / cost
-        return weights, bias
+    def solve(self, cost: float) -> tuple[Array, float] | None:
+        """`None` where most rows lie on the margin, as when the predictors tell nothing."""
+        if solved := self._by_newton(cost) or self._near_the_margin(cost):
+            self._shares = np.abs(solved[0]) / cost
+        return solved
 
     def _by_newton(self, cost: float) -> tuple[Array, float] | None:
         """Put the rows that are taken to be on the margin exactly there, and sort them afresh.
@@ -88,19 +92,22 @@ class _Path:
             on_margin = (on_margin & ~leaving) | joining
         return None
 
-    def _near_the_margin(self, cost: float) -> tuple[Array, float]:
+    def _near_the_margin(self, cost: float) -> tuple[Array, float] | None:
         """By libsvm, with each class's rows inside the margin as one heavy row at their centre.
 
         That is from Park and Klabjan (2016, Machine Learning 105:199).
         """
         near = self._nearest() | ((self._shares > 0) & (self._shares < 1 - 1e-9))
         inside = self._margins < 1
-        while True:
+        for _ in range(MOST_ROUNDS):
+            if near.mean() > MOST_NEAR_SHARE:
+                break
             inside &= ~near
             weights, bias = self._solve_for(np.flatnonzero(near), inside, cost)
             if not (wrong := ~near & _is_misplaced(self._margins, inside)).any():
                 return weights, bias
             near |= wrong | self._nearest()
+        return None
 
     def _nearest(self) -> Array:
         distances = np.abs(self._margins - 1)

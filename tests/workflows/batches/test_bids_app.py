@@ -9,12 +9,10 @@ from bids import BIDSLayout
 import mcigui
 from mcigui.cli.main import main
 from mcigui.core.outputs import claimed
-from tests.helpers import run_here
 
 
 @pytest.fixture
-def root(pair, tmp_path, monkeypatch, in_process):
-    monkeypatch.setattr("mcigui.workflows.batch.run_each", run_here)
+def root(pair, tmp_path, in_process):
     for label, months in (("01", (0, 12)), ("02", (0, 12)), ("03", (0,))):
         for scan, month in zip(pair, months, strict=False):
             (folder := tmp_path / f"study/sub-{label}/ses-M{month:03}/anat").mkdir(parents=True)
