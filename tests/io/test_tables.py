@@ -238,3 +238,19 @@ def test_a_named_pipe_is_refused(tmp_path, name):
     os.mkfifo(tmp_path / name)
     with pytest.raises(InputError, match="it is a named pipe, not a regular file"):
         open_table(tmp_path / name)
+
+
+def test_one_stored_value_is_shown_by_each_cells_own_format(tmp_path):
+    sheet = (book := Workbook()).active
+    for row in (["a", "b", "c", "d"], [7, 7, 7, "7"], [7, 7, True, 1]):
+        sheet.append(row)
+    sheet["A2"].number_format, sheet["C2"].number_format = "000", "yyyy-mm-dd"
+    book.save(path := tmp_path / "t.xlsx")
+    rows = list(map(list, open_table(path).rows))
+    assert rows == [["007", "7", "1900-01-07", "7"], ["7", "7", "True", "1"]]
+
+    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(tmp_path / "bad.xlsx", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, whole.read(name).replace(b'"B2" t="n"', b'"B2" s="99" t="n"'))
+    with pytest.raises(InputError, match="damaged"):
+        open_table(tmp_path / "bad.xlsx")
