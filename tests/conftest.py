@@ -11,8 +11,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 def pytest_collection_modifyitems(items):
-    """Training takes the longest, so it goes first, and parallel processes finish together."""
-    items.sort(key=lambda item: "training" not in item.nodeid.partition("::")[0])
+    """The study takes the longest, and leaves its cohort in the cache for the other trainings."""
+    items.sort(key=lambda item: item.path.parts[-2:] != ("training", "test_study.py"))
 
 
 @pytest.fixture(scope="session", autouse=True)

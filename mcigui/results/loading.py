@@ -73,6 +73,7 @@ def load_result(folder: PathLike) -> Result:
         covariates=saved.covariates,
         course=saved.course,
         errors=saved.errors,
+        saved_published=saved.change.published_percent_per_year if saved.change else None,
         saved_caution=saved.change.caution if saved.change else CAUTION,
     )
     for name, visit in result.visits.items():

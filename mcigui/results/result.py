@@ -28,8 +28,10 @@ from mcigui.morphometry.measured import (
     CAUTION,
     FROM_OWN_RESCANS,
     NOT_CUT_OFFS,
+    PUBLISHED_PER_YEAR,
     REGION_WORDS,
     MeasuredChange,
+    Region,
     percent_text,
     published_cells,
 )
@@ -242,6 +244,8 @@ class Result(Checked):
     errors: RescanErrors | None = field(default=None, repr=False)
     saved_caution: str = field(default=CAUTION, repr=False)
     """What a release without intervals said of its error."""
+    saved_published: dict[Region, dict[str, float]] | None = field(default=None, repr=False)
+    """The published rates that a saved result quoted."""
 
     @property
     def is_series(self) -> bool:
@@ -453,7 +457,11 @@ class Result(Checked):
             sex=self.sex,
             covariates=dict(self.covariates),
             **change.columns(),  # type: ignore[arg-type]
-            change=StoredChange(**dict(change), caution=self.interval_note)
+            change=StoredChange(
+                **dict(change),
+                caution=self.interval_note,
+                published_percent_per_year=self.saved_published or PUBLISHED_PER_YEAR,
+            )
             if self.change
             else None,
             course=self.course,
