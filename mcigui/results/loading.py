@@ -16,6 +16,8 @@ from mcigui.morphometry.measured import CAUTION, MeasuredChange
 from mcigui.results.result import Result, VisitResult
 from mcigui.results.result_file import ResultFile, StoredVisit
 
+PUBLISHED = {"published_percent_per_year", "sources"}
+
 
 def load_result(folder: PathLike) -> Result:
     """Open a saved result, with its maps.
@@ -73,7 +75,7 @@ def load_result(folder: PathLike) -> Result:
         covariates=saved.covariates,
         course=saved.course,
         errors=saved.errors,
-        saved_published=saved.change.published_percent_per_year if saved.change else None,
+        saved_published=saved.change.model_dump(include=PUBLISHED) if saved.change else {},
         saved_caution=saved.change.caution if saved.change else CAUTION,
     )
     for name, visit in result.visits.items():

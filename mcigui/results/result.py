@@ -28,10 +28,8 @@ from mcigui.morphometry.measured import (
     CAUTION,
     FROM_OWN_RESCANS,
     NOT_CUT_OFFS,
-    PUBLISHED_PER_YEAR,
     REGION_WORDS,
     MeasuredChange,
-    Region,
     percent_text,
     published_cells,
 )
@@ -244,8 +242,8 @@ class Result(Checked):
     errors: RescanErrors | None = field(default=None, repr=False)
     saved_caution: str = field(default=CAUTION, repr=False)
     """What a release without intervals said of its error."""
-    saved_published: dict[Region, dict[str, float]] | None = field(default=None, repr=False)
-    """The published rates that a saved result quoted."""
+    saved_published: dict[str, Any] = field(default_factory=dict, repr=False)
+    """The published rates and their sources, as a saved result quoted them."""
 
     @property
     def is_series(self) -> bool:
@@ -460,7 +458,7 @@ class Result(Checked):
             change=StoredChange(
                 **dict(change),
                 caution=self.interval_note,
-                published_percent_per_year=self.saved_published or PUBLISHED_PER_YEAR,
+                **self.saved_published,
             )
             if self.change
             else None,
