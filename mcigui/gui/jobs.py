@@ -3,7 +3,7 @@
 import gc
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -57,8 +57,8 @@ class Job[Output]:
     """Slow work on the result that is needed to show it, done in the background."""
     streams: Mapping[str, Callable[..., None]] = field(default_factory=dict)
     """The operation's callbacks besides `progress`."""
-    on_prepared: Callable[[], object] | None = None
-    """Work for the window's thread, which handles its events again before `on_done`."""
+    before_done: Sequence[Callable[[], object]] = ()
+    """Steps for the window's thread, which handles its events again after each."""
     control: Control = field(default_factory=Control)
 
 
@@ -131,11 +131,18 @@ class Jobs(QObject):
         except Exception:  # the window must never be left waiting
             post(self._end, job.on_error, f"A fault in mcigui.\n{traceback.format_exc()}")
         else:
-            if job.on_prepared:
-                post(job.on_prepared)
-                post(QTimer.singleShot, PAUSE_MS, self, lambda: post(self._end, job.on_done, value))
-            else:
-                post(self._end, job.on_done, value)
+            post(self._in_turns, job, *job.before_done, partial(self._end, job.on_done, value))
+
+    def _in_turns(
+        self, job: Job[Any], step: Callable[[], object], *rest: Callable[[], object]
+    ) -> None:
+        if job is not self.current:
+            return
+        try:
+            step()
+        finally:  # the job must end, whatever a step meets
+            if rest:
+                QTimer.singleShot(PAUSE_MS, self, lambda: self._in_turns(job, *rest))
 
     def _offer_to_overwrite(self, job: Job[Any], refusal: str) -> None:
         agreed = not job.call.keywords.get("overwrite") and confirm_overwriting(

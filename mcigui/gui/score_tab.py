@@ -360,13 +360,17 @@ class ScoreTab(QWidget):
 
             scenes.append(build_scene(result))
 
+        def fill_panel() -> None:
+            if not self._earlier:  # whose scans are yet to be compared with these
+                self.panel.show_result(scenes[0].result)
+
         self._forget()
         self._job = Job(
             call,
             lambda _: self.show_scene(scenes[0]),
             self.panel.show_message,
             prepare,
-            on_prepared=lambda: self.viewer.show_scene(scenes[0]),
+            before_done=(lambda: self.viewer.show_scene(scenes[0]), fill_panel),
         )
         self._jobs.start(self._job)
         self.began.emit()
